@@ -1,0 +1,1 @@
+"""What is known about CANN releases and Ascend chips."""

@@ -1,0 +1,42 @@
+"""The order of CANN versions, which PEP 440 cannot express: 8.0.RC3 < 8.0.0."""
+
+from __future__ import annotations
+
+import functools
+import re
+from dataclasses import dataclass, field
+
+_FORM = re.compile(
+    r"(?P<major>\d{1,4})(?:\.(?P<minor>\d{1,4})"
+    r"(?:\.(?P<kind>T|RC)?(?P<number>\d{1,4})(?:\.(?P<patch>\d{1,4}))?"
+    r"(?:(?P<mark>[.-])(?P<preview>alpha|beta)\.?(?P<serial>\d{1,4}))?)?)?",
+    re.IGNORECASE | re.ASCII,
+)
+_KINDS = {"T": 0, "RC": 1, "": 2}
+_PREVIEWS = {"alpha": 0, "beta": 1, "": 2}
+
+
+@dataclass(frozen=True, order=True)
+class CannVersion:
+    """`key` is short for a bare line such as 8.0, which stands for all of its releases."""
+
+    key: tuple[int, ...]
+    text: str = field(compare=False)
+
+
+@functools.lru_cache(maxsize=4096)
+def parse_cann(text: str) -> CannVersion:
+    """Raises ValueError. Only the letter case of the text is tidied."""
+    match = _FORM.fullmatch(text)
+    if not match:
+        raise ValueError(f"{text!r} is not a CANN version; write it like 8.3.RC1 or 8.5.0")
+    part = match.groupdict("")
+    key = [int(part[name]) for name in ("major", "minor") if part[name]]
+    if part["number"]:
+        preview, serial = part["preview"].lower(), int(part["serial"] or 0)
+        if (part["mark"], preview) == (".", "beta"):  # The community name of the same release.
+            preview, serial = "", 0
+        kind = _KINDS[part["kind"].upper()]
+        key += [kind, int(part["number"]), int(part["patch"] or 0), _PREVIEWS[preview], serial]
+    tidy = re.sub(r"\.(rc|t)(?=\d)", lambda found: found[0].upper(), text.lower())
+    return CannVersion(tuple(key), tidy)

@@ -1,0 +1,47 @@
+"""cann-matrix clean"""
+
+from __future__ import annotations
+
+import argparse
+import sys
+
+from harness.cli.options import add_shared, print_json
+from harness.engines.daemon import Daemon, NoDaemonError
+from harness.errors import InfrastructureError
+from harness.files import format_size
+from harness.report.pivot import plural
+from harness.stages.store import Store
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--all", action="store_true", help="also remove our images and the cache")
+    parser.epilog = "Results, and whatever a live run is using, are never removed."
+    add_shared(parser, "cache", "engine", "json")
+
+
+def execute(args: argparse.Namespace) -> int:
+    store = Store(args.cache)
+    if args.all and store.in_use():
+        raise InfrastructureError(f"a run is using {store.root}; let it end first")
+    containers = images = 0
+    try:
+        if args.engine != "local":
+            daemon = Daemon()
+            containers, images = daemon.sweep(), daemon.remove_images(args.all)
+    except NoDaemonError as error:
+        if args.engine == "docker":
+            raise
+        print(f"Cleaning the cache only, since {error}", file=sys.stderr)
+    cache = store.sweep() + (store.empty() if args.all else 0)
+    if args.json:
+        print_json({"containers": containers, "image_bytes": images, "cache_bytes": cache})
+        return 0
+    print(
+        f"Removed {plural(containers, 'container')}, "
+        f"{format_size(images)} of images and {format_size(cache)} of files."
+    )
+    if not args.all:
+        print(
+            f"Kept our current images and {format_size(store.size())} of cache; --all removes them."
+        )
+    return 0

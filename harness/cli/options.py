@@ -1,0 +1,100 @@
+"""The options that commands share."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import platformdirs
+
+if TYPE_CHECKING:
+    from harness.plan.plan import Job, Plan
+    from harness.run.session import Options
+
+
+def _path(text: str) -> Path:
+    return Path(text).expanduser()
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or not 0 < int(text) <= 1024:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 to 1024")
+    return int(text)
+
+
+def add_shared(parser: argparse.ArgumentParser, *shown: str) -> None:
+    """Every command takes all of them, so that one set can be kept in a script.
+
+    Its help lists only those `shown`, which are the ones that matter to it.
+    """
+
+    def add(*flags: str, help: str, **settings: Any) -> None:
+        listed = flags[-1][2:] in shown or not shown
+        parser.add_argument(*flags, help=help if listed else argparse.SUPPRESS, **settings)
+
+    cache = os.environ.get("CANN_MATRIX_CACHE") or platformdirs.user_cache_dir("cann-matrix")
+    add("-f", "--file", type=_path, default="matrix.yaml", help="the matrix (default: matrix.yaml)")
+    add(
+        "--select",
+        action="append",
+        default=[],
+        metavar="AXIS=VALUE",
+        help="only these cells; repeatable. The axis may be target or id, and the value a range",
+    )
+    add("--out", type=_path, metavar="DIR", help="the output folder (default: reports)")
+    add("--cache", type=_path, default=cache, metavar="DIR", help="default: %(default)s")
+    add(
+        "--engine",
+        choices=("auto", "docker", "local"),
+        default="auto",
+        help="auto takes local only when no Docker daemon answers",
+    )
+    add(
+        "--pull",
+        choices=("missing", "always", "never"),
+        default="missing",
+        help="when to ask a registry for a base image (default: missing)",
+    )
+    add("--jobs", type=_count, metavar="N", help="stages at once (default: one per core, up to 8)")
+    add("--fresh", action="store_true", help="reuse nothing, and resolve package versions again")
+    add("--emulate", action="store_true", help="also run cells of another architecture")
+    add("--without-cards", action="store_true", help="also build for chips that this host lacks")
+    add("--json", action="store_true", help="print JSON on stdout")
+    add("-v", "--verbose", action="store_true", help="print the stages' output as it comes")
+
+
+def out_folder(args: argparse.Namespace) -> Path:
+    return args.out or Path("reports")
+
+
+def load_selection(args: argparse.Namespace) -> tuple[Plan, list[Job]]:
+    from harness.matrix.cells import select
+    from harness.plan.plan import make_plan
+
+    plan = make_plan(args.file)
+    for warning in plan.warnings:
+        print(warning, file=sys.stderr)
+    return plan, select(plan.jobs, args.select)
+
+
+def run_options(args: argparse.Namespace) -> Options:
+    from harness.run.session import Options
+
+    return Options(
+        out=out_folder(args),
+        cache=args.cache,
+        engine=args.engine,
+        pull=args.pull,
+        jobs=args.jobs,
+        fresh=args.fresh,
+        emulate=args.emulate,
+        without_cards=args.without_cards,
+    )
+
+
+def print_json(value: Any) -> None:
+    print(json.dumps(value, indent=1))

@@ -1,0 +1,85 @@
+"""cann-matrix render"""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+from pathlib import Path
+
+from harness.cli.options import add_shared, load_selection, print_json
+from harness.errors import InputError
+from harness.files import write_text
+from harness.plan.render import Renderer
+from harness.report.pivot import plural
+
+# Lists what was written, so that only our own files are ever replaced or removed.
+_MANIFEST = ".rendered"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--check", action="store_true", help="write nothing; exit 1 if out of date")
+    parser.epilog = "Files go to images/ beside the matrix file, or to --out DIR."
+    add_shared(parser, "file", "select", "json")
+
+
+def execute(args: argparse.Namespace) -> int:
+    plan, jobs = load_selection(args)
+    folder: Path = args.out or plan.path.parent / "images"
+    renderer = Renderer(plan.templates)
+    builds = {job.build_name: job.build for job in jobs if not job.recipe.unsupported}
+    wanted = {
+        f"{name}/{file}": text
+        for name, build in builds.items()
+        for file, text in renderer.render(build).files.items()
+    }
+    manifest = folder / _MANIFEST
+    listed = manifest.read_text(errors="replace").splitlines() if manifest.is_file() else []
+    ours = {n for n in listed if (folder / n).resolve().parent.parent == folder.resolve()}
+    changed = [name for name, text in wanted.items() if _read(folder / name) != text]
+    stale = [] if args.select else sorted(n for n in ours - set(wanted) if (folder / n).is_file())
+    if not args.check:
+        for name in changed:
+            if name not in ours and (folder / name).exists():
+                raise InputError(
+                    f"{folder / name} is not ours and was left as it is; move it, or use --out"
+                )
+        _write(
+            folder,
+            {name: wanted[name] for name in changed},
+            stale,
+            (ours - set(stale)) | set(wanted),
+        )
+    if args.json:
+        print_json(
+            {"folder": str(folder), "files": list(wanted), "changed": changed, "stale": stale}
+        )
+    elif args.check and (changed or stale):
+        lines = [f"out of date: {folder / n}" for n in changed] + [
+            f"stale: {folder / n}" for n in stale
+        ]
+        print("\n".join([*lines, "Run `cann-matrix render` to update them."]))
+    else:
+        work = (
+            "up to date"
+            if args.check
+            else f"{plural(len(changed), 'file')} written, {len(stale)} removed"
+        )
+        print(f"{plural(len(builds), 'build')} in {folder}: {work}")
+    return 1 if args.check and (changed or stale) else 0
+
+
+def _read(path: Path) -> str | None:
+    return path.read_bytes().decode(errors="replace") if path.is_file() else None
+
+
+def _write(folder: Path, changed: dict[str, str], stale: list[str], names: set[str]) -> None:
+    try:
+        for name in stale:
+            (folder / name).unlink()
+            with contextlib.suppress(OSError):  # The user's own files keep a folder alive.
+                (folder / name).parent.rmdir()
+        write_text(folder / _MANIFEST, "".join(f"{name}\n" for name in sorted(names)))
+        for name, text in changed.items():
+            write_text(folder / name, text)
+    except OSError as error:
+        raise InputError(f"{folder} cannot be written: {error.strerror}; use --out") from None

@@ -1,0 +1,59 @@
+"""cann-matrix run"""
+
+from __future__ import annotations
+
+import argparse
+import sys
+
+from harness.cli.options import add_shared, load_selection, run_options
+from harness.errors import Interrupted
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_shared(parser)
+
+
+def execute(args: argparse.Namespace) -> int:
+    from harness.report.folder import OutputFolder
+    from harness.report.pivot import plural
+    from harness.report.progress import Progress
+    from harness.report.record import Results, exit_code
+    from harness.report.terminal import support_table
+    from harness.run.session import open_run, run_cells
+
+    plan, jobs = load_selection(args)
+    options = run_options(args)
+    folder = OutputFolder(options.out, plan.path.name, [job.id for job in plan.jobs])
+    with (
+        Progress(len(jobs), options.out, args.verbose) as progress,
+        open_run(plan, jobs, options, progress) as run,
+    ):
+        machine = run.engine.machine
+        progress.say(
+            f"{plural(len(jobs), 'cell')} on {machine.description} ({machine.arch}), "
+            f"{plural(run.jobs, 'stage')} at a time"
+        )
+        cells = run_cells(run, jobs, progress, folder.save)
+        stages = {
+            stage.key: stage.reused
+            for cell in cells
+            for stage in cell.stages
+            if stage.name != "index"
+        }
+        progress.say(
+            f"Stages: {len(stages) - sum(stages.values())} run, {sum(stages.values())} reused"
+        )
+    if args.json:
+        print(Results(cells=cells).model_dump_json(indent=1))
+    elif cells:
+        print(f"\n{support_table(cells)}", flush=True)
+    if len(cells) < len(jobs):
+        raise Interrupted(f"interrupted; {len(cells)} of {len(jobs)} cells ended and are saved")
+    print(
+        f"Wrote {folder.results} and {folder.table}. For more: cann-matrix show CELL",
+        file=sys.stderr,
+    )
+    code = exit_code(cells)
+    if code == 3:
+        print("cann-matrix: no cell could run here; each has its reason", file=sys.stderr)
+    return code

@@ -1,0 +1,1 @@
+"""Where stages run: Docker containers, or virtual environments on this host."""

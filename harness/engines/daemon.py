@@ -1,0 +1,292 @@
+"""The Docker daemon. Only this module imports the SDK, and none of its exceptions leave it."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import threading
+import time
+import uuid
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import docker
+import docker.errors
+import requests
+import urllib3
+from docker.types import CancellableStream
+from docker.utils import parse_repository_tag
+
+from harness.engines.protocol import Machine
+from harness.errors import InfrastructureError
+from harness.matrix.axes import ARCHES
+from harness.network.host import describe_failure
+from harness.plan.render import PLATFORMS
+from harness.stages.owner import is_orphan, owner_mark
+from harness.stages.step import Step
+
+LABEL = "cann-matrix"
+_OWNER = "cann-matrix.owner"
+_CALL_TIMEOUT = 300
+_FAULTS = (
+    docker.errors.DockerException,
+    docker.errors.StreamParseError,
+    requests.RequestException,
+    urllib3.exceptions.HTTPError,
+    ConnectionError,
+)
+
+
+class NoDaemonError(InfrastructureError):
+    pass
+
+
+class RefusedError(InfrastructureError):
+    """The daemon answered, and what it was asked to do failed."""
+
+
+@contextlib.contextmanager
+def _asking(what: str) -> Iterator[None]:
+    try:
+        yield
+    except docker.errors.APIError as error:
+        raise RefusedError(f"Docker could not {what}: {error.explanation or error}") from None
+    except _FAULTS as error:
+        cause = describe_failure(error)
+        raise InfrastructureError(f"lost Docker while trying to {what}: {cause}") from None
+
+
+class Daemon:
+    def __init__(self) -> None:
+        self._threads = threading.local()
+        self._version: str | None = None
+        try:
+            api: Any = docker.from_env(timeout=20).api
+            info = api.info()
+        except (*_FAULTS, ImportError, OSError, ValueError) as error:
+            where = os.environ.get("DOCKER_HOST") or "its usual socket"
+            raise NoDaemonError(
+                f"no Docker daemon answers at {where} ({describe_failure(error)})"
+            ) from None
+        self._version = api.api_version
+        self.is_local = api.base_url == "http+docker://localhost"
+        self.info: dict[str, Any] = info
+        self.machine = Machine(
+            name=info["Name"],
+            arch=ARCHES.get(info["Architecture"], info["Architecture"]),
+            cpus=info["NCPU"],
+            memory=info["MemTotal"],
+            description=f"Docker {info['ServerVersion']}",
+        )
+
+    @property
+    def _api(self) -> Any:
+        """A client per thread, since the SDK's is not safe to share."""
+        if not hasattr(self._threads, "api"):
+            self._threads.api = docker.from_env(version=self._version, timeout=_CALL_TIMEOUT).api
+        return self._threads.api
+
+    def image_id(self, name: str, arch: str | None = None) -> str | None:
+        """The id of a stored image, provided that it is of this architecture."""
+        with _asking(f"inspect {name}"):
+            try:
+                image = self._api.inspect_image(name)
+            except docker.errors.NotFound:
+                return None
+        return str(image["Id"]) if arch in (None, ARCHES.get(image["Architecture"])) else None
+
+    def tag(self, image: str, name: str) -> None:
+        with _asking(f"tag {name}"):
+            self._api.tag(image, *parse_repository_tag(name), force=True)
+
+    def pull(self, step: Step, name: str, arch: str) -> None:
+        def show(event: dict[str, Any]) -> None:
+            if not event.get("progressDetail"):
+                step.log.say(" ".join(event[key] for key in ("id", "status") if key in event))
+
+        self._follow(
+            step,
+            f"pull {name}",
+            lambda api: api.pull(name, stream=True, decode=True, platform=PLATFORMS[arch]),
+            show,
+        )
+
+    def build(
+        self,
+        step: Step,
+        context: Path,
+        tag: str,
+        arch: str,
+        *,
+        network: str,
+        arguments: Mapping[str, str],
+        fresh: bool,
+    ) -> str:
+        with context.open("rb") as file:
+            self._follow(
+                step,
+                f"build the {step.name}",
+                lambda api: api.build(
+                    fileobj=file,
+                    custom_context=True,
+                    tag=tag,
+                    platform=PLATFORMS[arch],
+                    network_mode=network,
+                    buildargs=dict(arguments),
+                    labels={LABEL: "image"},
+                    container_limits={"memory": step.memory, "memswap": step.memory},
+                    nocache=fresh,
+                    decode=True,
+                    rm=True,
+                    forcerm=True,
+                ),
+                lambda event: step.log.write(event.get("stream", "").encode(errors="replace")),
+                finished="Successfully tagged",
+            )
+        if image := self.image_id(tag, arch):
+            return image
+        raise InfrastructureError(
+            f"Docker built {tag}, but not for {arch}; build on an {arch} host"
+        )
+
+    def _follow(
+        self,
+        step: Step,
+        what: str,
+        start: Callable[[Any], Iterator[dict[str, Any]]],
+        show: Callable[[dict[str, Any]], None],
+        finished: str = "",
+    ) -> None:
+        """Read a stream of events, in which errors arrive too. Hanging up cancels the work."""
+        responses: list[requests.Response] = []
+        api = self._api
+        api.hooks["response"] = [lambda response, **_: responses.append(response)]
+        complete = not finished
+        try:
+            with _asking(what), step.guard(lambda: _hang_up(responses[-1])):
+                for event in start(api):
+                    if failure := event.get("errorDetail") or event.get("error"):
+                        message = failure["message"] if isinstance(failure, dict) else failure
+                        raise RefusedError(f"Docker could not {what}: {message}")
+                    complete |= event.get("stream", "").startswith(finished)
+                    show(event)
+        finally:
+            api.hooks["response"] = []
+            for response in responses:
+                response.close()
+        if not complete:
+            raise InfrastructureError(f"lost Docker while trying to {what}")
+
+    @contextlib.contextmanager
+    def container(
+        self, step: Step, image: str, arch: str, *, network: str, workdir: str, **host: Any
+    ) -> Iterator[str]:
+        """A running container that is removed afterwards, and ends by itself if we are killed."""
+        name = f"cann-matrix-{uuid.uuid4().hex[:16]}"
+        try:
+            with _asking("start a container"):
+                api = self._api
+                api.create_container(
+                    image,
+                    name=name,
+                    entrypoint=["sleep", str(int(step.remaining) + 60)],
+                    working_dir=workdir,
+                    labels={LABEL: "container", _OWNER: owner_mark()},
+                    platform=PLATFORMS[arch] if arch != self.machine.arch else None,
+                    use_config_proxy=False,
+                    host_config=api.create_host_config(
+                        network_mode=network,
+                        mem_limit=step.memory,
+                        memswap_limit=step.memory,
+                        shm_size=step.memory // 2,
+                        init=True,
+                        **host,
+                    ),
+                )
+                api.start(name)
+            yield name
+        finally:
+            self._remove(name)
+
+    def _remove(self, container: str) -> bool:
+        """A container that cannot be removed now is swept by a later run."""
+        for _ in range(3):
+            try:
+                self._api.remove_container(container, force=True, v=True)
+            except docker.errors.NotFound:
+                return False
+            except _FAULTS:
+                time.sleep(0.5)
+            else:
+                return True
+        return False
+
+    def execute(
+        self,
+        step: Step,
+        container: str,
+        command: Sequence[str],
+        env: Mapping[str, str],
+        sink: Callable[[bytes], None],
+    ) -> int:
+        """The variables belong to this process alone, not to the container's record."""
+        with _asking(f"run the {step.name} stage"), step.guard(lambda: self._api.kill(container)):
+            process = self._api.exec_create(container, list(command), environment=dict(env))
+            stream = self._api.exec_start(process, stream=True)
+            for data in stream:
+                sink(data)
+            for _ in range(50):
+                state = self._api.exec_inspect(process)
+                if not state["Running"] and isinstance(state["ExitCode"], int):
+                    return state["ExitCode"]
+                time.sleep(0.1)
+        # A broken connection ends the stream just as the process's exit does.
+        raise InfrastructureError(f"lost Docker during the {step.name} stage")
+
+    def state(self, container: str) -> dict[str, Any]:
+        with _asking("inspect a container"):
+            return dict(self._api.inspect_container(container)["State"])
+
+    def put(self, container: str, folder: str, archive: Path) -> None:
+        with _asking("copy files into a container"), archive.open("rb") as file:
+            self._api.put_archive(container, folder, file)
+
+    def get(self, step: Step, container: str, folder: str, archive: Path) -> bool:
+        with _asking("copy files out of a container"), archive.open("wb") as file:
+            try:
+                chunks, _ = self._api.get_archive(container, folder)
+            except docker.errors.NotFound:
+                self.state(container)  # Raises if it is the container that has gone.
+                return False
+            for chunk in chunks:
+                step.check()
+                file.write(chunk)
+        return True
+
+    def sweep(self) -> int:
+        """Remove the containers of runs that have died."""
+        with _asking("list containers"):
+            found = self._api.containers(all=True, filters={"label": _OWNER})
+        return sum(self._remove(c["Id"]) for c in found if is_orphan(c["Labels"][_OWNER]))
+
+    def remove_images(self, everything: bool) -> int:
+        """Remove our untagged images, or our tags too. Returns the bytes freed.
+
+        A user's own image inherits our label from its base, so tags are removed by name.
+        """
+        with _asking("remove images"):
+            before = self._api.df()["LayersSize"] if everything else 0
+            for image in self._api.images() if everything else ():
+                for tag in image["RepoTags"] or ():
+                    if tag.startswith(f"{LABEL}/"):
+                        with contextlib.suppress(docker.errors.APIError):  # It is in use.
+                            self._api.remove_image(tag)
+            pruned = self._api.prune_images({"dangling": True, "label": LABEL})
+            return int(
+                before - self._api.df()["LayersSize"] if everything else pruned["SpaceReclaimed"]
+            )
+
+
+def _hang_up(response: requests.Response) -> None:
+    CancellableStream(iter(()), response).close()

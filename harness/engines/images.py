@@ -1,0 +1,194 @@
+"""Images: the base from the store, a registry or the Debian archive, and each stage on top of it."""
+
+from __future__ import annotations
+
+import contextlib
+import fnmatch
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from harness.engines.archive import pack
+from harness.engines.daemon import Daemon, RefusedError
+from harness.engines.debian import SUITE, bootstrap_context
+from harness.engines.protocol import Content, Environment, Wheels
+from harness.errors import InfrastructureError
+from harness.files import digest
+from harness.network.host import HostNetwork
+from harness.network.mirror import candidate_mirrors
+from harness.plan.recipe import DEBIAN_IMAGE
+from harness.plan.render import Rendered
+from harness.stages.runner import Stages
+from harness.stages.step import Step
+from harness.stages.store import Outcome
+from harness.status import Status, Stop
+
+
+def no_emulator(arch: str) -> Stop:
+    return Stop(
+        Status.NOT_RUN,
+        f"this host cannot run {arch} programs; register an emulator as docs/engines.md shows",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Images:
+    daemon: Daemon
+    network: HostNetwork
+    network_mode: str
+    pull: str
+    debian_mirror: str
+
+    def stage(
+        self, stages: Stages, rendered: Rendered, name: str, arch: str, wheels: Wheels
+    ) -> Environment:
+        """Build one stage of the Dockerfile, after those that it needs and no others."""
+        dockerfile = rendered.dockerfile
+        stage = dockerfile.stages[name]
+        earlier = list(dockerfile.stages)[: list(dockerfile.stages).index(name)]
+        parents = {
+            reference: self.stage(stages, rendered, reference.lower(), arch, wheels)
+            if reference.lower() in earlier
+            else self.base(stages, dockerfile.image_name(reference), arch)
+            for reference in stage.inputs
+        }
+        text = stage.alone({ref: image.id for ref, image in parents.items()}, dockerfile.preamble)
+        offered: dict[str, Content] = {n: content.encode() for n, content in rendered.files.items()}
+        for role, files in wheels.items():
+            offered |= {f"{role}-wheels/{n}": stages.store.blob(sha) for n, sha in files.items()}
+        context = {n: content for n, content in offered.items() if _copied(n, stage.sources)}
+        context["Dockerfile"] = text.encode()
+        inputs = [
+            arch,
+            {n: c.decode() if isinstance(c, bytes) else c.name for n, c in context.items()},
+        ]
+        tag = f"cann-matrix/stage:{re.sub(r'[^a-z0-9]', '-', name)[:40]}-{digest(inputs)[:16]}"
+
+        def work(step: Step) -> Outcome:
+            if not stages.shared.fresh and (image := self.daemon.image_id(tag, arch)):
+                step.log.say(f"The engine already has {tag}")
+                return Outcome(data={"id": image})
+            return Outcome(data={"id": self._build(step, context, tag, arch, stages.shared.fresh)})
+
+        def still_there(outcome: Outcome) -> bool:
+            return bool(self.daemon.image_id(tag) == outcome.data["id"])
+
+        outcome = stages.run(f"{name} image", "image", inputs, work, still_there)
+        return Environment(
+            id=outcome.data["id"], arch=arch, evidence=parents[stage.inputs[0]].evidence
+        )
+
+    def base(self, stages: Stages, name: str, arch: str) -> Environment:
+        def stored() -> Environment | None:
+            for candidate in (name, _kept_as(name, arch), _bootstrapped_as(name, arch)):
+                if candidate and (image := self.daemon.image_id(candidate, arch)):
+                    shown = candidate if candidate == _bootstrapped_as(name, arch) else name
+                    return Environment(
+                        id=image, arch=arch, evidence={"base": shown, "base_id": image}
+                    )
+            return None
+
+        def work(step: Step) -> Outcome:
+            if self.pull == "always" or not stored():
+                self._obtain(step, name, arch)
+            return Outcome(reusable=False)
+
+        found = stages.shared.once(("stored", name, arch), stored)
+        if self.pull == "always" or not found:
+            stages.run("base image", "image", [name, arch], work)
+            found = stages.shared.once(("obtained", name, arch), stored)
+        if not found:
+            raise InfrastructureError(f"the image {name} vanished from the engine; run again")
+        return found
+
+    def _obtain(self, step: Step, name: str, arch: str) -> None:
+        bootstrapped = _bootstrapped_as(name, arch)
+        if self.pull != "never":
+            try:
+                self._pull(step, name, arch)
+                return
+            except RefusedError as error:
+                if self.pull == "always" or not bootstrapped:
+                    raise
+                step.log.say(str(error))
+        if not bootstrapped:
+            raise Stop(
+                Status.NOT_RUN,
+                f"the engine has no {arch} image {name} and --pull is never; "
+                "`docker load` it, or allow pulling",
+            )
+        step.log.say(f"Making {bootstrapped} from the Debian archive, in place of {name}")
+        context = bootstrap_context(step, self.network, candidate_mirrors(self.debian_mirror), arch)
+        with _explained(step, arch):
+            self.daemon.build(
+                step, context, bootstrapped, arch, network="none", arguments={}, fresh=False
+            )
+
+    def _pull(self, step: Step, name: str, arch: str) -> None:
+        """A name points at one architecture at a time, so keep ours aside and leave the user's be."""
+        other = None if self.daemon.image_id(name, arch) else self.daemon.image_id(name)
+        self.daemon.pull(step, name, arch)
+        image = self.daemon.image_id(name, arch)
+        if other and "@" not in name:
+            self.daemon.tag(other, name)
+        if not image:
+            raise Stop(
+                Status.NOT_RUN, f"the registry has {name}, but not for {arch}; set another `image`"
+            )
+        self.daemon.tag(image, _kept_as(name, arch))
+
+    def _build(
+        self, step: Step, context: Mapping[str, Content], tag: str, arch: str, fresh: bool
+    ) -> str:
+        # Docker keeps these proxy arguments out of an image's history, but no others.
+        arguments = {n: v for n, v in self.network.proxies.items() if n.lower() != "all_proxy"}
+        if "DEBIAN_MIRROR" in str(context["Dockerfile"]) and self.debian_mirror:
+            arguments["DEBIAN_MIRROR"] = self.debian_mirror
+        bundle = self.network.certificates()
+        files = {**context, "ca-bundle.crt": bundle} if bundle else context
+        archive = pack(files, step.scratch / "context.tar")
+        with _explained(step, arch):
+            return self.daemon.build(
+                step,
+                archive,
+                tag,
+                arch,
+                network=self.network_mode,
+                arguments=arguments,
+                fresh=fresh,
+            )
+
+
+@contextlib.contextmanager
+def _explained(step: Step, arch: str) -> Iterator[None]:
+    """Docker says only that a command failed. The log says why."""
+    try:
+        yield
+    except RefusedError as error:
+        if step.log.search("exec format error"):
+            raise no_emulator(arch) from None
+        if str(error).endswith("code: 137"):
+            raise step.out_of_memory() from None
+        if "returned a non-zero code" not in str(error):
+            raise
+        raise InfrastructureError(
+            f"the {step.name} could not be built: {step.last_words()}"
+        ) from None
+
+
+def _copied(name: str, patterns: list[str]) -> bool:
+    forms = [re.sub(r"^(\./|/)+|/+$", "", pattern) for pattern in patterns]
+    return any(
+        f in ("", ".") or fnmatch.fnmatchcase(name, f) or fnmatch.fnmatchcase(name, f"{f}/*")
+        for f in forms
+    )
+
+
+def _kept_as(name: str, arch: str) -> str:
+    return (
+        f"cann-matrix/base:{re.sub(r'[^A-Za-z0-9.]+', '-', name)[:100]}-{arch}-{digest(name)[:8]}"
+    )
+
+
+def _bootstrapped_as(name: str, arch: str) -> str | None:
+    return f"cann-matrix/debian:{SUITE}-{arch}" if name == DEBIAN_IMAGE else None

@@ -1,0 +1,213 @@
+"""The local engine: the same stages in virtual environments, for cells that match this host."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import platform
+import re
+import shutil
+import subprocess
+import sys
+import tarfile
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from harness import files
+from harness.engines.protocol import Content, Environment, Machine, Wheels
+from harness.errors import InfrastructureError
+from harness.matrix.axes import ARCHES
+from harness.plan.plan import Job
+from harness.plan.recipe import DEBIAN_IMAGE
+from harness.plan.render import Rendered
+from harness.stages.process import run_process
+from harness.stages.runner import Stages
+from harness.stages.step import Step
+from harness.stages.store import Outcome, Store
+from harness.status import Status, Stop
+
+_ROLES = ("system", "runtime", "builder")
+_WITHHELD = re.compile(r"PIP_.*|PYTHONHOME|PYTHONDONTWRITEBYTECODE|VIRTUAL_ENV|CUSTOM_DEVICE_ROOT")
+# The host's variables that can change what a build makes or a probe finds.
+_IN_KEY = re.compile(
+    r"CC|CXX|(C|CXX|CPP|LD)FLAGS|LD_\w+|PYTHONPATH|(FLAGS|CMAKE|ASCEND|CUSTOM)_\w+"
+)
+
+
+class LocalEngine:
+    name = "local"
+
+    def __init__(self, store: Store) -> None:
+        self._folder = store.root / "environments"
+        self._host = {name: v for name, v in os.environ.items() if not _WITHHELD.fullmatch(name)}
+        self.machine = Machine(
+            name=platform.node(),
+            arch=ARCHES.get(platform.machine().lower(), platform.machine()),
+            cpus=len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1,
+            memory=psutil.virtual_memory().total,
+            description="virtual environments on this host",
+        )
+
+    def admit(self, job: Job) -> None:
+        build = job.build
+        lacks = None
+        compiler = os.environ.get("CXX", "c++").split()[0]
+        if sys.platform != "linux" or build.arch != self.machine.arch:
+            lacks = f"an {build.arch} Linux host"
+        elif build.image != DEBIAN_IMAGE:
+            lacks = f"the image {build.image}, which only Docker can run"
+        elif not _interpreter(build.python):
+            lacks = f"python{build.python} on the PATH"
+        elif build.source and (
+            tools := [t for t in (compiler, "make", "bash") if not shutil.which(t)]
+        ):
+            lacks = f"{' and '.join(tools)} on the PATH"
+        elif missing := _missing_packages(build.apt + (build.build_apt if build.source else ())):
+            lacks = f"the system packages {', '.join(missing)}"
+        if lacks:
+            raise Stop(
+                Status.NOT_RUN, f"the local engine needs {lacks}; provide that, or use Docker"
+            )
+
+    def build_tools(self) -> tuple[str, ...]:
+        # cmake 4 refuses projects that name a minimum below 3.5, as older Paddle does.
+        return () if _output(["cmake", "--version"]) else ("cmake<4",)
+
+    def environment(
+        self, stages: Stages, job: Job, rendered: Rendered, role: str, wheels: Wheels
+    ) -> Environment:
+        python = _interpreter(job.build.python)
+        parent = None
+        inputs: list[object]
+        if role == "system":
+            version = stages.shared.once(("python", python), lambda: _output([python, "-VV"]))
+            variables = {name: v for name, v in self._host.items() if _IN_KEY.fullmatch(name)}
+            inputs = [python, version, platform.libc_ver(), variables]
+        else:
+            parent = self.environment(stages, job, rendered, _ROLES[_ROLES.index(role) - 1], wheels)
+            inputs = [parent.id, wheels[role]]
+        if role == "builder":
+            tools = (os.environ.get("CXX", "c++").split()[0], "cmake")
+            inputs += stages.shared.once(
+                "tools", lambda: [_output([t, "--version"]) for t in tools]
+            )
+        identity = files.digest(inputs)[:16]
+        folder = self._folder / identity
+
+        def work(step: Step) -> Outcome:
+            files.remove_tree(folder)
+            if parent:
+                self._clone(step, self._folder / parent.id, folder)
+                names = [step.scratch / name for name in wheels[role]]
+                for name, sha256 in zip(names, wheels[role].values(), strict=True):
+                    name.symlink_to(stages.store.blob(sha256))
+                install = ["-m", "pip", "install", "--isolated", "--no-index", "--no-deps"]
+                if names:
+                    self._must(step, [str(folder / "bin/python"), *install, *map(str, names)])
+            else:
+                self._must(step, [python, "-m", "venv", str(folder)])
+            return Outcome(data={"entries": _count(folder)})
+
+        stages.run(
+            f"{role} environment",
+            "image",
+            inputs,
+            work,
+            lambda o: _count(folder) == o.data["entries"],
+        )
+        return Environment(
+            id=identity, arch=self.machine.arch, evidence={"id": f"local:{identity}"}
+        )
+
+    @contextlib.contextmanager
+    def sandbox(self, step: Step, environment: Environment, *, online: bool) -> Iterator[Folder]:
+        root = Path(tempfile.mkdtemp(dir=step.scratch))
+        shared = self._folder / environment.id
+        self._clone(step, shared, root / "venv")
+        path = os.pathsep.join([str(root / "venv/bin"), str(shared / "bin"), os.environ["PATH"]])
+        yield Folder(step, str(root), {**self._host, "PATH": path, "PIP_CONFIG_FILE": os.devnull})
+
+    def _clone(self, step: Step, source: Path, folder: Path) -> None:
+        """A new environment with hard links to another's packages. pip replaces files, never edits them."""
+        self._must(step, [str(source / "bin/python"), "-m", "venv", "--without-pip", str(folder)])
+        shutil.copytree(
+            source / "lib", folder / "lib", symlinks=True, copy_function=_link, dirs_exist_ok=True
+        )
+
+    def _must(self, step: Step, command: list[str]) -> None:
+        if run_process(step, command, step.scratch, self._host):
+            raise InfrastructureError(f"the {step.name} could not be made: {step.last_words()}")
+
+
+@dataclass
+class Folder:
+    step: Step
+    root: str
+    env: dict[str, str]
+
+    def put(self, files: Mapping[str, Content]) -> None:
+        for name, content in files.items():
+            path = Path(self.root, name)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            if isinstance(content, Path):
+                shutil.copyfile(content, path)
+            else:
+                path.write_bytes(content)
+
+    def unpack(self, archive: Path) -> None:
+        with tarfile.open(archive) as opened:
+            opened.extraction_filter = lambda member, _: member  # We made it, from the user's tree.
+            opened.extractall(self.root)
+
+    def run(self, command: Sequence[str], env: Mapping[str, str] | None = None) -> int:
+        return run_process(self.step, command, Path(self.root), {**self.env, **(env or {})})
+
+    def check_memory(self) -> None:
+        """`run` has watched every process already."""
+
+    def fetch(self, folder: str) -> list[Path]:
+        found = Path(self.root, folder).glob("*")
+        return sorted(path for path in found if path.is_file() and not path.is_symlink())
+
+    def interact(self, command: Sequence[str], env: Mapping[str, str]) -> int:
+        return subprocess.run(
+            command, cwd=self.root, env={**self.env, **env}, check=False
+        ).returncode
+
+
+def _link(source: str, target: str) -> None:
+    try:
+        os.link(source, target)
+    except OSError:
+        shutil.copy2(source, target)
+
+
+def _count(folder: Path) -> int:
+    """Enough to notice an environment that was partly deleted."""
+    walk = os.walk(folder)
+    return sum(len(names) for place, _, names in walk if not place.endswith("__pycache__"))
+
+
+def _interpreter(version: str) -> str:
+    if version in ("", "{}.{}".format(*sys.version_info)):
+        return os.path.realpath(sys.executable)
+    return _output([f"python{version}", "-c", "import sys; print(sys.executable)"])
+
+
+def _output(command: list[str]) -> str:
+    """What a program prints; nothing if it is absent or fails."""
+    try:
+        return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
+    except (OSError, subprocess.CalledProcessError):
+        return ""
+
+
+def _missing_packages(packages: Sequence[str]) -> list[str]:
+    if not shutil.which("dpkg-query"):
+        return []
+    query = ["dpkg-query", "--show", "--showformat=${db:Status-Status}"]
+    return [name for name in packages if _output([*query, name.partition("=")[0]]) != "installed"]

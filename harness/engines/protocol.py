@@ -1,0 +1,81 @@
+"""What the pipeline needs of an engine."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+from harness.plan.plan import Job
+from harness.plan.render import Rendered
+from harness.stages.runner import Stages
+from harness.stages.step import Step
+
+Content = bytes | Path
+# Downloaded wheels for each role: file names, and their hashes in the store.
+Wheels = Mapping[str, Mapping[str, str]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Machine:
+    """Where the engine runs things, which is another host for a remote daemon."""
+
+    name: str
+    arch: str
+    cpus: int
+    memory: int
+    description: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Environment:
+    """An image, or a set of installed packages. Its id changes whenever its content does."""
+
+    id: str
+    arch: str
+    evidence: dict[str, str] = field(default_factory=dict)
+
+
+class Sandbox(Protocol):
+    """A throwaway instance of an environment. Commands run in `root`, and paths are relative to it."""
+
+    root: str
+
+    def put(self, files: Mapping[str, Content]) -> None: ...
+
+    def unpack(self, archive: Path) -> None:
+        """Extract a tar file of our own making."""
+
+    def run(self, command: Sequence[str], env: Mapping[str, str] | None = None) -> int:
+        """Stream the output to the step's log. Raises at the deadline or the memory limit."""
+
+    def check_memory(self) -> None:
+        """Raise if any process has been killed for memory, even one whose parent lived on."""
+
+    def fetch(self, folder: str) -> list[Path]:
+        """Copy out the regular files that are directly in a folder."""
+
+    def interact(self, command: Sequence[str], env: Mapping[str, str]) -> int:
+        """Run a command on the user's terminal."""
+
+
+class Engine(Protocol):
+    name: str
+    machine: Machine
+
+    def admit(self, job: Job) -> None:
+        """Raise Stop if this engine cannot run the cell here."""
+
+    def build_tools(self) -> tuple[str, ...]:
+        """Requirements that the builder needs from the package index, beyond the target's."""
+
+    def environment(
+        self, stages: Stages, job: Job, rendered: Rendered, role: str, wheels: Wheels
+    ) -> Environment:
+        """`role` is system, runtime or builder. Each holds the one before it."""
+
+    def sandbox(
+        self, step: Step, environment: Environment, *, online: bool
+    ) -> AbstractContextManager[Sandbox]: ...

@@ -1,0 +1,1 @@
+"""Read matrix.yaml and expand it into cells."""

@@ -1,0 +1,111 @@
+"""A cell is one target at one value of each axis. Its id is safe as a file name and an image tag."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol, TypeVar
+
+from harness.errors import InputError, NothingToRunError, suggest
+from harness.files import digest
+from harness.matrix.axes import KNOWN_AXES, Axes, compile_test, matches
+from harness.matrix.model import Target
+
+_PREFIXES = {"arch": "", "chip": "", "os": "", "profile": "", "python": "py"}
+_RANKS = {axis: rank for rank, axis in enumerate((*KNOWN_AXES, "profile"))}
+_UNSAFE = re.compile(r"[^A-Za-z0-9_.-]+")
+_LONGEST_ID = 110
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cell:
+    id: str
+    target: str
+    axes: dict[str, str]
+
+
+def axis_order(axis: str) -> tuple[int, str]:
+    return _RANKS.get(axis, len(_RANKS)), axis
+
+
+def identify(entries: Sequence[tuple[str, Axes]], targets: Mapping[str, Target]) -> list[str]:
+    """A distinct, readable id for each distinct pair of target name and ordered axes."""
+    plain = [_spell(name, axes, targets[name]) for name, axes in entries]
+    uses = Counter(text.casefold() for text in plain)
+    return [
+        f"{_UNSAFE.sub('_', text)[: _LONGEST_ID - 9]}-{digest(entry)[:8]}"
+        if uses[text.casefold()] > 1 or len(text) > _LONGEST_ID or _UNSAFE.search(text)
+        else text
+        for text, entry in zip(plain, entries, strict=True)
+    ]
+
+
+def _spell(name: str, axes: Axes, target: Target) -> str:
+    parts = [name]
+    for axis, value in axes.items():
+        declared = target.axes.get(axis)
+        if not (declared and declared.quiet and value == declared.default):
+            parts.append(_PREFIXES.get(axis, axis if axis in KNOWN_AXES else f"{axis}_") + value)
+    return "-".join(parts)
+
+
+class Selectable(Protocol):
+    @property
+    def id(self) -> str: ...
+    @property
+    def target(self) -> str: ...
+    @property
+    def axes(self) -> dict[str, str]: ...
+
+
+C = TypeVar("C", bound=Selectable)
+
+
+def select(cells: Sequence[C], selectors: Iterable[str]) -> list[C]:
+    """The cells that --select keeps: any of the values given for an axis, on every axis given."""
+    rows = [{"id": cell.id, "target": cell.target, **cell.axes} for cell in cells]
+    known = list(dict.fromkeys(axis for row in rows for axis in row))
+    wanted: dict[str, list[str]] = {}
+    for selector in selectors:
+        match = re.fullmatch(r"\s*([\w-]+)\s*(?:=|(?=[<>]|!=))(.+)", selector)
+        if not match:
+            raise InputError(f"--select {selector}: write AXIS=VALUE, such as arch=x86")
+        axis, pattern = match.groups()
+        if axis not in known and axis not in KNOWN_AXES:
+            raise InputError(f"--select {selector}: no cell has that axis; {suggest(axis, known)}")
+        pattern = f"={pattern}" if pattern.startswith("=") else pattern
+        listed = not re.match("[<>!=]", pattern) and all(row.get(axis) != pattern for row in rows)
+        wanted.setdefault(axis, []).extend(pattern.split(",") if listed else [pattern])
+    tests = {}
+    for axis, patterns in wanted.items():
+        try:
+            tests[axis] = compile_test(axis, patterns)
+        except ValueError as error:
+            raise InputError(f"--select {axis}: {error}") from None
+    chosen = [cell for cell, row in zip(cells, rows, strict=True) if matches(tests, row)]
+    if chosen:
+        return chosen
+    for axis, test in tests.items():
+        values = list(dict.fromkeys(row[axis] for row in rows if axis in row))
+        if not any(map(test, values)):
+            first = wanted[axis][0]
+            raise NothingToRunError(f"no cell has {axis}={first}; {suggest(first, values)}")
+    raise NothingToRunError(
+        "no cell matches every --select at once; `cann-matrix plan` lists the cells"
+        if tests
+        else "the matrix has no cells; check its `exclude` entries"
+    )
+
+
+def find(cells: Sequence[C], wanted: str) -> C:
+    """The cell with this id, or the only one whose id holds this text."""
+    found = [cell for cell in cells if cell.id.casefold() == wanted.casefold()]
+    found = found or [cell for cell in cells if wanted.casefold() in cell.id.casefold()]
+    if len(found) == 1:
+        return found[0]
+    if found:
+        listing = "".join(f"\n  {cell.id}" for cell in found[:20])
+        raise InputError(f"{wanted!r} matches {len(found)} cells; name one of:{listing}")
+    raise InputError(f"there is no cell {wanted!r}; {suggest(wanted, [c.id for c in cells])}")

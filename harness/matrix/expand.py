@@ -1,0 +1,234 @@
+"""Blocks of axes to cells, with `exclude` and `include` as in GitHub Actions."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import platform
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from harness.errors import closest, suggest
+from harness.matrix.axes import ARCHES, KNOWN_AXES, canonical, compile_test
+from harness.matrix.cells import Cell, axis_order, identify
+from harness.matrix.document import Text, placed
+from harness.matrix.fields import as_list, line, shown
+from harness.matrix.model import NAME, Target
+from harness.matrix.problems import Problems
+from harness.matrix.targets import named_axes, spell
+
+MAX_CELLS = 100_000
+_KEYWORDS = ("include", "exclude")
+_SECTIONS = ("targets", "settings", "probes", "matrix")
+
+Combination = dict[str, str]
+
+
+class Expander:
+    def __init__(self, targets: Mapping[str, Target], problems: Problems) -> None:
+        self._targets = targets
+        self._problems = problems
+        self._names = {name.casefold(): str(name) for name in targets}
+        self._named = {name: named_axes(target) for name, target in targets.items()}
+        self._known = {*KNOWN_AXES, *(axis for axes in self._named.values() for axis in axes)}
+        self._written: set[str] = set()
+        self._total = 0
+
+    def cells(self, blocks: list[Any]) -> list[Cell]:
+        parsed = [
+            (block, self._axes(block)) for block in blocks if self._is_mapping(block, "block")
+        ]
+        for block, axes in parsed:
+            self._reserve(math.prod(map(len, axes.values())) if axes else 0, block)
+        distinct: dict[tuple[Any, ...], tuple[str, Combination]] = {}
+        for block, axes in parsed:
+            for combination in self._combinations(block, axes):
+                if entry := self._complete(combination, block):
+                    distinct.setdefault((entry[0], *entry[1].items()), entry)
+        entries = list(distinct.values())
+        self._check_named_axes({name for name, _ in entries})
+        return [
+            Cell(id=identity, target=name, axes=axes)
+            for identity, (name, axes) in zip(
+                identify(entries, self._targets), entries, strict=True
+            )
+        ]
+
+    def _reserve(self, count: int, where: object) -> None:
+        self._total += count
+        if self._total > MAX_CELLS:
+            amount = f"{self._total:,}" if self._total < 10**15 else "too many"
+            message = f"{amount} cells before exclusions, over the limit of {MAX_CELLS:,}"
+            raise self._problems.fatal(where, f"{message}; shorten an axis, or split the file")
+
+    def _is_mapping(self, value: Any, what: str) -> bool:
+        if not (isinstance(value, dict) and value):
+            found = "nothing" if isinstance(value, dict) else shown(value)
+            self._problems.error(value, f"each {what} maps axes to values; found {found}")
+            return False
+        return True
+
+    def _axes(self, block: dict[str, Any]) -> dict[str, list[str]]:
+        axes = {}
+        for key, written in block.items():
+            if key in _KEYWORDS or not (axis := self._axis_name(key, written)):
+                continue
+            if not as_list(written):
+                self._problems.error(key, f"{axis}: there are no values; give one, or remove it")
+            values: dict[str, str] = {}
+            for item in as_list(written):
+                if (value := self._value(axis, item)) is None:
+                    continue
+                if values.setdefault(value.casefold(), value) is not value:
+                    self._problems.warn(item, f"{axis}: {shown(item)} repeats {shown(value)}")
+            axes[axis] = list(values.values())
+        return axes
+
+    def _axis_name(self, key: str, value: Any) -> str | None:
+        """The axis that a key means. A near miss of a known word is a slip, not a free axis."""
+        if not re.fullmatch(NAME, key) or key == "id":
+            self._problems.error(
+                key, f"{shown(key)} cannot name an axis; use letters, digits, - and _"
+            )
+            return None
+        if key in _SECTIONS and isinstance(value, dict):
+            self._problems.error(key, f"{shown(key)} belongs at the top level; remove its indent")
+            return None
+        if key not in self._known:
+            if guess := closest(key, [*sorted(self._known), *_KEYWORDS]):
+                remedy = f"did you mean {str(guess)!r}? If not, declare it in a target's `axes`"
+                self._problems.error(key, f"unknown key {shown(key)}; {remedy}")
+                return None if guess in _KEYWORDS else guess
+            self._problems.warn(key, f"no target uses the axis {shown(key)}; it only repeats cells")
+        self._written.add(key)
+        return str(key)
+
+    def _value(self, axis: str, written: Any) -> str | None:
+        try:
+            value = canonical(axis, line(written))
+            if axis == "target":
+                if value.casefold() not in self._names:
+                    raise ValueError(f"unknown target {value!r}; {suggest(value, self._targets)}")
+                value = self._names[value.casefold()]
+        except ValueError as error:
+            self._problems.error(written, f"{axis}: {error}")
+            return None
+        if axis == "chip" and written.strip().lower() == "ascend910b":
+            message = "'Ascend910B' is read as the A2 family; for the first-generation chip of that"
+            self._problems.warn(written, f"chip: {message} name, write 910")
+        return placed(Text(value), written)
+
+    def _combinations(
+        self, block: dict[str, Any], axes: dict[str, list[str]]
+    ) -> Iterator[Combination]:
+        # Each combination of the axes, with the extra values that `include` gives it.
+        kept: dict[tuple[str, ...], Combination] = (
+            {values: {} for values in itertools.product(*axes.values())} if axes else {}
+        )
+        for entry in as_list(block.get("exclude", [])):
+            if self._is_mapping(entry, "exclude entry"):
+                for values in self._excluded(entry, axes):
+                    kept.pop(values, None)
+        added = []
+        for entry in as_list(block.get("include", [])):
+            if not self._is_mapping(entry, "include entry"):
+                continue
+            listed = self._axes(entry)
+            self._reserve(math.prod(map(len, listed.values())) - 1, entry)
+            for values in itertools.product(*listed.values()):
+                given = dict(zip(listed, values, strict=True))
+                extras = {axis: value for axis, value in given.items() if axis not in axes}
+                choices = [
+                    [
+                        v
+                        for v in options
+                        if axis not in given or v.casefold() == given[axis].casefold()
+                    ]
+                    for axis, options in axes.items()
+                ]
+                matched = [key for key in itertools.product(*choices) if key in kept]
+                for key in matched:
+                    kept[key].update(extras)
+                if not matched and self._stands_alone(entry, given, axes):
+                    self._reserve(1, entry)
+                    added.append(given)
+        for values, extras in kept.items():
+            yield dict(zip(axes, values, strict=True), **extras)
+        yield from added
+
+    def _excluded(
+        self, entry: dict[str, Any], axes: dict[str, list[str]]
+    ) -> Iterator[tuple[str, ...]]:
+        choices = dict(axes)
+        for axis, patterns in entry.items():
+            if axis not in axes:
+                message = f"exclude: {shown(axis)} is not an axis of this block"
+                self._problems.error(axis, f"{message}; {suggest(axis, axes)}")
+                choices = {"": []}
+                continue
+            try:
+                test = compile_test(axis, [line(pattern) for pattern in as_list(patterns)])
+            except ValueError as error:
+                self._problems.error(patterns, f"exclude: {axis}: {error}")
+                choices = {"": []}
+                continue
+            choices[axis] = list(filter(test, axes[axis]))
+            if not choices[axis]:
+                first = next(iter(as_list(patterns)), "")
+                message = f"this exclude matches nothing, as no {axis} is {shown(first)}"
+                self._problems.warn(entry, f"{message}; {suggest(first, axes[axis])}")
+        return itertools.product(*choices.values())
+
+    def _stands_alone(self, entry: Any, given: Combination, axes: dict[str, list[str]]) -> bool:
+        """An include that matches no cell becomes one, and so must give the block's axes."""
+        if not all(axes.values()):
+            return False  # The block is already reported, so a match cannot be ruled out.
+        needed = list(axes)
+        if name := given.get("target"):
+            needed = [axis for axis in needed if axis not in self._targets[name].ignores]
+            if name not in axes.get("target", []):
+                needed = [axis for axis in needed if axis == "arch" or axis in self._named[name]]
+        if missing := [axis for axis in needed if axis not in given]:
+            example = ", ".join(f"{axis}: {axes[axis][0]}" for axis in missing)
+            message = (
+                "this include matches no cell, so it is a new one, "
+                f"but it lacks {', '.join(missing)}"
+            )
+            self._problems.error(entry, f"{message}; add {{{example}}}")
+        return not missing
+
+    def _complete(self, given: Combination, block: Any) -> tuple[str, Combination] | None:
+        """Apply the target's defaults and spellings, and drop the axes that it ignores."""
+        if "target" not in given:
+            remedy = suggest("", self._targets)
+            self._problems.error(block, f"this block has cells with no `target`; {remedy}")
+            return None
+        name = str(given["target"])
+        target = self._targets[name]
+        axes = {"arch": ARCHES.get(platform.machine().lower(), "x86_64")}
+        axes |= {str(a): canonical(a, d.default) for a, d in target.axes.items() if d.default}
+        axes |= {a: v for a, v in given.items() if a != "target" and a not in target.ignores}
+        for axis, declared in target.axes.items():
+            if axis not in axes:
+                example = declared.values[0] if declared.values else "VALUE"
+                message = f"target {name!r} needs the axis {shown(axis)}; add `{axis}: {example}`"
+                self._problems.error(given["target"], message)
+                return None
+            try:
+                axes[axis] = spell(target, axis, axes[axis])
+            except ValueError as error:
+                self._problems.error(axes[axis], f"{axis}: {error}")
+                return None
+        return name, {axis: str(axes[axis]) for axis in sorted(axes, key=axis_order)}
+
+    def _check_named_axes(self, used: set[str]) -> None:
+        """A `when` on an axis that no cell has can never match."""
+        for name in used:
+            present = sorted({*KNOWN_AXES, *self._written, *self._targets[name].axes})
+            for axis, where in self._named[name].items():
+                if axis not in present and where == axis:
+                    report = self._problems.error if closest(axis, present) else self._problems.warn
+                    report(
+                        where, f"when: no cell has the axis {shown(axis)}; {suggest(axis, present)}"
+                    )

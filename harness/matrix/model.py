@@ -1,0 +1,238 @@
+"""The shape of matrix.yaml. The JSON Schema for editors is generated from these models."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any
+
+from pydantic import Field, WithJsonSchema
+
+from harness.matrix.document import Map, Text, placed
+from harness.matrix.fields import (
+    SCALAR,
+    Flag,
+    Line,
+    Many,
+    Prose,
+    Seconds,
+    Section,
+    Shorthand,
+    Size,
+    as_list,
+    matching,
+    one_of,
+    scalar,
+    shown,
+    text,
+    under,
+)
+from harness.matrix.probe_options import ProbeChoice, Probes
+
+FORMAT = 1
+NAME = r"[A-Za-z][A-Za-z0-9_-]{0,39}"
+Name = Annotated[
+    str, matching(NAME, "a name; use up to 40 letters, digits, - and _, a letter first")
+]
+EnvName = Annotated[str, matching(r"[A-Za-z_]\w*", "a variable name; use letters, digits and _")]
+CmakeName = Annotated[
+    str,
+    matching(
+        r"[A-Za-z_][\w.+-]*(:(BOOL|STRING|PATH|FILEPATH))?",
+        "a cmake variable; write NAME or NAME:TYPE, without -D",
+    ),
+]
+_VALUES = {"anyOf": [SCALAR, {"type": "array", "items": SCALAR}]}
+_MAPPING = {"type": "object", "additionalProperties": SCALAR}
+_OR_SCALAR = lambda _: SCALAR  # noqa: E731
+
+
+class Rule(Section):
+    when: dict[Name, Many[Line]] = Field(default_factory=dict)
+    """Axes to match: each a value, a list, or a range such as ">=8.0,<8.5"."""
+
+
+class CmakeRule(Rule):
+    set: dict[CmakeName, Prose] = Field(default_factory=dict)
+
+
+class EnvRule(Rule):
+    set: dict[EnvName, Line] = Field(default_factory=dict)
+
+
+class PackageRule(Rule):
+    install: Many[Line] = Field(default_factory=list)
+    remove: Many[Line] = Field(default_factory=list)
+    """Names that an earlier rule, or the framework, added."""
+    for_: Annotated[str, one_of("all", "build")] = Field("all", alias="for")
+    """`build` keeps the packages out of the container that is probed."""
+
+
+class ListRule(Rule):
+    add: Many[Line] = Field(default_factory=list)
+
+
+class ChoiceRule(Rule):
+    use: Line = ""
+
+
+class Unsupported(Rule):
+    reason: Line = ""
+    source: Line = ""
+    """Where upstream says so."""
+
+
+def _plain_settings(value: Any) -> Any:
+    """{NAME: value} is short for {set: {NAME: value}}."""
+    if isinstance(value, dict) and not any(
+        key in ("set", "when") or isinstance(item, dict) for key, item in value.items()
+    ):
+        return placed(Map({Text("set"): value}), value)
+    return value
+
+
+_PlainSettings = Shorthand(_plain_settings, lambda _: _MAPPING)
+Packages = Many[Annotated[PackageRule, Shorthand(under("install"), _OR_SCALAR)]]
+Additions = Many[Annotated[ListRule, Shorthand(under("add"), _OR_SCALAR)]]
+Choice = Many[Annotated[ChoiceRule, Shorthand(under("use"), _OR_SCALAR)]]
+
+
+class Axis(Section):
+    values: Many[Line] = Field(default_factory=list)
+    """The only values allowed. Any, when absent."""
+    default: Line = ""
+    """Without one, the matrix must give the axis."""
+    quiet: Flag = False
+    """Leave the default value out of cell ids."""
+
+
+def _axis(value: Any) -> Any:
+    if isinstance(value, list):
+        return {"values": value, **({"default": value[0]} if value else {})}
+    return under("default")(value) if value else value
+
+
+class Source(Section):
+    path: Line = ""
+    """A folder, relative to this file; with `git`, a folder inside the repository."""
+    git: Line = ""
+    ref: Line = ""
+    """A branch, tag or commit."""
+
+
+class Method(Section):
+    tool: Annotated[str, one_of("cmake", "pip")] = "cmake"
+    command: Prose = ""
+    """A shell script, run in the source folder, that leaves a wheel in $WHEEL_DIR or dist/."""
+
+
+class Timeouts(Section):
+    image: Seconds = 3600
+    download: Seconds = 1800
+    build: Seconds = 3600
+    probes: Seconds = 7200
+
+
+def _every_stage(value: Any) -> Any:
+    return value if isinstance(value, dict) else dict.fromkeys(Timeouts.model_fields, value)
+
+
+class Limits(Section):
+    timeout: Annotated[Timeouts, Shorthand(_every_stage, _OR_SCALAR)] = Field(
+        default_factory=Timeouts.model_construct
+    )
+    """The deadline of each kind of stage, or one for all."""
+    memory: Size = 0
+    """The memory limit of each stage. Three quarters of the host's, when absent."""
+
+
+class Target(Limits):
+    extends: Line = ""
+    """Start from another target. Rules are added to its rules; other keys replace its keys."""
+    description: Line = ""
+    framework: Annotated[str, one_of("paddle", "torch")] = ""
+    device: Line = ""
+    """The device type that must run. The first one registered, when absent."""
+    axes: dict[Name, Annotated[Axis, Shorthand(_axis, lambda _: _VALUES)]] = Field(
+        default_factory=dict
+    )
+    """Each a default, a list of allowed values with the default first, or both by name."""
+    ignores: Many[Name] = Field(default_factory=list)
+    """Axes that mean nothing to this target, and are dropped from its cells."""
+    source: Annotated[Source, Shorthand(under("path"), _OR_SCALAR)] = Field(
+        default_factory=Source.model_construct
+    )
+    build: Annotated[Method, Shorthand(under("tool"), _OR_SCALAR)] = Field(
+        default_factory=Method.model_construct
+    )
+    offline: Flag = False
+    """Build with no network."""
+    wheel: Choice = Field(default_factory=list)
+    """In place of `source`: a .whl file, or a requirement such as name==1.0."""
+    image: Choice = Field(default_factory=list)
+    """The base image."""
+    indexes: Additions = Field(default_factory=list)
+    """Package indexes to use beside the host's."""
+    cmake: Many[Annotated[CmakeRule, _PlainSettings]] = Field(default_factory=list)
+    make: Additions = Field(default_factory=list)
+    """Arguments for make."""
+    env: Many[Annotated[EnvRule, _PlainSettings]] = Field(default_factory=list)
+    apt: Packages = Field(default_factory=list)
+    pip: Packages = Field(default_factory=list)
+    unsupported: Many[Unsupported] = Field(default_factory=list)
+    probes: ProbeChoice = Field(default_factory=Probes.model_construct)
+
+
+RULE_KEYS = ("wheel", "image", "indexes", "cmake", "make", "env", "apt", "pip", "unsupported")
+
+
+class Settings(Limits):
+    network: Annotated[str, matching(r"\w[\w.-]*", "the name of a Docker network")] = "host"
+    """The Docker network of the stages that download."""
+    debian_mirror: Annotated[str, matching(r"https?://[\w.:/~%\[\]-]+", "an http(s) URL")] = ""
+    """The Debian archive. The one in the host's apt sources, when absent."""
+    templates: Line = ""
+    """A folder of templates that take the place of the built-in ones."""
+
+
+def _format(value: Any) -> int:
+    if text(value) != str(FORMAT):
+        raise ValueError(f"this release reads format {FORMAT}, not {shown(value)}; upgrade it")
+    return FORMAT
+
+
+_ENTRY = {"type": "object", "additionalProperties": _VALUES}
+_ENTRIES = {"anyOf": [_ENTRY, {"type": ["array", "null"], "items": _ENTRY}]}
+_BLOCK = {
+    "type": "object",
+    "properties": {
+        "target": {**_VALUES, "description": "Built-in targets, or names under `targets`."},
+        "cann": {**_VALUES, "description": "CANN versions, such as 8.3.RC1 or 8.5.0."},
+        "arch": {**_VALUES, "description": "x86_64 (x86, amd64) or aarch64 (arm, arm64)."},
+        "chip": {**_VALUES, "description": "310, 310p, 310b, 910, 910b, a3 or 950."},
+        "exclude": {**_ENTRIES, "description": "Combinations to drop."},
+        "include": {**_ENTRIES, "description": "Axes to add to matching cells, or more cells."},
+    },
+    "additionalProperties": _VALUES,
+}
+
+
+class Document(Section):
+    """The matrix file of cann-matrix."""
+
+    format: Annotated[int, scalar(_format, const=FORMAT)] = FORMAT
+    matrix: Annotated[
+        Any,
+        Shorthand(as_list, _OR_SCALAR),
+        WithJsonSchema({"anyOf": [_BLOCK, {"type": "array", "items": _BLOCK}]}),
+    ] = None
+    """One block of axes, or a list of blocks whose cells are joined."""
+    targets: dict[Name, Target] = Field(default_factory=dict)
+    probes: ProbeChoice = Field(default_factory=Probes.model_construct)
+    settings: Settings = Field(default_factory=Settings.model_construct)
+
+
+def json_schema() -> dict[str, Any]:
+    schema = Document.model_json_schema()
+    for section in (schema, *schema["$defs"].values()):
+        section["patternProperties"] = {"^x-": {"description": "Ignored: a place for anchors."}}
+    header = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    return {**header, **schema, "title": "matrix.yaml", "required": ["matrix"]}

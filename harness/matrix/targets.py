@@ -1,0 +1,139 @@
+"""Built-in and users' targets, joined and checked."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from harness.errors import suggest
+from harness.files import DATA
+from harness.matrix.axes import canonical, compile_test, is_range
+from harness.matrix.document import load_document
+from harness.matrix.fields import overlay, shown
+from harness.matrix.model import RULE_KEYS, Document, Rule, Target
+from harness.matrix.problems import Problems
+
+PLACEHOLDER = re.compile(r"\$\{\{\s*(?:matrix\.)?(.*?)\s*\}\}")
+BUILT_IN_FILE = DATA / "targets.yaml"
+
+
+def gather_targets(document: Document, problems: Problems) -> dict[str, Target]:
+    """Every target by name, with `extends` and the file-wide settings applied."""
+    shared = Target.model_construct().model_copy(
+        update={
+            "probes": document.probes,
+            "timeout": document.settings.timeout,
+            "memory": document.settings.memory,
+        }
+    )
+    built_in = Document.model_validate(load_document(BUILT_IN_FILE, problems), context=problems)
+    defaults = {name: overlay(target, shared) for name, target in built_in.targets.items()}
+    done: dict[str, Target] = {}
+
+    def resolve(name: str, waiting: tuple[str, ...]) -> Target:
+        if name in done or name not in document.targets:
+            return done.get(name) or defaults[name]
+        own = document.targets[name]
+        parent = own.extends or name
+        base = defaults.get(name, shared)
+        if parent in waiting or len(waiting) > 20:
+            problems.error(parent, f"extends: {shown(parent)} leads in a circle; break it")
+        elif parent not in defaults and parent not in document.targets:
+            remedy = suggest(parent, [*defaults, *document.targets])
+            problems.error(parent, f"extends: unknown target {shown(parent)}; {remedy}")
+        elif parent != name:
+            base = resolve(parent, (*waiting, name))
+        done[name] = _extend(base, own)
+        return done[name]
+
+    targets = {name: resolve(name, ()) for name in (*defaults, *document.targets)}
+    spellings: dict[str, str] = {}
+    for name in document.targets:
+        _check(name, targets[name], problems)
+    for name in targets:
+        if (other := spellings.setdefault(name.casefold(), name)) != name:
+            problems.error(name, f"target {shown(name)} differs from {shown(other)} in case only")
+    return targets
+
+
+def _extend(base: Target, own: Target) -> Target:
+    update = {key: getattr(base, key) + getattr(own, key) for key in RULE_KEYS}
+    if "build" in own.model_fields_set:
+        update["build"] = own.build
+    if "source" in own.model_fields_set or own.wheel:
+        update["source"] = own.source
+        update["wheel"] = own.wheel
+    return overlay(base, own).model_copy(update=update)
+
+
+def rules(target: Target) -> Iterator[Rule]:
+    for key in RULE_KEYS:
+        yield from getattr(target, key)
+
+
+def named_axes(target: Target) -> dict[str, object]:
+    """Each axis that a target declares, tests or substitutes, with a place where it does."""
+    found: dict[str, object] = {name: name for name in target.axes}
+    texts = [target.source.path, target.source.git, target.source.ref, target.build.command]
+    for rule in rules(target):
+        for key, value in rule:
+            if key == "when":
+                found.update({name: name for name in value})
+            elif isinstance(value, dict):
+                texts += value.values()
+            else:
+                texts += value if isinstance(value, list) else [value]
+    return {name: text for text in texts for name in PLACEHOLDER.findall(text)} | found
+
+
+def spell(target: Target, axis: str, value: str) -> str:
+    """A canonical value in the target's own spelling. Raises ValueError if it is not allowed."""
+    allowed = target.axes[axis].values if axis in target.axes else []
+    for choice in allowed:
+        if canonical(axis, choice).casefold() == value.casefold():
+            return canonical(axis, choice)
+    if allowed:
+        raise ValueError(f"unknown value {str(value)!r}; {suggest(value, allowed)}")
+    return value
+
+
+def locate(written: str, resolved: str) -> Path:
+    """A path from a file, made relative to that file's folder."""
+    base: Path = getattr(written, "file", Path())
+    return (base.parent / Path(resolved).expanduser()).resolve()
+
+
+def _check(name: str, target: Target, problems: Problems) -> None:
+    if "framework" not in target.model_fields_set and not target.extends:
+        problems.error(
+            name, f"target {shown(name)} needs `framework: paddle` or `framework: torch`"
+        )
+    has_source = bool(target.source.path or target.source.git)
+    if has_source and target.wheel:
+        problems.error(name, f"target {shown(name)} has both `source` and `wheel`; keep one")
+    if not has_source and not target.wheel and not problems.count:
+        problems.error(name, f"target {shown(name)} needs a `source` to build, or a ready `wheel`")
+    if target.source.ref and not target.source.git:
+        problems.error(target.source.ref, "ref: there is no `git` URL for it to be in; add one")
+    for rule in target.unsupported:
+        if not (rule.reason and rule.source):
+            where = next(iter(rule.when), rule.reason or name)
+            problems.error(where, "unsupported: each rule needs a `reason` and its `source`")
+    for axis, declared in list(target.axes.items()):
+        for value in filter(None, (*declared.values, declared.default)):
+            try:
+                spell(target, axis, canonical(axis, value))
+            except ValueError as error:
+                problems.error(value, f"{axis}: {error}")
+                target.axes.pop(axis, None)
+    for condition in rules(target):
+        for axis, patterns in list(condition.when.items()):
+            for pattern in patterns:
+                try:
+                    compile_test(axis, [pattern])
+                    if not is_range(pattern):
+                        spell(target, axis, canonical(axis, pattern))
+                except ValueError as error:
+                    problems.error(pattern, f"when: {axis}: {error}")
+                    condition.when[axis] = []

@@ -1,0 +1,1 @@
+"""The host's way to the outside: proxies, indexes, mirrors and certificates."""

@@ -1,0 +1,175 @@
+"""The host's proxies, pip settings and certificates, in a form that a container can use."""
+
+from __future__ import annotations
+
+import ast
+import os
+import re
+import ssl
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import quote, urlsplit
+from urllib.request import url2pathname
+
+import requests
+from pypi_simple import PYPI_SIMPLE_ENDPOINT
+from requests.adapters import HTTPAdapter
+from requests.utils import get_netrc_auth
+from urllib3.util import Retry
+
+from harness.errors import InfrastructureError
+from harness.redaction import Redactor
+
+_PROXIES = ("http_proxy", "https_proxy", "all_proxy", "no_proxy")
+_BUNDLES = ("REQUESTS_CA_BUNDLE", "SSL_CERT_FILE", "CURL_CA_BUNDLE")
+_CERTIFICATE = re.compile(rb"-----BEGIN CERTIFICATE-----.*?-----END CERTIFICATE-----", re.DOTALL)
+
+
+@dataclass(frozen=True, kw_only=True)
+class HostNetwork:
+    """URLs here may hold credentials. They go to running processes, never into an image or a key."""
+
+    proxies: dict[str, str]
+    indexes: tuple[str, ...]
+    links: tuple[str, ...]
+    """pip's find-links that are URLs."""
+    local_packages: tuple[Path, ...]
+    """The files of pip's find-links that are on this host."""
+    trusted_hosts: tuple[str, ...]
+    ca_file: Path | None
+    retries: int
+
+    @property
+    def redactor(self) -> Redactor:
+        return Redactor([*self.proxies.values(), *self.indexes, *self.links])
+
+    def certificates(self) -> bytes:
+        """The bundle's certificates only: the same file may hold a private key."""
+        if not self.ca_file:
+            return b""
+        return b"".join(found + b"\n" for found in _CERTIFICATE.findall(self.ca_file.read_bytes()))
+
+    def environment(
+        self, bundle: str | None, packages: str | None, more: tuple[str, ...]
+    ) -> dict[str, str]:
+        """Variables for a stage that downloads. The first two are paths as that stage sees them."""
+        first, *others = (*self.indexes, *more) or ("",)
+        variables = {
+            **self.proxies,
+            "PIP_INDEX_URL": first,
+            "PIP_NO_INDEX": "" if first else "1",
+            "PIP_EXTRA_INDEX_URL": " ".join(others),
+            "PIP_FIND_LINKS": " ".join(
+                [*self.links, *([Path(packages).as_uri()] if packages else [])]
+            ),
+            "PIP_TRUSTED_HOST": " ".join(self.trusted_hosts),
+            "PIP_RETRIES": str(self.retries),
+            "PIP_TIMEOUT": "60",
+            **dict.fromkeys(("PIP_CERT", "GIT_SSL_CAINFO", *_BUNDLES), bundle or ""),
+        }
+        return {name: value for name, value in variables.items() if value}
+
+    def session(self, url: str) -> requests.Session:
+        """A session for requests to this URL's host, with bounded retries."""
+        session = requests.Session()
+        retry = Retry(
+            self.retries,
+            backoff_factor=0.3,
+            status_forcelist=(429, 500, 502, 503, 504),
+            respect_retry_after_header=False,
+            raise_on_status=False,
+        )
+        for scheme in ("http://", "https://"):
+            session.mount(scheme, HTTPAdapter(max_retries=retry))
+        session.trust_env = False
+        if not requests.utils.should_bypass_proxies(url, self.proxies.get("no_proxy")):
+            session.proxies = {
+                name.removesuffix("_proxy"): self.proxies[name]
+                for name in _PROXIES[:3]
+                if name in self.proxies
+            }
+        parts = urlsplit(url)
+        trusted = {parts.hostname, f"{parts.hostname}:{parts.port}"} & set(self.trusted_hosts)
+        session.verify = False if trusted else str(self.ca_file or "") or True
+        return session
+
+
+def read_host_network() -> HostNetwork:
+    pip = _pip_settings()
+    proxies = {}
+    for name in _PROXIES:
+        fallback = pip.get("proxy") if name in _PROXIES[:2] else None
+        if value := os.environ.get(name) or os.environ.get(name.upper()) or fallback:
+            proxies[name] = proxies[name.upper()] = value
+    indexes = [
+        pip.get("index-url") or PYPI_SIMPLE_ENDPOINT,
+        *pip.get("extra-index-url", "").split(),
+    ]
+    if pip.get("no-index", "").lower() in ("1", "true", "yes", "on"):
+        indexes = []
+    links = pip.get("find-links", "").split()
+    remote = [link for link in links if re.match("https?://", link)]
+    local = [
+        Path(url2pathname(re.sub("^file://", "", link))) for link in links if link not in remote
+    ]
+    bundles = [
+        pip.get("cert"),
+        *map(os.environ.get, _BUNDLES),
+        ssl.get_default_verify_paths().cafile,
+    ]
+    retries = pip.get("retries", "")
+    return HostNetwork(
+        proxies=proxies,
+        indexes=tuple(map(_with_netrc, indexes)),
+        links=tuple(map(_with_netrc, remote)),
+        local_packages=tuple(
+            sorted(
+                f
+                for d in local
+                for form in ("*.whl", "*.tar.gz")
+                for f in d.expanduser().glob(form)
+            )
+        ),
+        trusted_hosts=tuple(pip.get("trusted-host", "").split()),
+        ca_file=next((Path(name) for name in bundles if name and os.path.isfile(name)), None),
+        retries=int(retries) if retries.isdecimal() else 3,
+    )
+
+
+def _pip_settings() -> dict[str, str]:
+    """What `pip install` would use on this host, from its files and the environment."""
+    listing = subprocess.run(
+        [sys.executable, "-m", "pip", "config", "list"],
+        env={**os.environ, "PIP_QUIET": "0", "PIP_VERBOSE": "0"},
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    if listing.returncode:
+        raise InfrastructureError("pip's configuration cannot be read; see `pip config list`")
+    entries = re.findall(r"""(?m)^(\S+?)\.([\w-]+)=(['"].*)$""", listing.stdout)
+    return {
+        {"pypi-url": "index-url"}.get(name, name): ast.literal_eval(value)
+        for wanted in ("global", "install", ":env:")
+        for section, name, value in entries
+        if section == wanted and ast.literal_eval(value)
+    }
+
+
+def _with_netrc(url: str) -> str:
+    """A container has no ~/.netrc, so the login travels in the URL."""
+    if "@" in urlsplit(url).netloc or not (login := get_netrc_auth(url)):
+        return url
+    return url.replace("://", "://{}:{}@".format(*(quote(part, safe="") for part in login)), 1)
+
+
+def describe_failure(error: Exception) -> str:
+    """The root of a requests exception, without the layers around it."""
+    if isinstance(error, requests.HTTPError) and error.response is not None:
+        return f"HTTP {error.response.status_code} {error.response.reason}"
+    root: BaseException = error
+    while deeper := root.__cause__ or root.__context__:
+        root = deeper
+    return (isinstance(root, OSError) and root.strerror) or str(root) or type(root).__name__

@@ -1,0 +1,140 @@
+"""Ask the package indexes whether a wheel exists. Only a clear "no" makes a cell unsupported."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import pypi_simple
+import requests
+from packaging.requirements import Requirement
+from packaging.tags import Tag
+from packaging.utils import (
+    InvalidSdistFilename,
+    InvalidWheelFilename,
+    canonicalize_name,
+    parse_sdist_filename,
+    parse_wheel_filename,
+)
+from packaging.version import Version
+
+from harness.errors import InfrastructureError
+from harness.network.host import HostNetwork, describe_failure
+from harness.redaction import hide_userinfo
+from harness.status import Status, Stop
+
+
+@dataclass(frozen=True, kw_only=True)
+class Release:
+    """One file on an index. A source archive has no tags."""
+
+    filename: str
+    version: Version
+    tags: frozenset[Tag]
+    url: str
+    sha256: str | None
+    yanked: bool
+
+    def fits(self, arch: str, python: str) -> bool:
+        """An empty `python` stands for any."""
+        return not self.tags or any(tag_fits(tag, arch, python) for tag in self.tags)
+
+
+def tag_fits(tag: Tag, arch: str, python: str) -> bool:
+    if tag.platform != "any" and not re.fullmatch(rf"(many)?linux\w*_{arch}", tag.platform):
+        return False
+    match = re.fullmatch(r"(?:cp|py)3(\d*)", tag.interpreter)
+    if not match or tag.abi.endswith("t"):
+        return False
+    if not python or not match[1]:
+        return True
+    built_for, wanted = int(match[1]), int(python.split(".")[1])
+    return built_for == wanted or (built_for < wanted and tag.abi in ("abi3", "none"))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Listing:
+    page: str
+    releases: tuple[Release, ...] = ()
+    trouble: str | None = None
+    """Why the index gave no answer."""
+
+
+def list_project(network: HostNetwork, index: str, project: str) -> Listing:
+    page = re.sub(r"(?<=://)[^/]*@", "", f"{index.rstrip('/')}/{project}/")
+    try:
+        with pypi_simple.PyPISimple(index, session=network.session(index)) as client:
+            packages = client.get_project_page(project, timeout=30).packages
+    except pypi_simple.NoSuchProjectError:
+        return Listing(page=page)
+    except (
+        requests.RequestException,
+        ValueError,
+        pypi_simple.UnsupportedRepoVersionError,
+    ) as error:
+        return Listing(page=page, trouble=hide_userinfo(describe_failure(error)))
+    files = ((p.filename, p.url, p.digests.get("sha256"), p.is_yanked) for p in packages)
+    return Listing(page=page, releases=tuple(_releases(project, files)))
+
+
+def _releases(
+    project: str, files: Iterator[tuple[str, str, str | None, bool]]
+) -> Iterator[Release]:
+    for filename, url, sha256, yanked in files:
+        tags: frozenset[Tag] = frozenset()
+        try:
+            if filename.endswith(".whl"):
+                name, version, _, tags = parse_wheel_filename(filename)
+            else:
+                name, version = parse_sdist_filename(filename)
+        except (InvalidWheelFilename, InvalidSdistFilename):
+            continue
+        if name == project and "/" not in filename:
+            yield Release(
+                filename=filename, version=version, tags=tags, url=url, sha256=sha256, yanked=yanked
+            )
+
+
+def find_releases(
+    requirement: Requirement,
+    arch: str,
+    python: str,
+    network: HostNetwork,
+    indexes: tuple[str, ...],
+    ask: Callable[[str, str], Listing],
+) -> list[Release]:
+    """The files that could satisfy a requirement; `ask(index, project)` gives a listing.
+
+    Raises Stop when every index answered and none has one, and InfrastructureError when that is
+    not certain. Empty when pip has sources that are not indexes, and so has to find out itself.
+    """
+    project = canonicalize_name(requirement.name)
+    files = ((path.name, path.as_uri(), None, False) for path in network.local_packages)
+    local = Listing(page="pip's find-links", releases=tuple(_releases(project, files)))
+    listings = [local, *(ask(index, project) for index in indexes)]
+    usable = [r for listing in listings for r in listing.releases if r.fits(arch, python)]
+    found = [r for r in usable if requirement.specifier.contains(r.version, prereleases=True)]
+    if found or network.links:
+        return found
+    for listing in listings:
+        if listing.trouble:
+            raise InfrastructureError(
+                f"the package index did not answer at {listing.page} ({listing.trouble}); "
+                "check the network, the proxy and pip's index-url"
+            )
+    answered = [listing for listing in listings[1:] if listing.releases]
+    if not answered:
+        # A wrong URL, a login page and an incomplete mirror all look like this.
+        pages = ", ".join(listing.page for listing in listings[1:] or listings)
+        raise InfrastructureError(
+            f"{project} is not listed for {arch} at {pages}; check the name, and pip's index-url"
+        )
+    platform = f"{arch} and Python {python}" if python else arch
+    versions = sorted({release.version for release in usable})
+    nearest = f"the newest there is {versions[-1]}" if versions else "it has none of any version"
+    raise Stop(
+        Status.UNSUPPORTED,
+        f"the package index has no {requirement} wheel for {platform}; {nearest}",
+        source=answered[0].page,
+    )

@@ -1,0 +1,1 @@
+"""Turn cells into builds, and builds into Dockerfiles and flag sets."""

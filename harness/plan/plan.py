@@ -1,0 +1,124 @@
+"""The plan: each cell with its recipe, and the builds that cells share."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from harness.matrix.cells import Cell, identify
+from harness.matrix.load import Matrix, load_matrix
+from harness.matrix.model import Settings, Target
+from harness.matrix.problems import Problems
+from harness.matrix.targets import locate
+from harness.plan.recipe import Build, Recipe, Resolver
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job(Cell):
+    definition: Target
+    recipe: Recipe
+    build_name: str
+
+    @property
+    def build(self) -> Build:
+        return self.recipe.build
+
+    def as_json(self) -> dict[str, Any]:
+        build, unsupported = self.build, self.recipe.unsupported
+        return {
+            "id": self.id,
+            "target": self.target,
+            "axes": self.axes,
+            "status": "unsupported" if unsupported else "planned",
+            "reason": unsupported.reason if unsupported else "",
+            "source": unsupported.source if unsupported else None,
+            "build": None if unsupported else self.build_name,
+            "image": build.image,
+            "cmake": dict(build.cmake),
+            "make": build.make,
+            "env": dict(build.env),
+            "apt": build.apt,
+            "pip": build.pip,
+        }
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    path: Path
+    jobs: list[Job]
+    settings: Settings
+    templates: Path | None
+    warnings: list[str]
+
+
+def make_plan(path: Path) -> Plan:
+    """Raises InputError with every mistake in the file."""
+    problems = Problems(path)
+    matrix = load_matrix(path, problems)
+    written = matrix.settings.templates
+    templates = locate(written, written) if written else None
+    if templates and not templates.is_dir():
+        problems.error(written, f"templates: {templates} is not a folder; correct the path")
+    resolvers = {
+        name: Resolver(str(name), target, problems, every_axis=bool(templates))
+        for name, target in matrix.targets.items()
+    }
+    recipes = [resolvers[cell.target].recipe(cell.axes) for cell in matrix.cells]
+    for name, build in {(r.build.target, r.build) for r in recipes if not r.unsupported}:
+        _check_files(build, matrix.targets[name], problems)
+    problems.raise_errors()
+    names = _name_builds(matrix, recipes)
+    jobs = [
+        Job(
+            id=cell.id,
+            target=cell.target,
+            axes=cell.axes,
+            definition=matrix.targets[cell.target],
+            recipe=recipe,
+            build_name=names.get(recipe.build, ""),
+        )
+        for cell, recipe in zip(matrix.cells, recipes, strict=True)
+    ]
+    return Plan(
+        path=path,
+        jobs=jobs,
+        settings=matrix.settings,
+        templates=templates,
+        warnings=problems.warnings,
+    )
+
+
+def _check_files(build: Build, target: Target, problems: Problems) -> None:
+    """Only warnings: a host may plan, render or run other cells without holding every source."""
+    if build.source and not build.source.git:
+        folder, where = build.source.path, target.source.path
+        if not folder.is_dir():
+            problems.warn(where, f"source: {folder} is not a folder, so its cells cannot run here")
+        elif (
+            build.tool == "cmake" and not build.command and not (folder / "CMakeLists.txt").exists()
+        ):
+            remedy = "set `build: pip`, or `build: {command: ...}`"
+            problems.warn(where, f"source: {folder} has no CMakeLists.txt; {remedy}")
+    if isinstance(build.wheel, Path) and not build.wheel.is_file():
+        problems.warn(target.wheel[0].use, f"wheel: {build.wheel} is not a file")
+
+
+def _name_builds(matrix: Matrix, recipes: list[Recipe]) -> dict[Build, str]:
+    """Name each distinct build after the axes on which its cells agree."""
+    sharing: dict[Build, list[Cell]] = defaultdict(list)
+    for cell, recipe in zip(matrix.cells, recipes, strict=True):
+        if not recipe.unsupported:
+            sharing[recipe.build].append(cell)
+    common = [
+        (
+            cells[0].target,
+            {a: v for a, v in cells[0].axes.items() if all(c.axes.get(a) == v for c in cells)},
+        )
+        for cells in sharing.values()
+    ]
+    names: dict[str, Build] = {}
+    for build, name in zip(sharing, identify(common, matrix.targets), strict=True):
+        names[name if name not in names else f"{name}.{len(names)}"] = build
+    return {build: name for name, build in names.items()}

@@ -1,0 +1,247 @@
+"""Apply a target's rules to one cell."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
+
+from harness.errors import suggest
+from harness.files import BUNDLED
+from harness.matrix.axes import Axes, Test, compile_test, matches
+from harness.matrix.fields import shown
+from harness.matrix.model import ChoiceRule, ListRule, PackageRule, Rule, Target, Unsupported
+from harness.matrix.problems import Problems
+from harness.matrix.targets import PLACEHOLDER, locate, named_axes
+
+DEBIAN_IMAGE = "debian:bookworm-slim"
+# Each framework's package, and what it imports without declaring.
+FRAMEWORKS = {"paddle": ("paddlepaddle", "setuptools"), "torch": ("torch", "numpy")}
+_BUILD_TOOLS = ("packaging", "setuptools", "wheel")
+_IMAGE = re.compile(
+    r"([A-Za-z0-9.-]+(:\d+)?/)?[a-z0-9][a-z0-9._/-]*(:\w[\w.-]{0,127})?(@sha256:[0-9a-f]{64})?",
+    re.ASCII,
+)
+_OS_PACKAGE = re.compile(r"[A-Za-z0-9][\w.+:~=/*-]*", re.ASCII)
+
+R = TypeVar("R", bound=Rule)
+Pairs = tuple[tuple[str, str], ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source:
+    """A local folder; or, with `git`, the folder `path` in that repository."""
+
+    path: Path
+    git: str = ""
+    ref: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Build:
+    """All that decides a cell's images and wheel. Templates see it as `build`."""
+
+    target: str
+    framework: str
+    arch: str
+    python: str
+    image: str
+    apt: tuple[str, ...]
+    pip: tuple[str, ...]
+    build_apt: tuple[str, ...]
+    build_pip: tuple[str, ...]
+    indexes: tuple[str, ...]
+    env: Pairs
+    cmake: Pairs
+    make: tuple[str, ...]
+    source: Source | None
+    tool: str
+    command: str
+    offline: bool
+    wheel: Path | str | None
+    """A file, or a requirement to fetch from the index."""
+    axes: Pairs
+    """Empty unless users' templates, which may depend on any axis, are in use."""
+
+    @property
+    def runtime(self) -> tuple[object, ...]:
+        """Equal for builds that share a runtime image."""
+        return self.arch, self.python, self.image, self.apt, self.pip, self.indexes, self.axes
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    build: Build
+    unsupported: Unsupported | None
+
+
+class Resolver:
+    """Resolves the cells of one target. Cells alike in the axes that it names share a Recipe."""
+
+    def __init__(self, name: str, target: Target, problems: Problems, every_axis: bool) -> None:
+        self._name = name
+        self._target = target
+        self._problems = problems
+        self._every_axis = every_axis
+        self._relevant = {"arch", "python", target.framework, *named_axes(target)}
+        self._tests: dict[int, dict[str, Test]] = {}
+        self._recipes: dict[Pairs, Recipe] = {}
+
+    def recipe(self, axes: Axes) -> Recipe:
+        key = tuple((a, v) for a, v in axes.items() if self._every_axis or a in self._relevant)
+        if key not in self._recipes:
+            self._axes = {"target": self._name, **axes}
+            unsupported = next(self._applying(self._target.unsupported), None)
+            build = self._build(key if self._every_axis else ())
+            self._recipes[key] = Recipe(build=build, unsupported=unsupported)
+        return self._recipes[key]
+
+    def _build(self, axes: Pairs) -> Build:
+        target = self._target
+        package, companion = FRAMEWORKS[target.framework or "paddle"]
+        version = self._axes.get(target.framework)
+        framework = (f"{package}=={version}" if version else package, companion)
+        pip = self._packages(target.pip, "all", "pip", framework)
+        source = self._source()
+        return Build(
+            target=self._name,
+            framework=target.framework,
+            arch=self._axes["arch"],
+            python=self._axes.get("python", ""),
+            image=self._image(),
+            apt=self._packages(target.apt, "all", "apt"),
+            pip=pip,
+            build_apt=self._packages(target.apt, "build", "apt"),
+            build_pip=self._packages(target.pip, "build", "pip", _BUILD_TOOLS),
+            indexes=self._additions(target.indexes, r"https?://\S+", "indexes: {} is not a URL"),
+            env=tuple(
+                {
+                    str(k): self._fill(v)
+                    for r in self._applying(target.env)
+                    for k, v in r.set.items()
+                }.items()
+            ),
+            cmake=tuple(
+                {
+                    name.partition(":")[0]: (str(name), self._fill(value))
+                    for rule in self._applying(target.cmake)
+                    for name, value in rule.set.items()
+                }.values()
+            ),
+            make=self._additions(target.make, r".+", "make: {} is empty"),
+            source=source,
+            tool=target.build.tool,
+            command=self._command(),
+            offline=target.offline,
+            wheel=None if source else self._wheel(),
+            axes=axes,
+        )
+
+    def _applying(self, rules: Sequence[R]) -> Iterator[R]:
+        for rule in rules:
+            if id(rule) not in self._tests:
+                self._tests[id(rule)] = {a: compile_test(a, p) for a, p in rule.when.items()}
+            if matches(self._tests[id(rule)], self._axes):
+                yield rule
+
+    def _value(self, axis: str, where: str) -> str:
+        if axis not in self._axes:
+            message = f"${{{{ {axis} }}}}: a cell of {self._name!r} has no such axis"
+            self._problems.error(where, f"{message}; {suggest(axis, self._axes)}")
+        return self._axes.get(axis, "0")
+
+    def _fill(self, text: str) -> str:
+        return str(PLACEHOLDER.sub(lambda match: self._value(match[1], text), text))
+
+    def _command(self) -> str:
+        command = self._target.build.command
+        if match := PLACEHOLDER.search(command):
+            remedy = f'pass it as data with `env: {{NAME: "{match[0]}"}}` and use "$NAME"'
+            self._problems.error(command, f"command: {match[0]} would be run as code; {remedy}")
+        return str(command)
+
+    def _choose(self, rules: Sequence[ChoiceRule]) -> str:
+        return ["", *(rule.use for rule in self._applying(rules))][-1]
+
+    def _additions(self, rules: Sequence[ListRule], form: str, complaint: str) -> tuple[str, ...]:
+        written = [item for rule in self._applying(rules) for item in rule.add]
+        for item in written:
+            if not re.fullmatch(form, self._fill(item)):
+                self._problems.error(item, complaint.format(shown(item)))
+        return tuple(map(self._fill, written))
+
+    def _image(self) -> str:
+        written = self._choose(self._target.image)
+        image = self._fill(written) or DEBIAN_IMAGE
+        if not _IMAGE.fullmatch(image):
+            remedy = "write NAME:TAG, with the name in lower case"
+            self._problems.error(written, f"image: {image!r} is not an image name; {remedy}")
+        return image
+
+    def _packages(
+        self, rules: Sequence[PackageRule], scope: str, kind: str, first: Sequence[str] = ()
+    ) -> tuple[str, ...]:
+        """A later entry for a package replaces an earlier one."""
+        chosen = {self._package_name(kind, item): item for item in first}
+        for rule in self._applying(rules):
+            if rule.for_ == scope:
+                for item in rule.remove:
+                    chosen.pop(self._package_name(kind, item), None)
+                chosen |= {
+                    self._package_name(kind, item): self._fill(item) for item in rule.install
+                }
+        return tuple(chosen.values())
+
+    def _package_name(self, kind: str, written: str) -> str:
+        text = self._fill(written)
+        if kind == "apt":
+            if not _OS_PACKAGE.fullmatch(text):
+                self._problems.error(
+                    written, f"apt: {text!r} is not a package name; list one per item"
+                )
+            return text.partition("=")[0]
+        try:
+            return canonicalize_name(Requirement(text).name)
+        except InvalidRequirement:
+            remedy = 'write one per item, like "numpy<2" or name==1.0'
+            self._problems.error(written, f"{kind}: {text!r} is not a requirement; {remedy}")
+            return text
+
+    def _source(self) -> Source | None:
+        source = self._target.source
+        path, git, ref = (self._fill(text) for text in (source.path, source.git, source.ref))
+        if git:
+            for written, text in ((source.git, git), (source.ref, ref)):
+                if text.startswith("-"):
+                    self._problems.error(written, f"source: {text!r} may not start with '-'")
+            if Path(path).is_absolute() or ".." in Path(path).parts:
+                self._problems.error(source.path, f"path: {path!r} must lie inside the repository")
+            url = git if ":" in git else str(locate(source.git, git))
+            return Source(path=Path(path), git=url, ref=ref)
+        if path == "bundled:reference":
+            return Source(path=BUNDLED / "reference")
+        return Source(path=locate(source.path, path)) if path else None
+
+    def _wheel(self) -> Path | str | None:
+        written = self._choose(self._target.wheel)
+        text = self._fill(written)
+        if not text:
+            if self._target.wheel:
+                message = f"wheel: no rule applies to {self._axes}; add one without `when`"
+                self._problems.error(self._target.wheel[0].use, message)
+            return None
+        if not text.endswith(".whl") or "://" in text:
+            self._package_name("wheel", written)
+            return text
+        try:
+            parse_wheel_filename(Path(text).name)
+        except InvalidWheelFilename as error:
+            self._problems.error(
+                written, f"wheel: {error}; pip needs the name that it was built with"
+            )
+        return locate(written, text)

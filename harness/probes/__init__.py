@@ -1,0 +1,5 @@
+"""The probes, copied whole into the environment under test.
+
+They need only the standard library, NumPy and the framework, import nothing from the harness, and
+run on Python 3.7.
+"""

@@ -1,0 +1,226 @@
+"""Paddle, from 2.3 with its NPU code built in to 3.x with a custom-device plugin."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import os
+import re
+from typing import Any, Iterator
+
+import numpy as np
+
+from .. import values
+from ..capture import native_output
+from ..values import Array
+from . import Adapter, Evaluation, paddle_ops
+
+# Fallback is silent, and the result still claims the device's place. Only this log tells of it.
+_LOGGING_MODULES = "kernel_factory=3,prepared_operator=3,operator=3"
+_FALLBACK = re.compile(r"missing \w+ kernel: (\w+).*fallbacking to CPU")
+_FALLBACK_FLAG = "FLAGS_enable_api_kernel_fallback"
+_REFUSED = re.compile(r"kernel `(\w+)` is not registered")
+
+
+def create(device: str) -> Adapter:
+    os.environ["GLOG_vmodule"] = _LOGGING_MODULES  # noqa: SIM112 - glog's spelling
+    import paddle
+
+    return PaddleAdapter(paddle, device)
+
+
+class PaddleAdapter(Adapter):
+    modes = ("dynamic graph", "static graph")
+
+    def __init__(self, paddle: Any, device: str) -> None:
+        self.paddle = paddle
+        self.core = (getattr(paddle, "base", None) or paddle.fluid).core
+        self.built_in = bool(getattr(self.core, "is_compiled_with_npu", bool)())
+        self.device = device or next(iter(self.device_types()), "")
+        try:
+            self._can_forbid_fallback = bool(paddle.get_flags(_FALLBACK_FLAG)[_FALLBACK_FLAG])
+        except ValueError:
+            self._can_forbid_fallback = False
+
+    def version(self) -> str:
+        return str(self.paddle.__version__)
+
+    def device_types(self) -> list[str]:
+        if self.built_in:
+            return ["npu"]
+        return list(self.paddle.device.get_all_custom_device_type() or [])
+
+    def device_count(self) -> int:
+        if self.built_in:
+            return int(self.core.get_npu_device_count())
+        return int(self.core.get_custom_device_count(self.device))
+
+    def kernels(self, device: str) -> dict[str, list[str]]:
+        if self.built_in:
+            table = self.core._get_all_register_op_kernels()
+            key = re.compile(rf"(?i)data_type\[([\w:]+)\].*place\[(?:Place\()?{device}")
+        else:
+            table = self.core._get_registered_phi_kernels("all")
+            key = re.compile(rf"(?i)^\({re.escape(device)}, .*, (\w+)\)$")
+        found = {
+            name: sorted({match.group(1) for match in map(key.search, keys) if match})
+            for name, keys in table.items()
+        }
+        return {name: dtypes for name, dtypes in sorted(found.items()) if dtypes}
+
+    @contextlib.contextmanager
+    def watch_fallback(self) -> Iterator[list[str]]:
+        kernels: list[str] = []
+        with native_output() as lines:
+            yield kernels
+        kernels.extend(_FALLBACK.findall("\n".join(lines)))
+
+    def train_step(self, mode: str, x: Array, weight: Array) -> tuple[Array, Array, str]:
+        paddle = self.paddle
+        place = paddle.set_device(self.device)
+        if mode == "dynamic graph":
+            parameter = paddle.to_tensor(weight, stop_gradient=False)
+            product = paddle.matmul(paddle.to_tensor(x), parameter)
+            paddle.mean(product).backward()
+            return product.numpy(), parameter.grad.numpy(), _device_of(product.place)
+        paddle.enable_static()
+        try:
+            program = paddle.static.Program()
+            with paddle.static.program_guard(program, paddle.static.Program()):
+                parameter = paddle.static.data("weight", weight.shape, "float32")
+                parameter.stop_gradient = False
+                product = paddle.matmul(paddle.static.data("x", x.shape, "float32"), parameter)
+                (gradient,) = paddle.static.gradients(paddle.mean(product), parameter)
+            executor = paddle.static.Executor(place)
+            results = executor.run(program, {"x": x, "weight": weight}, [product, gradient])
+        finally:
+            paddle.disable_static()
+        return results[0], results[1], _device_of(executor.place)
+
+    def own_check(self) -> tuple[bool, str] | None:
+        if self.device != self.device_types()[0]:
+            return None  # run_check() looks at the first device type only.
+        checker = self.paddle.utils.install_check
+        # Its second half starts a process per card; one card is all that this check is about.
+        for name in ("_run_parallel", "_run_static_parallel"):
+            setattr(checker, name, lambda *args, **kwargs: None)
+        with contextlib.redirect_stdout(io.StringIO()) as printed:
+            checker.run_check()
+        match = re.search(r"works well on 1 (\w+)", printed.getvalue())
+        used = match.group(1) if match else "no device"
+        return used.lower() == self.device.lower(), f"run_check() ran on {used}"
+
+    def operators(self, quick: bool) -> list[str]:
+        return list(paddle_ops.QUICK if quick else paddle_ops.OPERATORS)
+
+    def evaluate(self, op: str, dtype: str, gradient: bool, device: str, run_as: str) -> Evaluation:
+        self.paddle.set_device(device)
+        evaluation = self._evaluate(op, dtype, gradient, run_as, strict=False)
+        if device != "cpu" and not evaluation.fell_back and self._can_forbid_fallback:
+            # A silent log is weak evidence: `native` must also survive with fallback forbidden.
+            try:
+                self._evaluate(op, dtype, gradient, run_as, strict=True)
+            except Exception as error:
+                refused = _REFUSED.search(str(error))
+                if not refused:
+                    raise
+                evaluation.fell_back.append(refused.group(1))
+        return evaluation
+
+    def _evaluate(
+        self, op: str, dtype: str, gradient: bool, run_as: str, strict: bool
+    ) -> Evaluation:
+        paddle = self.paddle
+        names: dict[str, Any] = {"paddle": paddle, "F": paddle.nn.functional}
+        sources = []
+        for name, (array, varies) in paddle_ops.inputs(op, dtype).items():
+            names[name] = self._tensor(array, run_as) if varies else paddle.to_tensor(array)
+            if varies and gradient:
+                names[name].stop_gradient = False
+                sources.append(names[name])
+
+        def forward() -> list[Any]:
+            result = eval(paddle_ops.compiled(op), names)
+            return list(result) if isinstance(result, (list, tuple)) else [result]
+
+        step = forward
+        if gradient:
+            ends = [tensor for tensor in forward() if not tensor.stop_gradient]
+            ends = [tensor for tensor in ends if "float" in _dtype_of(tensor)]
+            if not ends:
+                raise ValueError(f"{op} has no gradient")
+            seeds = [
+                self._tensor(values.sample("seed", end.shape, "any", "float32"), _dtype_of(end))
+                for end in ends
+            ]
+
+            def step() -> list[Any]:
+                found = paddle.grad(ends, sources, seeds, allow_unused=True)
+                found = [tensor for tensor in found if tensor is not None]
+                if not found:
+                    raise ValueError(f"{op} has no gradient")
+                return list(found)
+
+        if strict:
+            paddle.set_flags({_FALLBACK_FLAG: False})
+        try:
+            with self.watch_fallback() as fell_back:
+                tensors = step()
+                outputs = [_array_of(tensor) for tensor in tensors]
+        finally:
+            if strict:
+                paddle.set_flags({_FALLBACK_FLAG: True})
+        # The device's place proves nothing, but the CPU's does.
+        if not fell_back and all(_device_of(tensor.place) == "cpu" for tensor in tensors):
+            fell_back = [op]
+        return Evaluation(outputs, sorted(set(fell_back)))
+
+    def _tensor(self, array: Array, dtype: str) -> Any:
+        """Convert on the host, so that no cast kernel becomes part of the case."""
+        if dtype == "bfloat16":
+            bits = np.asarray(array, "float32").view("uint32")
+            return self.paddle.to_tensor(np.asarray(bits >> 16, "uint16"))
+        return self.paddle.to_tensor(np.asarray(array, dtype))
+
+    def script(self, op: str, dtype: str, gradient: bool) -> str:
+        lines = [
+            "import paddle",
+            "import paddle.nn.functional as F",
+            "",
+            f"for device in ('cpu', {self.device!r}):",
+            "    paddle.set_device(device)",
+        ]
+        sources = []
+        for name, (array, varies) in paddle_ops.inputs(op, dtype).items():
+            kind = dtype if varies else array.dtype.name
+            tracked = ", stop_gradient=False" if varies and gradient else ""
+            lines.append(f"    {name} = paddle.to_tensor({array.tolist()}, {kind!r}{tracked})")
+            sources += [name] if varies else []
+        lines.append(f"    out = {paddle_ops.OPERATORS[op]}")
+        if gradient:
+            lines += [
+                "    out = out[0] if isinstance(out, (list, tuple)) else out",
+                "    seed = paddle.arange(1.0, "
+                "out.size + 1.0).astype(out.dtype).reshape(out.shape)",
+                f"    out = paddle.grad(out, [{', '.join(sources)}], seed, allow_unused=True)",
+            ]
+        return "\n".join([*lines, "    print(device, out)", ""])
+
+
+def _device_of(place: Any) -> str:
+    """The device type in `Place(npu:0)`, `NPUPlace(0)` or `CustomPlace(npu, 0)`."""
+    match = re.search(r"Place\(([A-Za-z]\w*)", str(place)) or re.search(r"(\w+)Place", str(place))
+    name = match.group(1) if match else str(place)
+    return name.lower() if name in ("CPU", "NPU") else name
+
+
+def _dtype_of(tensor: Any) -> str:
+    name = str(tensor.dtype).rsplit(".", 1)[-1].lower()
+    return re.sub("^fp", "float", name).replace("bf16", "bfloat16")
+
+
+def _array_of(tensor: Any) -> Array:
+    array = np.asarray(tensor.numpy())
+    if _dtype_of(tensor) == "bfloat16":
+        return np.asarray(array.astype("uint32") << 16, "uint32").view("float32")
+    return array

@@ -1,0 +1,184 @@
+"""A long-lived process that holds the framework, and is replaced when it dies or hangs.
+
+The supervisor never imports the framework, so nothing forks after a device is initialised.
+Messages travel as JSON lines on pipes of their own, because frameworks print freely.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+import json
+import os
+import re
+import select
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+import traceback
+from typing import Any, Callable
+
+from . import adapters
+
+Note = Callable[[str], None]
+
+
+class WorkerError(Exception):
+    """A call gave no result. `kind` is raised, crash or timeout; `phase` is its last note."""
+
+    def __init__(self, kind: str, detail: str, phase: str) -> None:
+        super().__init__(detail)
+        self.kind = kind
+        self.detail = detail
+        self.phase = phase
+
+
+def describe(error: BaseException) -> str:
+    """An exception on one short line."""
+    text = str(error)
+    if text.startswith("In user code:"):  # Paddle puts a whole stack before the message.
+        text = re.split(r"\n\s*(?=\w+Error:)", text)[-1]
+    return " ".join(f"{type(error).__name__}: {text}".split())[:400]
+
+
+def describe_exit(code: int) -> str:
+    """How a process ended, from its return code."""
+    if code >= 0:
+        return f"exited with status {code}"
+    try:
+        return f"was killed by {signal.Signals(-code).name}"
+    except ValueError:
+        return f"was killed by signal {-code}"
+
+
+class Worker:
+    """Calls `function(adapter, note, **arguments)` in the worker, starting one when needed."""
+
+    def __init__(self, request: dict[str, Any]) -> None:
+        self._request = request
+        self._process: subprocess.Popen[bytes] | None = None
+        self._pending = b""
+        self.calls = 0
+
+    def __enter__(self) -> Worker:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def call(self, function: Callable[..., Any], timeout: float, **arguments: Any) -> Any:
+        if self._process is None:
+            self._start()
+        self.calls += 1
+        message = {"module": function.__module__, "name": function.__name__, "args": arguments}
+        with contextlib.suppress(BrokenPipeError):  # The answer will then report the death.
+            os.write(self._requests, json.dumps(message).encode() + b"\n")
+        return self._answer(timeout, "call")
+
+    def stop(self) -> None:
+        if self._process is None:
+            return
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(self._process.pid, signal.SIGKILL)
+        self._process.wait()
+        self._relay()
+        self._output.close()
+        os.close(self._requests)
+        os.close(self._answers)
+        self._process = None
+
+    def _start(self) -> None:
+        their_requests, self._requests = os.pipe()
+        self._answers, their_answers = os.pipe()
+        self._output = tempfile.TemporaryFile("a+b")  # noqa: SIM115 - closed by stop()
+        self._relayed = 0
+        self._pending = b""
+        self.calls = 0
+        framework, device = self._request["framework"], self._request.get("device") or ""
+        pipes = (their_requests, their_answers)
+        self._process = subprocess.Popen(
+            [sys.executable, "-u", "-m", __name__, *map(str, pipes), framework, device],
+            stdin=subprocess.DEVNULL,
+            stdout=self._output,
+            stderr=self._output,
+            pass_fds=pipes,
+            start_new_session=True,
+        )
+        for pipe in pipes:
+            os.close(pipe)
+        try:
+            self._answer(self._request["import_timeout"], "import")
+        except WorkerError:
+            self.stop()
+            raise
+
+    def _answer(self, timeout: float, phase: str) -> Any:
+        assert self._process is not None
+        deadline = time.monotonic() + timeout
+        while True:
+            while b"\n" in self._pending:
+                line, self._pending = self._pending.split(b"\n", 1)
+                message = json.loads(line)
+                if "note" in message:
+                    phase = message["note"]
+                    continue
+                self._relay()
+                if "raised" in message:
+                    raise WorkerError("raised", message["raised"], phase)
+                return message["result"]
+            if select.select([self._answers], [], [], 0.2)[0]:
+                data = os.read(self._answers, 1 << 20)
+                self._pending += data
+                if data:
+                    continue
+                time.sleep(0.02)
+            self._relay()
+            code = self._process.poll()
+            if code is not None:
+                self.stop()
+                raise WorkerError("crash", f"the process {describe_exit(code)}", phase)
+            if time.monotonic() > deadline:
+                self.stop()
+                raise WorkerError("timeout", f"no answer within {timeout:g} s", phase)
+
+    def _relay(self) -> None:
+        """Copy what the worker printed into the stage's log."""
+        while True:
+            data = os.pread(self._output.fileno(), 1 << 16, self._relayed)
+            if not data:
+                return
+            self._relayed += len(data)
+            sys.stdout.buffer.write(data)
+            sys.stdout.buffer.flush()
+
+
+def _serve(requests: str, answers: str, framework: str, device: str) -> None:
+    channel = os.fdopen(int(answers), "w")
+
+    def send(**message: Any) -> None:
+        channel.write(json.dumps(message) + "\n")
+        channel.flush()
+
+    def fail(error: Exception) -> None:
+        traceback.print_exc()
+        send(raised=describe(error))
+
+    try:
+        adapter = adapters.load(framework, device)
+    except Exception as error:
+        fail(error)
+        return
+    send(result=None)
+    for line in os.fdopen(int(requests)):
+        call = json.loads(line)
+        function = getattr(importlib.import_module(call["module"]), call["name"])
+        try:
+            send(result=function(adapter, lambda phase: send(note=phase), **call["args"]))
+        except Exception as error:
+            fail(error)
+
+
+if __name__ == "__main__":
+    _serve(*sys.argv[1:])

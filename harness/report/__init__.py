@@ -1,0 +1,1 @@
+"""The results record, and the ways to show it."""

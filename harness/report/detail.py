@@ -1,0 +1,93 @@
+"""One cell in full, as text."""
+
+from __future__ import annotations
+
+import textwrap
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from harness.report.record import CellResult
+from harness.report.terminal import failure_details, table, wrap
+from harness.stages.log import printable
+
+_DEVICES = {
+    "ascend": "an Ascend card",
+    "reference": "not an Ascend card, so this says nothing about Ascend hardware",
+    "none": "none was used",
+}
+_MOST_CASES = 20
+
+
+def describe_cell(cell: CellResult, out: Path, every_op: bool) -> str:
+    def pairs(mapping: dict[str, str]) -> str:
+        return " ".join(f"{name}={value}" for name, value in mapping.items())
+
+    host, image, wheel = cell.host, cell.image or {}, cell.wheel
+    facts = {
+        "status": f"{cell.status}{' (emulated)' if cell.emulated else ''}",
+        "reason": cell.reason,
+        "source": cell.source,
+        "axes": pairs({"target": cell.target, **cell.axes}),
+        "date": cell.date,
+        "device": _DEVICES[cell.device],
+        "host": host and f"{host.name}, {host.arch}, {host.engine}",
+        "driver": cell.driver,
+        "base": image.get("base"),
+        "image": image.get("tag"),
+        "image id": image.get("id"),
+        "wheel": wheel and str(out / wheel.path),
+        "sha256": wheel and wheel.sha256,
+        "cmake": pairs(cell.cmake),
+        "make": " ".join(cell.make),
+        "env": pairs(cell.env),
+        "logs": cell.logs and str(out / Path(next(iter(cell.logs.values()))).parent),
+        "repeat": cell.command,
+    }
+    lines = [f"{name:9} {printable(str(value))}" for name, value in facts.items() if value]
+    lines += [f"warning   {printable(text)}" for text in cell.warnings]
+    parts = ["\n".join([cell.id, *lines, *failure_details(cell, out)])]
+    stages = [[s.name, s.status, f"{s.seconds:.1f}", s.date, "yes" * s.reused] for s in cell.stages]
+    parts += [table(stages, ["stage", "status", "seconds", "date", "reused"])] if stages else []
+    for name, record in cell.probes.items():
+        checks = [
+            wrap("{status:6} {name}: {detail}".format(**c), "  ") for c in record.get("checks", [])
+        ]
+        parts.append(
+            "\n".join([wrap(f"{name} {record['status']}: {record.get('summary', '')}"), *checks])
+        )
+        parts += _operators(record, every_op) if record.get("cases") else []
+    return "\n\n".join(parts)
+
+
+def _operators(record: dict[str, Any], every_op: bool) -> Iterator[str]:
+    cases = record["cases"]
+    counts = ", ".join(f"{count} {outcome}" for outcome, count in record["counts"].items() if count)
+    yield wrap(f"{len(cases)} cases of {record['operators']} operators: {counts}")
+    outcomes: dict[str, dict[str, str]] = defaultdict(dict)
+    for case in cases:
+        outcomes[case["op"]][case["dtype"]] = case["outcome"].replace("unsupported", "unsupp.")
+    dtypes = list(dict.fromkeys(case["dtype"] for case in cases))
+    shown = {
+        op: row for op, row in outcomes.items() if every_op or set(row.values()) != {"fallback"}
+    }
+    if shown:
+        yield table(
+            [[op, *(row.get(d, "-") for d in dtypes)] for op, row in sorted(shown.items())],
+            ["op", *dtypes],
+        )
+    if len(shown) < len(outcomes):
+        yield (
+            f"{len(outcomes) - len(shown)} more fall back to the CPU in every dtype; "
+            "--all lists them."
+        )
+    bad = sorted((c for c in cases if c.get("detail")), key=lambda c: c["outcome"] == "unsupported")
+    if bad:
+        listed = bad if every_op else bad[:_MOST_CASES]
+        yield "\n".join(wrap("{op} {dtype} {outcome}: {detail}".format(**case)) for case in listed)
+        if script := bad[0].get("script"):
+            yield (
+                "To repeat the first (--json has a script for "
+                f"each):\n{textwrap.indent(script, '    ').rstrip()}"
+            )

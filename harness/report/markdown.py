@@ -1,0 +1,51 @@
+"""support.md"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from tabulate import tabulate
+
+from harness.report.pivot import COVERAGE_KEY, describe_group, grids, tally
+from harness.report.record import CellResult
+from harness.stages.log import printable
+from harness.status import MEANINGS
+
+_MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])")
+
+
+def escape(text: str) -> str:
+    """Text that stays text, in a table too."""
+    text = printable(" ".join(text.split()))
+    text = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    return _MARKUP.sub(r"\\\g<0>", text)
+
+
+def support_markdown(cells: Sequence[CellResult]) -> str:
+    days = sorted({cell.date[:10] for cell in cells if cell.date})
+    span = " to ".join(dict.fromkeys(days[:1] + days[-1:]))
+    parts = [
+        "# Support table",
+        escape(f"{tally(cells)}. Evidence from {span}." if span else tally(cells)),
+    ]
+    for grid in grids(cells):
+        rows = [list(map(escape, (*names, *entries))) for names, entries in grid.rows]
+        headers = list(map(escape, (*grid.labels, *grid.columns)))
+        parts += [
+            f"## {escape(grid.title)}",
+            tabulate(rows, headers, "github", disable_numparse=True),
+        ]
+        parts += ["\n".join(map(_note, grid.notes))] if grid.notes else []
+    present = {cell.status for cell in cells}
+    key = [
+        f"- **{status}**: {meaning}" for status, meaning in MEANINGS.items() if status in present
+    ]
+    return "\n\n".join([*parts, "## Key", "\n".join([*key, f"- {COVERAGE_KEY}"])]) + "\n"
+
+
+def _note(group: list[CellResult]) -> str:
+    cell = group[0]
+    # An index's answer has stages behind it. Its URL may be private, so it stays in results.json.
+    source = f" (source: {cell.source})" if cell.source and not cell.stages else ""
+    return f"- **{cell.status}**, " + escape(f"{describe_group(group)}: {cell.reason}{source}")

@@ -1,0 +1,102 @@
+"""Arrange results as one grid per target, with notes. The terminal and Markdown both draw these."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from harness.matrix.axes import sort_key
+from harness.matrix.cells import axis_order
+from harness.report.record import CellResult
+from harness.status import Status
+
+ABSENT = "-"
+COVERAGE_KEY = "n/m native: of m operator cases (operator, dtype, direction), n ran on the device"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Grid:
+    title: str
+    labels: list[str]
+    """The axes that tell rows apart."""
+    columns: list[str]
+    rows: list[tuple[list[str], list[str]]]
+    """Each row's axis values, and its entry for each column."""
+    notes: list[list[CellResult]]
+    """Groups of cells that share a status and a reason."""
+
+
+def entry(cell: CellResult) -> str:
+    ops = cell.probes.get("ops", {})
+    coverage = (
+        f" {ops['counts'].get('native', 0)}/{ops['total']} native" if ops.get("total") else ""
+    )
+    return f"{cell.status}{coverage}{' (emulated)' if cell.emulated else ''}"
+
+
+def tally(cells: Sequence[CellResult]) -> str:
+    counts = Counter(cell.status for cell in cells)
+    parts = ", ".join(f"{counts[status]} {status}" for status in Status if counts[status])
+    return f"{plural(len(cells), 'cell')}: {parts}" if cells else "0 cells"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def grids(cells: Sequence[CellResult]) -> list[Grid]:
+    """Cells that name a chip or a CANN release never share a grid with those that do not."""
+    groups: dict[tuple[str, bool], list[CellResult]] = defaultdict(list)
+    for cell in cells:
+        groups[cell.target, "chip" in cell.axes or "cann" in cell.axes].append(cell)
+    return [_grid(target, ascend, group) for (target, ascend), group in groups.items()]
+
+
+def _grid(target: str, ascend: bool, cells: list[CellResult]) -> Grid:
+    axes = sorted({axis for cell in cells for axis in cell.axes}, key=axis_order)
+    across = "chip" if "chip" in axes else "arch"
+    values = {
+        a: list(dict.fromkeys(cell.axes.get(a, ABSENT) for cell in cells)) for a in (*axes, across)
+    }
+    for axis in ("cann", "arch", "python", "paddle", "torch", "plugin"):
+        values.get(axis, []).sort(key=lambda value, axis=axis: sort_key(axis, value))  # type: ignore[misc]
+    labels = [axis for axis in axes if axis != across and len(values[axis]) > 1]
+    fixed = [
+        f"{axis} {values[axis][0]}"
+        for axis in axes
+        if axis != across and axis not in labels and (axis, values[axis][0]) != ("fault", "none")
+    ]
+    table: dict[tuple[str, ...], dict[str, str]] = defaultdict(dict)
+    notes: dict[tuple[Status, str], list[CellResult]] = defaultdict(list)
+    for cell in cells:
+        row = tuple(cell.axes.get(axis, ABSENT) for axis in labels)
+        table[row][cell.axes.get(across, ABSENT)] = entry(cell)
+        if cell.reason:
+            notes[cell.status, cell.reason].append(cell)
+    ranks = [{value: rank for rank, value in enumerate(values[axis])} for axis in labels]
+    order = sorted(table, key=lambda row: [rank[v] for rank, v in zip(ranks, row, strict=True)])
+    title = target + (f" ({', '.join(fixed)})" if fixed else "")
+    return Grid(
+        title=title if ascend else f"{title}: no Ascend hardware involved",
+        labels=labels,
+        columns=values[across],
+        rows=[
+            (list(row), [table[row].get(column, ABSENT) for column in values[across]])
+            for row in order
+        ],
+        notes=list(notes.values()),
+    )
+
+
+def describe_group(cells: Sequence[CellResult]) -> str:
+    """Which cells a note is about, by the axis values that they share."""
+    if len(cells) == 1:
+        return cells[0].id
+    shared = [
+        f"{axis} {value}"
+        for axis, value in cells[0].axes.items()
+        if all(cell.axes.get(axis) == value for cell in cells)
+        and (axis, value) != ("fault", "none")
+    ]
+    return f"{len(cells)} cells" + (f" with {', '.join(shared)}" if shared else "")

@@ -1,0 +1,121 @@
+"""results.json: the one record behind every table, page and exit code."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from harness import __version__
+from harness.errors import InputError
+from harness.status import Status
+
+FORMAT = 1
+
+
+class _Record(BaseModel):
+    """Keys that this release does not know are kept as they are."""
+
+    model_config = ConfigDict(extra="allow", use_attribute_docstrings=True)
+
+
+class Host(_Record):
+    name: str
+    arch: str
+    engine: str
+
+
+class WheelRecord(_Record):
+    name: str
+    sha256: str
+    size: int
+    path: str
+
+
+class StageRecord(_Record):
+    name: str
+    key: str
+    status: str
+    reused: bool
+    """Taken from an earlier run, whose date and time it keeps."""
+    date: str
+    seconds: float
+    log: str | None
+
+
+class CellResult(_Record):
+    """Paths are relative to the folder of results.json."""
+
+    id: str
+    target: str
+    axes: dict[str, str]
+    status: Status
+    reason: str = ""
+    source: str | None = None
+    """The grounds for `unsupported`."""
+    engine: str = ""
+    emulated: bool = False
+    device: Literal["ascend", "reference", "none"] = "none"
+    date: str = ""
+    matrix: str = ""
+    host: Host | None = None
+    driver: str | None = None
+    image: dict[str, str] | None = None
+    packages: dict[str, str] = Field(default_factory=dict)
+    source_tree: dict[str, str | None] | None = None
+    wheel: WheelRecord | None = None
+    cmake: dict[str, str] = Field(default_factory=dict)
+    make: list[str] = Field(default_factory=list)
+    env: dict[str, str] = Field(default_factory=dict)
+    command: str = ""
+    warnings: list[str] = Field(default_factory=list)
+    log: str | None = None
+    """The log that explains a failure; `excerpt` has its lines that matter."""
+    excerpt: list[str] = Field(default_factory=list)
+    logs: dict[str, str] = Field(default_factory=dict)
+    stages: list[StageRecord] = Field(default_factory=list)
+    probes: dict[str, dict[str, Any]] = Field(default_factory=dict)
+
+
+class Results(_Record):
+    format: int = FORMAT
+    generator: str = f"cann-matrix {__version__}"
+    cells: list[CellResult]
+
+
+def read_results(path: Path) -> Results:
+    """A damaged file is refused by name, and never taken for an empty one."""
+    remedy = "move it aside, or choose another --out"
+    try:
+        data = json.loads(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(
+            f"{path}:{getattr(error, 'lineno', 1)}: not valid JSON; {remedy}"
+        ) from None
+    found = data.get("format") if isinstance(data, dict) else None
+    if isinstance(found, int) and found > FORMAT:
+        raise InputError(
+            f"{path}: format {found} is newer than this release reads; upgrade cann-matrix"
+        )
+    if found != FORMAT:
+        raise InputError(f"{path}: not a results file of cann-matrix; {remedy}")
+    try:
+        return Results.model_validate(data)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"]))
+        raise InputError(f"{path}: damaged at {place}: {first['msg']}; {remedy}") from None
+
+
+def exit_code(cells: Sequence[CellResult]) -> int:
+    statuses = {cell.status for cell in cells}
+    if Status.ERROR in statuses:
+        return 4
+    if statuses & {Status.FAILED, Status.DEGRADED}:
+        return 1
+    return 0 if statuses - {Status.NOT_RUN, Status.UNSUPPORTED} else 3

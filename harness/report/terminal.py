@@ -1,0 +1,90 @@
+"""Results as plain text that fits 100 columns."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from rich.cells import cell_len, chop_cells
+from tabulate import tabulate
+
+from harness.report.pivot import COVERAGE_KEY, Grid, describe_group, grids, tally
+from harness.report.record import CellResult
+from harness.stages.log import printable
+
+WIDTH = 100
+_MOST_NOTES = 20
+
+
+def wrap(text: str, indent: str = "", hanging: str = "  ") -> str:
+    """Break between words, by display width. A word longer than a line is cut."""
+    lines = [indent]
+    room = WIDTH - len(indent + hanging)
+    for word in (piece for whole in printable(text).split() for piece in chop_cells(whole, room)):
+        if not lines[-1].strip():
+            lines[-1] += word
+        elif cell_len(f"{lines[-1]} {word}") <= WIDTH:
+            lines[-1] += f" {word}"
+        else:
+            lines.append(indent + hanging + word)
+    return "\n".join(lines)
+
+
+def table(rows: Sequence[Sequence[str]], headers: Sequence[str]) -> str:
+    # Without disable_numparse, 8.10 would be printed as 8.1.
+    return tabulate(rows, headers, disable_numparse=True)
+
+
+def support_table(cells: Sequence[CellResult]) -> str:
+    parts = []
+    for grid in grids(cells):
+        parts += [wrap(grid.title), *_draw(grid)]
+        notes = [
+            wrap(f"{group[0].status}, {describe_group(group)}: {group[0].reason}")
+            for group in grid.notes[:_MOST_NOTES]
+        ]
+        if len(grid.notes) > _MOST_NOTES:
+            notes.append(f"... and {len(grid.notes) - _MOST_NOTES} more reasons, in support.md")
+        parts += ["\n".join(notes)] if notes else []
+    measured = any(cell.probes.get("ops", {}).get("total") for cell in cells)
+    return "\n\n".join([*parts, "\n".join([COVERAGE_KEY] * measured + [wrap(tally(cells))])])
+
+
+def _draw(grid: Grid) -> Iterator[str]:
+    """As many columns as fit; the rest go in further tables with the same row labels."""
+    labels = list(map(printable, grid.labels))
+    names = [list(map(printable, row)) for row, _ in grid.rows]
+    entries = [values for _, values in grid.rows]
+
+    def width(header: str, column: Iterator[str]) -> int:
+        return max(cell_len(header) + 2, *map(cell_len, column)) + 2
+
+    widths = [width(c, (row[n] for row in entries)) for n, c in enumerate(grid.columns)]
+    used = sum(width(label, (row[n] for row in names)) for n, label in enumerate(labels))
+    if used + max(widths) > WIDTH:  # Stack the labels in one column instead.
+        room = WIDTH - max(widths) - 2
+        names = [
+            [
+                "\n".join(
+                    p
+                    for a, v in zip(labels, row, strict=True)
+                    for p in chop_cells(f"{a}={v}", room)
+                )
+            ]
+            for row in names
+        ]
+        labels, used = ["cell"], room + 2
+    start = 0
+    while start < len(widths):
+        end = start + 1
+        while end < len(widths) and used + sum(widths[start : end + 1]) - 2 <= WIDTH:
+            end += 1
+        rows = [[*name, *row[start:end]] for name, row in zip(names, entries, strict=True)]
+        yield table(rows, [*labels, *grid.columns[start:end]])
+        start = end
+
+
+def failure_details(cell: CellResult, out: Path) -> list[str]:
+    """The lines of the log that matter, and where the rest is."""
+    lines = [f"    | {printable(line)}" for line in cell.excerpt]
+    return lines + ([f"    log: {out / cell.log}"] if cell.log else [])

@@ -1,0 +1,1 @@
+"""Take each cell through its stages."""

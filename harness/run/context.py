@@ -1,0 +1,67 @@
+"""What a cell's stages have to hand."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from harness.engines.protocol import Engine, Environment, Sandbox
+from harness.network.host import HostNetwork
+from harness.plan.plan import Job
+from harness.plan.render import Renderer
+from harness.report.record import CellResult
+from harness.stages.runner import Shared, Stages
+
+EMULATION_SLOWDOWN = 10
+QUIET_PIP = {
+    "PIP_DISABLE_PIP_VERSION_CHECK": "1",
+    "PIP_NO_CACHE_DIR": "1",
+    "PIP_NO_INPUT": "1",
+    "PIP_PROGRESS_BAR": "off",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    shared: Shared
+    engine: Engine
+    network: HostNetwork
+    renderer: Renderer
+    matrix_file: Path
+    out: Path
+    scratch: Path
+    jobs: int
+    without_cards: bool
+
+
+@dataclass(kw_only=True)
+class CellRun:
+    """One cell under way. Its stages add their evidence to `result`."""
+
+    run: Run
+    job: Job
+    stages: Stages
+    result: CellResult
+    folder: Path
+    wheels: dict[str, dict[str, str]] = field(default_factory=dict)
+
+    def environment(self, role: str) -> Environment:
+        rendered = self.run.renderer.render(self.job.build)
+        return self.run.engine.environment(self.stages, self.job, rendered, role, self.wheels)
+
+    def go_online(self, sandbox: Sandbox) -> dict[str, str]:
+        """Give a sandbox the host's certificates and packages. Returns the variables to run with."""
+        network = self.run.network
+        bundle = network.certificates()
+        sandbox.put(
+            {
+                "host/ca-bundle.crt": bundle,
+                **{f"host/packages/{p.name}": p for p in network.local_packages},
+            }
+        )
+        variables = network.environment(
+            f"{sandbox.root}/host/ca-bundle.crt" if bundle else None,
+            f"{sandbox.root}/host/packages" if network.local_packages else None,
+            self.job.build.indexes,
+        )
+        return {**QUIET_PIP, **variables}

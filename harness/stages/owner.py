@@ -1,0 +1,42 @@
+"""Marks that tell a live run's containers and folders from a dead run's."""
+
+from __future__ import annotations
+
+import functools
+import os
+import socket
+from pathlib import Path
+
+import psutil
+
+from harness.files import digest
+
+
+@functools.cache
+def _machine() -> str:
+    """Process ids mean something only within one host and one pid namespace."""
+    namespace = Path("/proc/self/ns/pid")
+    return digest([socket.gethostname(), namespace.exists() and os.readlink(namespace)])[:12]
+
+
+def _birth(pid: int) -> int:
+    # Since boot, so that setting the clock does not change it.
+    return round((psutil.Process(pid).create_time() - psutil.boot_time()) * 100)
+
+
+def owner_mark() -> str:
+    return f"{_machine()}-{os.getpid()}-{_birth(os.getpid())}"
+
+
+def is_orphan(mark: str) -> bool:
+    """True only when the owner is known to be dead. Another machine's runs are left alone."""
+    try:
+        machine, pid, birth = mark.split("-")[:3]
+        if machine != _machine():
+            return False
+        dead = psutil.Process(int(pid)).status() == psutil.STATUS_ZOMBIE
+        return dead or abs(_birth(int(pid)) - int(birth)) > 200
+    except psutil.NoSuchProcess:
+        return True
+    except (ValueError, psutil.Error):
+        return False

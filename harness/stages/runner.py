@@ -1,0 +1,214 @@
+"""Run a stage once per key: within a run, between runs, and between processes."""
+
+from __future__ import annotations
+
+import contextlib
+import threading
+import time
+import traceback
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from datetime import datetime, timezone
+from pathlib import Path
+from typing import Any, Protocol, TypeVar
+
+import filelock
+
+from harness import files
+from harness.errors import HarnessError, InfrastructureError, Interrupted
+from harness.matrix.model import Timeouts
+from harness.redaction import Redactor
+from harness.stages.log import Log
+from harness.stages.step import Step
+from harness.stages.store import Outcome, Store
+from harness.status import Status, Stop
+
+T = TypeVar("T")
+Work = Callable[[Step], Outcome]
+# Bump when a stage's meaning changes while its inputs do not.
+_KEY_VERSION = 1
+
+
+def now() -> str:
+    return datetime.now(timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def explain(error: Exception) -> str:
+    """An unexpected exception, as a cell's reason."""
+    if isinstance(error, HarnessError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.strerror}: {error.filename}" if error.filename else error.strerror
+    return f"unexpected {type(error).__name__}: {error}"
+
+
+class Watcher(Protocol):
+    def stage_started(self, cell: str, stage: str) -> None: ...
+    def stage_output(self, cell: str, stage: str, data: bytes) -> None: ...
+    def stage_ended(self, cell: str, stage: str, outcome: Outcome | None) -> None: ...
+
+
+@dataclass(kw_only=True)
+class Shared:
+    """What all the cells of one run have in common."""
+
+    store: Store
+    redactor: Redactor
+    watcher: Watcher
+    slots: threading.Semaphore
+    fresh: bool
+    cancel: threading.Event = field(default_factory=threading.Event)
+    _futures: dict[Any, Future[Any]] = field(default_factory=dict)
+
+    def once(self, key: Any, compute: Callable[[], T]) -> T:
+        """The first caller computes. The others wait, and get its result or its exception."""
+        mine: Future[T] = Future()
+        future = self._futures.setdefault(key, mine)
+        if future is mine:
+            try:
+                mine.set_result(compute())
+            except Exception as error:
+                mine.set_exception(error)
+        result: T = future.result()
+        return result
+
+
+@dataclass(frozen=True, kw_only=True)
+class Done:
+    key: str
+    outcome: Outcome
+    reused: bool
+    log: Path | None
+
+
+class Stages:
+    """One cell's way through its stages, with the record of each."""
+
+    def __init__(
+        self, shared: Shared, cell: str, logs: Path, timeouts: Timeouts, memory: int
+    ) -> None:
+        self.shared = shared
+        self.store = shared.store
+        self.done: dict[str, Done] = {}
+        self._cell = cell
+        self._logs = logs
+        self._timeouts = timeouts
+        self._memory = memory
+
+    def run(
+        self,
+        name: str,
+        kind: str,
+        inputs: Any,
+        work: Work,
+        still_valid: Callable[[Outcome], bool] = lambda _: True,
+        *,
+        slot: bool = True,
+    ) -> Outcome:
+        """The outcome of a stage that passed; raises Stop otherwise. `kind` names its deadline.
+
+        `work` must not run other stages. With `slot` false it is too light to count against --jobs.
+        """
+        key = files.digest([_KEY_VERSION, name, inputs])
+        path = self._logs / f"{name.replace(' ', '-')}.log"
+
+        def obtain() -> tuple[Outcome, bool, Path | None]:
+            lock = self.store.lock(key)
+            with self._waiting_for(lambda: _try(lock), lock.release):
+                stored = None if self.shared.fresh else self.store.get(key)
+                if stored and still_valid(stored):
+                    return stored, True, None
+                slots = self.shared.slots if slot else threading.Semaphore()
+                with self._waiting_for(lambda: slots.acquire(timeout=0.1), slots.release):
+                    outcome = self._perform(name, kind, path, work)
+                if outcome.reusable and outcome.status in ("passed", Status.FAILED):
+                    self.store.put(key, outcome)
+                return outcome, False, path
+
+        # A stage that ran out of time or memory says nothing about one with other limits.
+        limits = (getattr(self._timeouts, kind), self._memory)
+        outcome, reused, written = self.shared.once((key, limits), obtain)
+        if outcome.log and written != path and name not in self.done:
+            files.copy(self.store.blob(outcome.log), path)
+        log = path if outcome.log else None
+        self.done[name] = Done(key=key, outcome=outcome, reused=reused, log=log)
+        if outcome.status != "passed":
+            raise Stop(Status(outcome.status), outcome.reason, outcome.source)
+        return outcome
+
+    @contextlib.contextmanager
+    def step(self, name: str, kind: str, path: Path) -> Iterator[Step]:
+        watcher = self.shared.watcher
+        log = Log(
+            path, self.shared.redactor, lambda data: watcher.stage_output(self._cell, name, data)
+        )
+        with contextlib.closing(log), self.store.scratch() as scratch:
+            yield Step(
+                name=name,
+                log=log,
+                scratch=scratch,
+                timeout=getattr(self._timeouts, kind),
+                timeout_setting=kind,
+                memory=self._memory,
+                cancel=self.shared.cancel,
+            )
+
+    def _perform(self, name: str, kind: str, path: Path, work: Work) -> Outcome:
+        self.shared.watcher.stage_started(self._cell, name)
+        outcome = None
+        try:
+            with self.step(name, kind, path) as step:
+                outcome = self._attempt(step, work)
+            outcome.reason = self.shared.redactor.text(outcome.reason)
+            outcome.date, outcome.seconds = now(), round(time.monotonic() - step.started, 2)
+            outcome.log = self.store.add(path, move=False)
+            return outcome
+        finally:
+            self.shared.watcher.stage_ended(self._cell, name, outcome)
+
+    def _attempt(self, step: Step, work: Work) -> Outcome:
+        try:
+            try:
+                outcome = work(step)
+            except Stop as stop:
+                outcome = Outcome(status=stop.status.value, reason=stop.reason, source=stop.source)
+            if outcome.status == Status.FAILED and (
+                line := step.log.search("No space left on device")
+            ):
+                raise InfrastructureError(f"the disk is full ({line}); free some space")
+        except Interrupted:
+            raise
+        except Exception as error:
+            if not isinstance(error, (HarnessError, OSError)):
+                step.log.say(traceback.format_exc())
+            outcome = Outcome(status=Status.ERROR.value, reason=explain(error))
+        if outcome.status != "passed":
+            if (
+                self.shared.cancel.is_set()
+            ):  # Ctrl-C may have reached the work before it reached us.
+                raise Interrupted("interrupted")
+            step.log.say(f"cann-matrix: {outcome.reason}")
+        return outcome
+
+    @contextlib.contextmanager
+    def _waiting_for(
+        self, acquire: Callable[[], bool], release: Callable[[], None]
+    ) -> Iterator[None]:
+        while True:
+            if self.shared.cancel.is_set():
+                raise Interrupted("interrupted")
+            if acquire():
+                break
+        try:
+            yield
+        finally:
+            release()
+
+
+def _try(lock: filelock.BaseFileLock) -> bool:
+    try:
+        lock.acquire(timeout=0.1)
+    except filelock.Timeout:
+        return False
+    return True

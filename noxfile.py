@@ -1,0 +1,59 @@
+"""Project tasks. They share the locked environment that scripts/setup keeps in .venv."""
+
+from pathlib import Path
+
+import nox
+
+ROOT = Path(__file__).parent
+nox.options.default_venv_backend = "none"
+nox.options.sessions = ["lint", "tests"]
+
+
+def run(session: nox.Session, program: str, *arguments: str) -> None:
+    session.run(str(ROOT / "scripts/setup"), log=False)
+    # nox kills its child half a second after Ctrl-C; removing containers takes longer.
+    session.run(
+        str(ROOT / ".venv/bin" / program), *arguments, interrupt_timeout=60, terminate_timeout=30
+    )
+
+
+@nox.session
+def matrix(session: nox.Session) -> None:
+    """Build and probe the matrix, then print the support table."""
+    run(session, "cann-matrix", "run", *session.posargs)
+
+
+@nox.session
+def render(session: nox.Session) -> None:
+    """Refresh the generated files: images/ and the JSON Schema."""
+    run(session, "cann-matrix", "render", *session.posargs)
+    run(session, "cann-matrix", "schema", "--write", "docs/matrix.schema.json")
+
+
+@nox.session
+def lint(session: nox.Session) -> None:
+    """Check style and types, and that images/ is current."""
+    run(session, "ruff", "check")
+    run(session, "ruff", "format", "--check")
+    run(session, "mypy")
+    run(session, "cann-matrix", "render", "--check")
+
+
+@nox.session
+def tests(session: nox.Session) -> None:
+    """Run the tests, those with real containers included."""
+    run(session, "pytest", *session.posargs)
+
+
+@nox.session
+def emulated(session: nox.Session) -> None:
+    """Verify an aarch64 cell under emulation (see docs/engines.md)."""
+    run(session, "pytest", "-m", "emulated", *session.posargs)
+
+
+@nox.session
+def lock(session: nox.Session) -> None:
+    """Resolve pyproject.toml into requirements.lock."""
+    options = "--group dev --universal --python-version 3.10 --generate-hashes --no-header --quiet"
+    files = ["pyproject.toml", "--output-file", "requirements.lock"]
+    run(session, "uv", "pip", "compile", *files, *options.split(), *session.posargs)

@@ -1,0 +1,46 @@
+import pytest
+from hypothesis import settings
+from support import Project, serve
+
+from harness.errors import InputError
+from harness.plan.plan import make_plan
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=150, database=None
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def project(tmp_path):
+    (tmp_path / "project").mkdir()
+    return Project(tmp_path / "project", tmp_path / "cache")
+
+
+@pytest.fixture
+def site():
+    with serve() as served:
+        yield served
+
+
+@pytest.fixture
+def plan(project):
+    project.write("src/CMakeLists.txt", "")
+    return lambda text: make_plan(project.matrix(text))
+
+
+@pytest.fixture
+def mistakes(plan, project):
+    """The lines of the error, each as `LINE: message`."""
+
+    def read(text):
+        with pytest.raises(InputError) as raised:
+            plan(text)
+        prefix = f"{project.path / 'matrix.yaml'}:"
+        return [
+            line[len(prefix) :]
+            for line in str(raised.value).splitlines()
+            if line.startswith(prefix)
+        ]
+
+    return read

@@ -1,0 +1,150 @@
+"""Users' own targets, and what the probes say of broken ones."""
+
+import shutil
+import subprocess
+
+from support import outcomes, ran, wheel_bytes
+
+FEW = "probes: {ops: {only: [add, subtract, relu, exp, erf], dtypes: [float32, int32]}}"
+
+
+def edit(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+
+
+def test_a_compile_error_fails_one_cell_and_an_edit_rebuilds_only_its_own(project, plugin):
+    shutil.copytree(plugin, project.path / "broken")
+    edit(project.path / "broken/runtime.cc", "kDevices = 2;", "kDevices = two;")
+    project.matrix(f"""
+        matrix: {{target: [broken, mine], arch: x86, paddle: 3.3.1}}
+        {FEW}
+        targets:
+          mine: &mine
+            framework: paddle
+            source: ./plugin
+            cmake:
+              - set: {{REFERENCE_PROFILE: train}}
+              - {{when: {{arch: amd64}}, set: {{REFERENCE_PROFILE: infer}}}}
+          broken: {{<<: *mine, source: ./broken}}
+        """)
+    before = sorted(plugin.rglob("*"))
+    broken, mine = project.run(code=1).values()
+    assert (mine["status"], broken["status"]) == ("verified", "failed")
+    assert (outcomes(mine)["add", "float32"], outcomes(mine)["add_grad", "float32"]) == (
+        "native",
+        "fallback",
+    )
+    assert sorted(plugin.rglob("*")) == before
+    assert "runtime.cc:10" in broken["reason"]
+    assert "constexpr size_t kDevices = two;" in project.last.stderr
+    assert f"log: reports/{broken['log']}" in project.last.stderr
+
+    edit(project.path / "broken/runtime.cc", "kDevices = two;", "kDevices = 3;")
+    edit(project.path / "broken/kernels.cc", "BINARY(subtract, a - b)", "BINARY(subtract, b - a)")
+    broken, mine = project.run(code=1).values()
+    assert (ran(broken), ran(mine)) == (["build", "probes"], [])
+    assert (broken["status"], broken["probes"]["verify"]["device_count"]) == ("degraded", 3)
+    assert [case for case, outcome in outcomes(broken).items() if outcome == "wrong"] == [
+        ("subtract", "float32")
+    ]
+    assert "wrong: subtract" in broken["reason"]
+
+
+def test_a_crash_or_a_hang_costs_only_its_own_cases(project):
+    project.matrix(f"""
+        matrix: {{target: reference, arch: x86, profile: infer, fault: [none, wrong-add, crash-relu, hang-exp]}}
+        {FEW}
+        """)
+    healthy, *faulty = project.run(code=1).values()
+    expected = [("add", "wrong"), ("relu", "crash"), ("exp", "timeout")]
+    for cell, (op, outcome) in zip(faulty, expected, strict=True):
+        assert cell["status"] == "degraded"
+        assert f"{outcome}: {op}" in cell["reason"]
+        assert outcomes(cell).items() - outcomes(healthy).items() == {((op, "float32"), outcome)}
+    (script,) = [case["script"] for case in faulty[0]["probes"]["ops"]["cases"] if "script" in case]
+    printed = project.cli("shell", faulty[0]["id"], "-c", f"python - <<'END'\n{script}END").stdout
+    on_cpu, on_device = (part.partition("[[")[2] for part in printed.split("reference Tensor"))
+    assert on_cpu.split()[:12] != on_device.split()[:12] != []
+
+
+def test_an_operator_that_cannot_fall_back_is_unsupported(project):
+    project.matrix("""
+        matrix: {target: reference, arch: x86, profile: infer}
+        targets:
+          reference:
+            env: {FLAGS_use_stride_kernel: 1}
+            probes: {ops: {only: [add, transpose, nosuch], dtypes: float32, gradients: no, min_native: 90}}
+        """)
+    cell = project.run_one(code=1)
+    assert outcomes(cell) == {("add", "float32"): "native", ("transpose", "float32"): "unsupported"}
+    assert "below the required 90% native; 1/2 native" in cell["reason"]
+    assert cell["warnings"] == ["ops: there is no operator 'nosuch'"]
+
+
+def test_verify_is_not_fooled_by_what_passes_run_check(project, plugin):
+    """No plugin, a plugin with no kernel, and the wrong plugin. A second device type is a warning."""
+    (project.path / "empty-1.0-py3-none-any.whl").write_bytes(wheel_bytes("empty"))
+    (plugin / "other.cc").write_text(
+        (plugin / "runtime.cc").read_text().replace('"reference"', '"zeta"')
+    )
+    with (plugin / "CMakeLists.txt").open("a") as file:
+        file.write("""
+            add_library(zeta MODULE other.cc collectives.cc)
+            target_include_directories(zeta PRIVATE "${PADDLE_ROOT}/include")
+            install(TARGETS zeta LIBRARY DESTINATION paddle_custom_device)""")
+    project.matrix("""
+        matrix: {target: [absent, hollow, other, two], arch: x86, profile: infer}
+        probes: [verify]
+        targets:
+          absent: {extends: reference, wheel: empty-1.0-py3-none-any.whl}
+          two: {extends: reference, source: plugin}
+          hollow: {extends: two, device: zeta}
+          other: {extends: two, device: npu}
+        """)
+    absent, hollow, other, two = project.run(code=1).values()
+    assert [cell["status"] for cell in (absent, hollow, other, two)] == ["failed"] * 3 + [
+        "verified"
+    ]
+    assert ("no device plugin is loaded" in absent["reason"], absent["device"]) == (True, "none")
+    assert "registers 0 kernels" in hollow["reason"]
+    assert "expected device 'npu'" in other["reason"]
+    assert "several device types are registered" in two["warnings"][0]
+    assert list(two["probes"]) == ["verify"]
+
+
+def test_a_git_source_built_by_pip_with_a_dependency(project, plugin):
+    project.write(
+        "plugin/pyproject.toml",
+        """
+        [build-system]
+        requires = ["scikit-build-core"]
+        build-backend = "scikit_build_core.build"
+        [project]
+        name = "my-plugin"
+        version = "2.10"
+        dependencies = ["six", "nothing-of-the-kind; extra == 'more'"]
+        """,
+    )
+    commit = "git add plugin && git -c user.name=t -c user.email=t@t.test commit -qm t"
+    subprocess.run(f"git init -qb work && {commit}", shell=True, cwd=project.path, check=True)
+    project.matrix("""
+        matrix: {target: mine, arch: x86, paddle: 3.3.1}
+        probes: [verify]
+        targets:
+          mine:
+            framework: paddle
+            source: {git: ., ref: work, path: plugin}
+            build: pip
+            cmake: {REFERENCE_PROFILE: infer}
+        """)
+    first = project.run_one()
+    assert (first["status"], first["probes"]["verify"]["kernels"]) == ("verified", 12)
+    assert first["wheel"]["name"].startswith("my_plugin-2.10-")
+    assert "six" in first["packages"]
+    assert ran(project.run_one()) == ["git ref"]
+    edit(plugin / "kernels.cc", "BINARY(divide, a / b)\n", "")
+    subprocess.run(commit, shell=True, cwd=project.path, check=True)
+    second = project.run_one()
+    assert second["probes"]["verify"]["kernels"] == 11
+    assert second["source_tree"]["commit"] != first["source_tree"]["commit"]

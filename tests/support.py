@@ -1,0 +1,183 @@
+"""Helpers for the tests: the command line as a user runs it, and small things to feed it."""
+
+import contextlib
+import hashlib
+import http.server
+import io
+import json
+import os
+import socket
+import subprocess
+import sys
+import textwrap
+import threading
+import time
+import zipfile
+from dataclasses import dataclass, field
+from pathlib import Path
+
+ROOT = Path(__file__).parent.parent
+COMMAND = [sys.executable, "-m", "harness"]
+
+
+@dataclass
+class Project:
+    """A folder with a matrix.yaml."""
+
+    path: Path
+    cache: Path
+    env: dict = field(default_factory=dict)
+
+    def write(self, name, text):
+        file = self.path / name
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(textwrap.dedent(text), encoding="utf-8")
+        return file
+
+    def matrix(self, text):
+        return self.write("matrix.yaml", text)
+
+    def start(self, *arguments, command=COMMAND, **options):
+        shared = [] if arguments[0] in ("init", "schema") else ["--cache", self.cache]
+        pull = ["--pull", "never"] if shared and "--pull" not in arguments else []
+        return subprocess.Popen(
+            [*command, *map(str, (*arguments, *shared, *pull))],
+            cwd=self.path,
+            env={**os.environ, **self.env},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+            **options,
+        )
+
+    def cli(self, *arguments, code=0, **options):
+        process = self.start(*arguments, **options)
+        out, err = process.communicate()
+        assert process.returncode == code, f"{out[-3000:]}\n{err[-6000:]}"
+        assert "Traceback (most recent" not in err.replace("| Traceback", "")
+        return subprocess.CompletedProcess(process.args, code, out, err)
+
+    def run(self, *arguments, code=0):
+        """The cells of this run, by id. Docker is required unless another engine is named."""
+        engine = [] if "--engine" in arguments else ["--engine", "docker"]
+        self.last = self.cli("run", "--json", *engine, *arguments, code=code)
+        return {cell["id"]: cell for cell in json.loads(self.last.stdout)["cells"]}
+
+    def run_one(self, *arguments, code=0):
+        (cell,) = self.run(*arguments, code=code).values()
+        return cell
+
+    def saved(self):
+        record = json.loads((self.path / "reports/results.json").read_text())
+        return {cell["id"]: cell for cell in record["cells"]}
+
+    def log(self, cell, stage):
+        return (self.path / "reports" / cell["logs"][stage]).read_text(errors="replace")
+
+
+def ran(cell):
+    """The stages that were not reused."""
+    return [stage["name"] for stage in cell["stages"] if not stage["reused"]]
+
+
+def outcomes(cell):
+    return {(case["op"], case["dtype"]): case["outcome"] for case in cell["probes"]["ops"]["cases"]}
+
+
+def docker(*arguments, check=True):
+    done = subprocess.run(["docker", *map(str, arguments)], capture_output=True, text=True)
+    assert not (check and done.returncode), done.stdout + done.stderr
+    return done.stdout
+
+
+def containers_of(pid):
+    listing = docker("ps", "-a", "--format", '{{.ID}} {{.Label "cann-matrix.owner"}}')
+    return [line.split()[0] for line in listing.splitlines() if f"-{pid}-" in line]
+
+
+def wait_for(condition, process=None):
+    """Wait for an event. The bound only keeps a broken test from hanging."""
+    for _ in range(6000):
+        if found := condition():
+            return found
+        assert process is None or process.poll() is None, process.communicate()
+        time.sleep(0.1)
+    raise AssertionError("it never happened")
+
+
+def holds(path, text):
+    return path.exists() and text in path.read_text(errors="replace")
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def wheel_bytes(name, version="1.0", tag="py3-none-any", files=(), requires=()):
+    info = f"{name}-{version}.dist-info"
+    needs = "".join(f"Requires-Dist: {requirement}\n" for requirement in requires)
+    members = {
+        **(dict(files) or {f"{name}.py": ""}),
+        f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{needs}",
+        f"{info}/WHEEL": f"Wheel-Version: 1.0\nRoot-Is-Purelib: false\nTag: {tag}\n",
+    }
+    members[f"{info}/RECORD"] = "".join(f"{member},,\n" for member in (*members, f"{info}/RECORD"))
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for member, content in members.items():
+            archive.writestr(zipfile.ZipInfo(member), content)
+    return buffer.getvalue()
+
+
+@dataclass
+class Site:
+    """Pages by path: bytes, (bytes, headers), a status code, or a function of the request."""
+
+    url: str
+    pages: dict = field(default_factory=dict)
+    requests: list = field(default_factory=list)
+    authorization: str | None = None
+
+    def publish(self, filename, content):
+        """Add a file to the package index at /simple/."""
+        page = f"/simple/{filename.split('-')[0].replace('_', '-')}/"
+        sha256 = hashlib.sha256(content).hexdigest()
+        link = f'<a href="/files/{filename}#sha256={sha256}">{filename}</a>'.encode()
+        self.pages[page] = self.pages.get(page, b"") + link
+        self.pages[f"/files/{filename}"] = content
+
+
+@contextlib.contextmanager
+def serve():
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            site.requests.append(self.path)
+            page = site.pages.get(self.path, site.pages.get("*", 404))
+            if site.authorization and self.headers["Authorization"] != site.authorization:
+                page = 401
+            if callable(page):
+                return page(self)
+            body, headers = page if isinstance(page, tuple) else (page, {})
+            self.send_response(page if isinstance(page, int) else 200)
+            body = b"" if isinstance(page, int) else body
+            for name, value in {"Content-Type": "text/html", **headers}.items():
+                self.send_header(name, value)
+            self.send_header("Content-Length", str(len(body)))
+            self.end_headers()
+            return self.command == "HEAD" or self.wfile.write(body)
+
+        do_HEAD = do_GET
+
+        def log_message(self, *_):
+            pass
+
+    server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+    site = Site(f"http://127.0.0.1:{server.server_port}")
+    threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+    try:
+        yield site
+    finally:
+        server.shutdown()
+        server.server_close()

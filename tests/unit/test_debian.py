@@ -1,0 +1,55 @@
+"""The bootstrap trusts nothing that does not lead back to the archive's signature."""
+
+import shutil
+import threading
+
+import pytest
+
+from harness.engines import debian
+from harness.errors import InfrastructureError
+from harness.network.host import read_host_network
+from harness.redaction import Redactor
+from harness.stages.log import Log
+from harness.stages.step import Step
+from harness.status import Stop
+
+
+@pytest.fixture
+def bootstrap(tmp_path):
+    log = Log(tmp_path / "log", Redactor(), lambda _: None)
+    step = Step(
+        name="base",
+        log=log,
+        scratch=tmp_path,
+        timeout=600,
+        timeout_setting="image",
+        memory=1,
+        cancel=threading.Event(),
+    )
+    yield lambda *mirrors: debian.bootstrap_context(
+        step, read_host_network(), list(mirrors), "x86_64"
+    )
+    log.close()
+
+
+def test_an_unsigned_archive_is_refused(bootstrap, site):
+    site.pages["/dists/bookworm/InRelease"] = b"SHA256:\n"
+    can_check = shutil.which("gpgv") and debian.KEYRING.exists()
+    with pytest.raises(
+        InfrastructureError, match="not signed by a Debian key" if can_check else "https"
+    ):
+        bootstrap(site.url)
+
+
+def test_without_a_keyring_plain_http_is_never_used(bootstrap, site, monkeypatch, tmp_path):
+    monkeypatch.setattr(debian, "KEYRING", tmp_path / "none")
+    monkeypatch.setenv("PIP_RETRIES", "0")
+    with pytest.raises(InfrastructureError, match=r"https://127.*install gpgv"):
+        bootstrap(site.url)
+    assert site.requests == []
+
+
+def test_no_known_archive_is_not_run(bootstrap):
+    with pytest.raises(Stop, match="debian_mirror") as raised:
+        bootstrap()
+    assert raised.value.status == "not-run"
