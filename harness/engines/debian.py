@@ -34,8 +34,8 @@ _MERGED = ("bin", "sbin", "lib", "lib64")
 _REMEDY = f"set `settings.debian_mirror` or {VARIABLE} to an https Debian mirror"
 _DOCKERFILE = """\
 FROM scratch
-LABEL cann-matrix=image
 ADD rootfs.tar /
+LABEL cann-matrix=image
 RUN export DEBIAN_FRONTEND=noninteractive && ln -s mawk /usr/bin/awk && cd /debs \\
  && for name in base-passwd base-files dpkg libc6 perl-base mawk debconf; do \\
       dpkg --force-depends --install "$name.deb" || exit 1; done \\

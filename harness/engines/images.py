@@ -119,9 +119,9 @@ class Images:
             )
         step.log.say(f"Making {bootstrapped} from the Debian archive, in place of {name}")
         context = bootstrap_context(step, self.network, candidate_mirrors(self.debian_mirror), arch)
-        with _explained(step, arch):
+        with _explained(step, arch):  # Fresh: the layer cache mixes architectures up on `scratch`.
             self.daemon.build(
-                step, context, bootstrapped, arch, network="none", arguments={}, fresh=False
+                step, context, bootstrapped, arch, network="none", arguments={}, fresh=True
             )
 
     def _pull(self, step: Step, name: str, arch: str) -> None:

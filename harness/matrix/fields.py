@@ -147,7 +147,7 @@ def _quantity(value: Any, units: dict[str, int], suffix: str, example: str) -> f
     return float(match[1]) * units[match[2]]
 
 
-def _duration(value: Any) -> float:
+def duration(value: Any) -> float:
     return _quantity(value, _SECONDS, "", "a length of time; write it like 90s, 20m or 2h")
 
 
@@ -161,7 +161,7 @@ Prose = Annotated[str, scalar(text)]
 Line = Annotated[str, scalar(line)]
 Flag = Annotated[bool, scalar(_flag, type=["boolean", "string"])]
 Number = Annotated[float, scalar(_number, type="number", minimum=0)]
-Seconds = Annotated[float, scalar(_duration, type=["string", "number"])]
+Seconds = Annotated[float, scalar(duration, type=["string", "number"])]
 Size = Annotated[int, scalar(_size, type="string")]
 
 

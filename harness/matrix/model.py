@@ -18,6 +18,7 @@ from harness.matrix.fields import (
     Shorthand,
     Size,
     as_list,
+    duration,
     matching,
     one_of,
     scalar,
@@ -132,7 +133,10 @@ class Timeouts(Section):
 
 
 def _every_stage(value: Any) -> Any:
-    return value if isinstance(value, dict) else dict.fromkeys(Timeouts.model_fields, value)
+    if isinstance(value, dict):
+        return value
+    duration(value)  # So that a mistake is reported once, not for each stage.
+    return dict.fromkeys(Timeouts.model_fields, value)
 
 
 class Limits(Section):

@@ -54,7 +54,13 @@ class Log:
             self._emit(data[:end])
 
     def say(self, text: str) -> None:
-        self.write((b"\n" if self._partial else b"") + text.encode(errors="replace") + b"\n")
+        self.end_line()
+        self.write(text.encode(errors="replace") + b"\n")
+
+    def end_line(self) -> None:
+        """Write out a last line that a program left unfinished."""
+        if self._partial:
+            self.write(b"\n")
 
     def close(self) -> None:
         if self._file.closed:
@@ -68,7 +74,8 @@ class Log:
     def search(self, pattern: str) -> str | None:
         """The first line so far that matches."""
         form = re.compile(pattern)
-        rest = (self._tail + self._redactor.data(self._partial)).decode(errors="replace")
+        self.end_line()
+        rest = self._tail.decode(errors="replace")
         for lines in (read_lines(self.path), rest.splitlines()):
             if found := next(filter(form.search, lines), None):
                 return found.strip()[:300]

@@ -50,6 +50,7 @@ class Step:
 
     def last_words(self) -> str:
         """The line of the log that best says what went wrong."""
+        self.log.end_line()
         return headline(excerpt(self.log.path))
 
     @contextlib.contextmanager
