@@ -184,6 +184,8 @@ class Daemon:
     ) -> Iterator[str]:
         """A running container that is removed afterwards, and ends by itself if we are killed."""
         name = f"cann-matrix-{uuid.uuid4().hex[:16]}"
+        # With no network the host name resolves to nothing, and Paddle's gloo crashes on that.
+        offline = {"hostname": "localhost"} if network == "none" else {}
         try:
             with _asking("start a container"):
                 api = self._api
@@ -195,6 +197,7 @@ class Daemon:
                     labels={LABEL: "container", _OWNER: owner_mark()},
                     platform=PLATFORMS[arch] if arch != self.machine.arch else None,
                     use_config_proxy=False,
+                    **offline,
                     host_config=api.create_host_config(
                         network_mode=network,
                         mem_limit=step.memory,

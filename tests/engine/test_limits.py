@@ -81,10 +81,15 @@ def test_a_signal_removes_containers_and_keeps_finished_cells(scripted, how, num
     )
     place = ["-f", project.path / "matrix.yaml", "--out", project.path / "reports"]
     nox = [sys.executable, "-m", "nox", "-f", ROOT / "noxfile.py", "-s", "matrix", "--"]
+    # As at a terminal: a background job, which the tests may be, inherits an ignored SIGINT.
+    foreground = {
+        "start_new_session": True,
+        "preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    }
     if how == "nox":
-        process = project.start(*place, command=nox, start_new_session=True)
+        process = project.start(*place, command=nox, **foreground)
     else:
-        process = project.start("run", start_new_session=True)
+        process = project.start("run", **foreground)
     wait_for(lambda: holds(project.path / BUILD_LOG, "streaming"), process)
     runner = psutil.Process(process.pid).children()[0].pid if how == "nox" else process.pid
     assert len(containers_of(runner)) == 1

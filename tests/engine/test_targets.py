@@ -74,12 +74,15 @@ def test_an_operator_that_cannot_fall_back_is_unsupported(project):
         targets:
           reference:
             env: {FLAGS_use_stride_kernel: 1}
-            probes: {ops: {only: [add, transpose, nosuch], dtypes: float32, gradients: no, min_native: 90}}
+            probes: {ops: {only: [slice, sliec], dtypes: float32, min_native: 90}}
         """)
     cell = project.run_one(code=1)
-    assert outcomes(cell) == {("add", "float32"): "native", ("transpose", "float32"): "unsupported"}
+    assert outcomes(cell) == {
+        ("slice", "float32"): "native",
+        ("slice_grad", "float32"): "unsupported",
+    }
     assert "below the required 90% native; 1/2 native" in cell["reason"]
-    assert cell["warnings"] == ["ops: there is no operator 'nosuch'"]
+    assert cell["warnings"] == ["ops: there is no operator 'sliec'; did you mean 'slice'?"]
 
 
 def test_verify_is_not_fooled_by_what_passes_run_check(project, plugin):
