@@ -1,5 +1,6 @@
 """Axes, include and exclude, ids and selection."""
 
+import itertools
 import re
 
 import pytest
@@ -20,7 +21,7 @@ RELEASES = """
 
 
 def test_cann_versions_have_their_own_order():
-    assert sorted(RELEASES[::-1], key=parse_cann) == RELEASES
+    assert all(parse_cann(a) < parse_cann(b) for a, b in itertools.pairwise(RELEASES))
     assert parse_cann("8.1.rc1.beta1") == parse_cann("8.1.RC1")
 
 
