@@ -121,7 +121,7 @@ if __name__ == '__main__':
 @pytest.mark.parametrize("cell", [X86[0], TRAIN])
 def test_the_reference_collectives_work(default_run, cell):
     script = (
-        f"cat > c.py <<'END'\n{COLLECTIVES}\nEND\nPADDLE_XCCL_BACKEND=reference timeout 200 "
+        f"cat > c.py <<'END'\n{COLLECTIVES}\nEND\nPADDLE_DISTRI_BACKEND=xccl PADDLE_XCCL_BACKEND=reference timeout 200 "
         "python c.py"
     )
     printed = default_run.cli("shell", cell, "-c", script).stdout
