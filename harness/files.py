@@ -48,9 +48,15 @@ def write_text(path: Path, text: str) -> None:
         partial.write_text(text, encoding="utf-8")
 
 
-def copy(source: Path, path: Path) -> None:
+def copy(source: Path, path: Path, link: bool = False) -> Path:
+    """With `link`, share the bytes where the file system can."""
     with replacing(path) as partial:
-        shutil.copyfile(source, partial)
+        with contextlib.suppress(OSError):
+            if link:
+                os.link(source, partial)
+        if not partial.exists():
+            shutil.copyfile(source, partial)
+    return path
 
 
 def remove_tree(path: Path) -> None:

@@ -1,9 +1,14 @@
+import threading
+
 import pytest
 from hypothesis import settings
 from support import Project, serve
 
 from harness.errors import InputError
 from harness.plan.plan import make_plan
+from harness.redaction import Redactor
+from harness.stages.log import Log
+from harness.stages.step import Step
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=150, database=None
@@ -15,6 +20,21 @@ settings.load_profile("seeded")
 def project(tmp_path):
     (tmp_path / "project").mkdir()
     return Project(tmp_path / "project", tmp_path / "cache")
+
+
+@pytest.fixture
+def step(tmp_path):
+    log = Log(tmp_path / "log", Redactor(), lambda _: None)
+    yield Step(
+        name="test",
+        log=log,
+        scratch=tmp_path,
+        timeout=600,
+        timeout_setting="image",
+        memory=1 << 30,
+        cancel=threading.Event(),
+    )
+    log.close()
 
 
 @pytest.fixture

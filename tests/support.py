@@ -16,7 +16,13 @@ import zipfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).parent.parent
+SHARED = ROOT.parent / "shared"
+needs_shared = pytest.mark.skipif(
+    not SHARED.is_dir(), reason="the public samples in ../shared are absent"
+)
 COMMAND = [sys.executable, "-m", "harness"]
 
 

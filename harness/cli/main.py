@@ -18,6 +18,8 @@ COMMANDS = {
     "render": "write a Dockerfile and a cmake flag set for each build",
     "run": "build and probe the cells, and print the support table",
     "show": "show the last support table, or one cell in full",
+    "inspect": "read a wheel without running it",
+    "diff": "compare two wheels or cells",
     "shell": "open a shell in a cell, with its wheel installed",
     "clean": "remove leftover containers, images and cached files",
     "schema": "print the JSON Schema of matrix.yaml",

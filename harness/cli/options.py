@@ -63,6 +63,13 @@ def add_shared(parser: argparse.ArgumentParser, *shown: str) -> None:
     add("--fresh", action="store_true", help="reuse nothing, and resolve package versions again")
     add("--emulate", action="store_true", help="also run cells of another architecture")
     add("--without-cards", action="store_true", help="also build for chips that this host lacks")
+    add(
+        "--accept-cann-license",
+        "--accept-cann-licence",
+        dest="accept_licence",
+        action="store_true",
+        help="you accept Huawei's licence, so CANN may be downloaded and installed",
+    )
     add("--json", action="store_true", help="print JSON on stdout")
     add("-v", "--verbose", action="store_true", help="print the stages' output as it comes")
 
@@ -93,6 +100,7 @@ def run_options(args: argparse.Namespace) -> Options:
         fresh=args.fresh,
         emulate=args.emulate,
         without_cards=args.without_cards,
+        accept_licence=args.accept_licence,
     )
 
 

@@ -34,20 +34,22 @@ def execute(args: argparse.Namespace) -> int:
     images = {runtime: number for number, runtime in enumerate(runtimes, 1)}
     reasons: dict[str, int] = {}
     width = max(len(job.id) for job in jobs)
-    lines = [f"{'cell':{width}}  image  build"]
+    lines = [
+        f"{'cell':{width}}  image  build{'  pairing' * any(job.recipe.pairing for job in jobs)}"
+    ]
     for job in jobs:
         if rule := job.recipe.unsupported:
             note = reasons.setdefault(f"{rule.reason} (source: {rule.source})", len(reasons) + 1)
             lines.append(f"{job.id:{width}}  unsupported [{note}]")
         else:
-            lines.append(
-                f"{job.id:{width}}  {images[job.build.runtime]:<5}  {numbers[job.build_name]}"
-            )
+            shares = f"{images[job.build.runtime]:<5}  {numbers[job.build_name]:<5}"
+            pairing = job.recipe.pairing.level if job.recipe.pairing else ""
+            lines.append(f"{job.id:{width}}  {shares}  {pairing}".rstrip())
     lines += ["", *(wrap(f"[{note}] {text}") for text, note in reasons.items())]
     unsupported = len(jobs) - sum(map(len, builds.values()))
     lines.append(
         f"{plural(len(jobs), 'cell')}{f' ({unsupported} unsupported)' if unsupported else ''}, with "
-        f"{plural(len(runtimes), 'image')} and {plural(len(builds), 'build')}. "
+        f"{plural(len(runtimes), 'image')} and {plural(len(builds), 'build')}.\n"
         "Cells with the same number share that stage."
     )
     print("\n".join(lines))

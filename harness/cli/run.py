@@ -33,18 +33,18 @@ def execute(args: argparse.Namespace) -> int:
             f"{plural(len(jobs), 'cell')} on {machine.description} ({machine.arch}), "
             f"{plural(run.jobs, 'stage')} at a time"
         )
-        cells = run_cells(run, jobs, progress, folder.save)
+        cells = run_cells(run, jobs, progress, lambda ended: folder.save(ended, run.inspections))
         stages = {
             stage.key: stage.reused
             for cell in cells
             for stage in cell.stages
-            if stage.name != "index"
+            if not stage.name.endswith("index")
         }
         progress.say(
             f"Stages: {len(stages) - sum(stages.values())} run, {sum(stages.values())} reused"
         )
     if args.json:
-        print(Results(cells=cells).model_dump_json(indent=1))
+        print(Results(cells=cells, wheels=run.inspections).model_dump_json(indent=1))
     elif cells:
         print(f"\n{support_table(cells)}", flush=True)
     if len(cells) < len(jobs):

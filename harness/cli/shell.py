@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
 import sys
 import tempfile
 from dataclasses import replace
@@ -13,10 +14,17 @@ from harness.errors import HarnessError, InfrastructureError, InputError, Nothin
 from harness.matrix.cells import find
 from harness.report.progress import Progress
 from harness.run.context import CellRun
+from harness.run.payload import install
 from harness.run.pipeline import begin, prepare_runtime, prepare_wheels
-from harness.run.probing import install
+from harness.run.probing import lease_cards
 from harness.run.session import open_run
-from harness.run.wheel import BUILD_COMMAND, load_source, prepare_builder, take_source
+from harness.run.wheel import (
+    BUILD_COMMAND,
+    build_variables,
+    load_source,
+    prepare_builder,
+    take_source,
+)
 from harness.status import Status, Stop
 
 _LIFETIME = 24 * 3600
@@ -26,7 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("cell", metavar="CELL", help="an id, or a part of only one id")
     parser.add_argument("--build", action="store_true", help="enter the builder, with the source")
     parser.add_argument("-c", "--command", help="run this in place of an interactive shell")
-    add_shared(parser, "file", "cache", "engine", "pull", "emulate")
+    add_shared(parser, "file", "cache", "engine", "pull", "emulate", "without-cards")
 
 
 def execute(args: argparse.Namespace) -> int:
@@ -51,10 +59,15 @@ def _enter(cell: CellRun, args: argparse.Namespace) -> int:
     if source:
         environment = prepare_builder(cell, source)
     wheels = {} if source else prepare_wheels(cell)
-    with cell.stages.step("shell", "probes", cell.folder / "shell.log") as step:
+    has_card = not source and not cell.run.cards.lack(cell.job.axes.get("chip"))
+    with (
+        lease_cards(cell, 1) if has_card else contextlib.nullcontext() as lease,
+        cell.stages.step("shell", "probes", cell.folder / "shell.log") as step,
+    ):
         step.timeout = _LIFETIME
         online = bool(source) and not cell.job.build.offline
-        with cell.run.engine.sandbox(step, environment, online=online) as sandbox:
+        with cell.run.engine.sandbox(step, environment, online=online, lease=lease) as sandbox:
+            env = dict(cell.job.build.env) | ({} if lease else build_variables(cell, step))
             if source:
                 load_source(cell, sandbox, source)
                 print(
@@ -64,7 +77,7 @@ def _enter(cell: CellRun, args: argparse.Namespace) -> int:
             else:
                 install(cell, step, sandbox, wheels)
             command = ["bash", "-c", args.command] if args.command else ["bash"]
-            return sandbox.interact(command, dict(cell.job.build.env))
+            return sandbox.interact(cell.with_cann(sandbox, command), env)
 
 
 def _as_error(cell: str, stop: Stop) -> HarnessError:

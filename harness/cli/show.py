@@ -27,10 +27,14 @@ def execute(args: argparse.Namespace) -> int:
             f"there is no {out / 'results.json'}; `cann-matrix run` first, or name its --out"
         )
     results = read_results(out / "results.json")
-    results.cells = select(results.cells, args.select)
+    results.keep(select(results.cells, args.select))
     if args.cell is None:
         print(results.model_dump_json(indent=1) if args.json else support_table(results.cells))
     else:
         cell = find(results.cells, args.cell)
-        print(cell.model_dump_json(indent=1) if args.json else describe_cell(cell, out, args.all))
+        print(
+            cell.model_dump_json(indent=1)
+            if args.json
+            else describe_cell(cell, results, out, args.all)
+        )
     return 0

@@ -7,6 +7,27 @@ matrix:
     paddle: [3.2.2, 3.3.1]
     profile: [train, infer]
 
+  # A plain run inspects published wheels, and builds only for the chips that this host has.
+  - &ascend
+    target: torch-npu
+    cann: [8.2.RC1, 8.3.RC1, 8.5.0, 9.0.0, 9.1.0]
+    arch: [x86, arm]
+    chip: [910, 910b, 310, 310p]
+    include:  # Without these, each CANN gets the newest plugin that is recommended for it.
+      - {cann: 9.0.0, plugin: 2.10.0}
+      - {cann: 9.1.0, plugin: 2.10.0.post4}
+
+  - <<: *ascend
+    target: paddle-npu
+    cann: [6.0.1, 7.0.1, 8.0.RC1, 8.0.0, 8.5.0]
+    include: []
+
+  # Needs a checkout of Paddle 2.3 or 2.4 in ./Paddle.
+  - <<: *ascend
+    target: paddle-legacy
+    cann: [5.0.2.alpha005, 5.0.4.alpha005, 5.1.RC2, 6.0.RC1, 6.0.1]
+    include: []
+
   # Your own plugin: uncomment this block and its target.
   # - target: my-plugin
   #   paddle: 3.3.1

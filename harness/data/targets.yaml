@@ -23,3 +23,65 @@ targets:
     probes:
       verify: {timeout: 120s}
       ops: {timeout: 10s}
+
+  paddle-legacy:
+    description: Paddle 2.3 or 2.4 with the NPU code built in, compiled from your checkout
+    framework: paddle
+    catalog: paddle-legacy
+    source: checkout:Paddle
+    axes: &ascend {cann: {}, chip: {}}
+    ignores: [paddle, torch, plugin, profile, fault]
+    cmake:
+      - set:
+          PY_VERSION: ${{ python }}
+          WITH_ASCEND: OFF
+          WITH_ASCEND_CL: ON
+          WITH_ASCEND_INT64: ON
+          WITH_DISTRIBUTE: ON
+          WITH_TESTING: ON
+          ON_INFER: ON
+          CMAKE_BUILD_TYPE: Release
+          CMAKE_EXPORT_COMPILE_COMMANDS: ON
+      - when: {arch: aarch64}
+        set: {WITH_ARM: ON}
+    make:
+      - {when: {arch: aarch64}, add: TARGET=ARMV8}
+    apt:
+      - {install: [git, patchelf, unzip, wget], for: build}
+    pip:
+      - {remove: paddlepaddle, install: protobuf==3.20.0}  # The wheel is the framework itself.
+      - {install: ["cmake>=3.15,<4", jinja2], for: build}
+    timeout: {build: 12h}
+
+  paddle-npu:
+    description: Paddle with the published paddle-custom-npu wheel
+    framework: paddle
+    catalog: paddle-npu
+    wheel: paddle-custom-npu==${{ plugin }}
+    axes: *ascend
+    ignores: [paddle, torch, profile, fault]
+    indexes:
+      - https://www.paddlepaddle.org.cn/packages/stable/npu/
+      - https://www.paddlepaddle.org.cn/packages/stable/cpu/
+    pip: paddlepaddle==${{ framework_version }}
+    env:  # As in Paddle's own images.
+      - set:
+          FLAGS_use_stride_kernel: 0
+          FLAGS_npu_storage_format: 0
+          FLAGS_npu_jit_compile: 0
+          ASCEND_GLOBAL_LOG_LEVEL: 3
+      - when: {plugin: ">=3.0.0a0"}
+        set: {ATB_CXX_ABI: 1}
+
+  torch-npu:
+    description: PyTorch with the published torch-npu wheel
+    framework: torch
+    catalog: torch-npu
+    wheel: torch-npu==${{ plugin }}
+    imports: torch_npu
+    axes: *ascend
+    ignores: [paddle, torch, profile, fault]
+    indexes: https://download.pytorch.org/whl/cpu
+    pip:
+      - torch==${{ framework_version }}
+      - {when: {arch: x86_64}, install: "torch==${{ framework_version }}+cpu"}

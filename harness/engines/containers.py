@@ -12,10 +12,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from harness.ascend.cards import Lease
 from harness.engines.archive import extract_files, pack
 from harness.engines.daemon import Daemon, RefusedError
 from harness.engines.images import Images, no_emulator
-from harness.engines.protocol import Content, Environment, Wheels
+from harness.engines.protocol import Content, Downloads, Environment
 from harness.errors import InfrastructureError
 from harness.plan.plan import Job
 from harness.plan.render import Rendered
@@ -44,13 +45,21 @@ class DockerEngine:
                 "or pass --emulate",
             )
 
+    def require_space(self, size: int) -> None:
+        self._images.require_space(size)
+
+    def sweep(self) -> int:
+        return self._daemon.sweep()
+
     def build_tools(self) -> tuple[str, ...]:
         return ()
 
     def environment(
-        self, stages: Stages, job: Job, rendered: Rendered, role: str, wheels: Wheels
+        self, stages: Stages, job: Job, rendered: Rendered, role: str, downloads: Downloads
     ) -> Environment:
-        image = self._images.stage(stages, rendered, role, job.build.arch, wheels)
+        cann = job.build.cann
+        room = job.definition.cann.min_free if cann and cann.version and not cann.installers else 0
+        image = self._images.stage(stages, rendered, role, job.build.arch, downloads, room)
         if role != "runtime":
             return image
         tag = f"cann-matrix/runtime:{job.build_name}"
@@ -58,11 +67,13 @@ class DockerEngine:
         return replace(image, evidence={"id": image.id, "tag": tag, **image.evidence})
 
     @contextlib.contextmanager
-    def sandbox(self, step: Step, environment: Environment, *, online: bool) -> Iterator[Container]:
+    def sandbox(
+        self, step: Step, environment: Environment, *, online: bool, lease: Lease | None = None
+    ) -> Iterator[Container]:
         network = self._images.network_mode if online else "none"
         arch = environment.arch
         with self._daemon.container(
-            step, environment.id, arch, network=network, workdir=_ROOT
+            step, environment.id, arch, network=network, workdir=_ROOT, lease=lease
         ) as name:
             if arch != self.machine.arch:
                 try:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import socket
 import threading
 import time
 import uuid
@@ -15,9 +16,10 @@ import docker
 import docker.errors
 import requests
 import urllib3
-from docker.types import CancellableStream
+from docker.types import CancellableStream, Mount
 from docker.utils import parse_repository_tag
 
+from harness.ascend.cards import Lease
 from harness.engines.protocol import Machine
 from harness.errors import InfrastructureError
 from harness.matrix.axes import ARCHES
@@ -70,7 +72,6 @@ class Daemon:
                 f"no Docker daemon answers at {where} ({describe_failure(error)})"
             ) from None
         self._version = api.api_version
-        self.is_local = api.base_url == "http+docker://localhost"
         self.info: dict[str, Any] = info
         self.machine = Machine(
             name=info["Name"],
@@ -78,6 +79,8 @@ class Daemon:
             cpus=info["NCPU"],
             memory=info["MemTotal"],
             description=f"Docker {info['ServerVersion']}",
+            is_here=api.base_url == "http+docker://localhost"
+            or info["Name"] == socket.gethostname(),
         )
 
     @property
@@ -180,12 +183,13 @@ class Daemon:
 
     @contextlib.contextmanager
     def container(
-        self, step: Step, image: str, arch: str, *, network: str, workdir: str, **host: Any
+        self, step: Step, image: str, arch: str, *, network: str, workdir: str, lease: Lease | None
     ) -> Iterator[str]:
         """A running container that is removed afterwards, and ends by itself if we are killed."""
         name = f"cann-matrix-{uuid.uuid4().hex[:16]}"
         # With no network the host name resolves to nothing, and Paddle's gloo crashes on that.
         offline = {"hostname": "localhost"} if network == "none" else {}
+        cards = lease or Lease(chips=[], positions=[])
         try:
             with _asking("start a container"):
                 api = self._api
@@ -197,6 +201,7 @@ class Daemon:
                     labels={LABEL: "container", _OWNER: owner_mark()},
                     platform=PLATFORMS[arch] if arch != self.machine.arch else None,
                     use_config_proxy=False,
+                    environment=cards.env | (cards.visible if cards.privileged else {}),
                     **offline,
                     host_config=api.create_host_config(
                         network_mode=network,
@@ -204,7 +209,13 @@ class Daemon:
                         memswap_limit=step.memory,
                         shm_size=step.memory // 2,
                         init=True,
-                        **host,
+                        devices=[f"{here}:{there}:rwm" for here, there in cards.devices.items()],
+                        mounts=[
+                            Mount(there, here, "bind", read_only=True)
+                            for here, there in cards.mounts.items()
+                        ],
+                        runtime=cards.runtime,
+                        privileged=cards.privileged,
                     ),
                 )
                 api.start(name)
@@ -272,6 +283,11 @@ class Daemon:
         with _asking("list containers"):
             found = self._api.containers(all=True, filters={"label": _OWNER})
         return sum(self._remove(c["Id"]) for c in found if is_orphan(c["Labels"][_OWNER]))
+
+    def prune(self, label: str) -> None:
+        """Remove the untagged images that have this label."""
+        with contextlib.suppress(*_FAULTS):  # Another prune is running; `clean` gets them later.
+            self._api.prune_images({"dangling": True, "label": label})
 
     def remove_images(self, everything: bool) -> int:
         """Remove our untagged images, or our tags too. Returns the bytes freed.

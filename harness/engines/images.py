@@ -4,20 +4,24 @@ from __future__ import annotations
 
 import contextlib
 import fnmatch
+import os
 import re
+import shutil
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
 from harness.engines.archive import pack
 from harness.engines.daemon import Daemon, RefusedError
 from harness.engines.debian import SUITE, bootstrap_context
-from harness.engines.protocol import Content, Environment, Wheels
+from harness.engines.protocol import Content, Downloads, Environment
 from harness.errors import InfrastructureError
-from harness.files import digest
+from harness.files import digest, format_size
 from harness.network.host import HostNetwork
 from harness.network.mirror import candidate_mirrors
 from harness.plan.recipe import DEBIAN_IMAGE
 from harness.plan.render import Rendered
+from harness.redaction import has_credentials
 from harness.stages.runner import Stages
 from harness.stages.step import Step
 from harness.stages.store import Outcome
@@ -40,45 +44,59 @@ class Images:
     debian_mirror: str
 
     def stage(
-        self, stages: Stages, rendered: Rendered, name: str, arch: str, wheels: Wheels
+        self,
+        stages: Stages,
+        rendered: Rendered,
+        name: str,
+        arch: str,
+        downloads: Downloads,
+        room: int,
     ) -> Environment:
-        """Build one stage of the Dockerfile, after those that it needs and no others."""
+        """Build one stage of the Dockerfile, after those that it needs and no others.
+
+        `room` is the free space that pulling its base image takes.
+        """
         dockerfile = rendered.dockerfile
-        stage = dockerfile.stages[name]
-        earlier = list(dockerfile.stages)[: list(dockerfile.stages).index(name)]
+        part = dockerfile.part(name)
         parents = {
-            reference: self.stage(stages, rendered, reference.lower(), arch, wheels)
-            if reference.lower() in earlier
-            else self.base(stages, dockerfile.image_name(reference), arch)
-            for reference in stage.inputs
+            reference: self.stage(stages, rendered, reference.lower(), arch, downloads, room)
+            if dockerfile.precedes(reference, name)
+            else self.base(stages, dockerfile.image_name(reference), arch, room)
+            for reference in part.inputs
         }
-        text = stage.alone({ref: image.id for ref, image in parents.items()}, dockerfile.preamble)
+        images = {reference: image.id for reference, image in parents.items()}
         offered: dict[str, Content] = {n: content.encode() for n, content in rendered.files.items()}
-        for role, files in wheels.items():
-            offered |= {f"{role}-wheels/{n}": stages.store.blob(sha) for n, sha in files.items()}
-        context = {n: content for n, content in offered.items() if _copied(n, stage.sources)}
-        context["Dockerfile"] = text.encode()
-        inputs = [
-            arch,
-            {n: c.decode() if isinstance(c, bytes) else c.name for n, c in context.items()},
-        ]
-        tag = f"cann-matrix/stage:{re.sub(r'[^a-z0-9]', '-', name)[:40]}-{digest(inputs)[:16]}"
+        for folder, files in downloads.items():
+            offered |= {f"{folder}/{n}": stages.store.blob(sha) for n, sha in files.items()}
+        context = {n: content for n, content in offered.items() if _copied(n, part.sources)}
+        context.pop("Dockerfile", None)
+        contents = {n: c.decode() if isinstance(c, bytes) else c.name for n, c in context.items()}
+        inputs = [arch, part.text(images, ""), contents]
+        key = digest(inputs)[:16]
+        tag = f"cann-matrix/stage:{re.sub(r'[^a-z0-9]', '-', name)[:40]}-{key}"
+        transient = f"cann-matrix.transient={key}"
+        context["Dockerfile"] = part.text(images, transient).encode()
 
         def work(step: Step) -> Outcome:
             if not stages.shared.fresh and (image := self.daemon.image_id(tag, arch)):
                 step.log.say(f"The engine already has {tag}")
                 return Outcome(data={"id": image})
-            return Outcome(data={"id": self._build(step, context, tag, arch, stages.shared.fresh)})
+            try:
+                image = self._build(step, context, tag, arch, stages.shared.fresh)
+            finally:
+                if part.helpers:
+                    self.daemon.prune(transient)
+            return Outcome(data={"id": image})
 
         def still_there(outcome: Outcome) -> bool:
             return bool(self.daemon.image_id(tag) == outcome.data["id"])
 
         outcome = stages.run(f"{name} image", "image", inputs, work, still_there)
         return Environment(
-            id=outcome.data["id"], arch=arch, evidence=parents[stage.inputs[0]].evidence
+            id=outcome.data["id"], arch=arch, evidence=parents[part.inputs[0]].evidence
         )
 
-    def base(self, stages: Stages, name: str, arch: str) -> Environment:
+    def base(self, stages: Stages, name: str, arch: str, room: int) -> Environment:
         def stored() -> Environment | None:
             for candidate in (name, _kept_as(name, arch), _bootstrapped_as(name, arch)):
                 if candidate and (image := self.daemon.image_id(candidate, arch)):
@@ -90,6 +108,8 @@ class Images:
 
         def work(step: Step) -> Outcome:
             if self.pull == "always" or not stored():
+                if self.pull != "never":
+                    self.require_space(room)
                 self._obtain(step, name, arch)
             return Outcome(reusable=False)
 
@@ -100,6 +120,18 @@ class Images:
         if not found:
             raise InfrastructureError(f"the image {name} vanished from the engine; run again")
         return found
+
+    def require_space(self, size: int) -> None:
+        """Only a local daemon's disk can be seen from here."""
+        root = Path(self.daemon.info["DockerRootDir"])
+        if not size or not self.daemon.machine.is_here or not os.path.exists(root):
+            return
+        if (free := shutil.disk_usage(root).free) < size:
+            raise Stop(
+                Status.NOT_RUN,
+                f"Docker's disk has {format_size(free)} free, "
+                f"and CANN needs {format_size(size)}; free some, or lower `cann.min_free`",
+            )
 
     def _obtain(self, step: Step, name: str, arch: str) -> None:
         bootstrapped = _bootstrapped_as(name, arch)
@@ -144,6 +176,9 @@ class Images:
         arguments = {n: v for n, v in self.network.proxies.items() if n.lower() != "all_proxy"}
         if "DEBIAN_MIRROR" in str(context["Dockerfile"]) and self.debian_mirror:
             arguments["DEBIAN_MIRROR"] = self.debian_mirror
+        index = next(iter(self.network.indexes), "")
+        if "PIP_MIRROR" in str(context["Dockerfile"]) and index and not has_credentials(index):
+            arguments["PIP_MIRROR"] = index
         bundle = self.network.certificates()
         files = {**context, "ca-bundle.crt": bundle} if bundle else context
         archive = pack(files, step.scratch / "context.tar")

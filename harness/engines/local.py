@@ -18,7 +18,9 @@ from pathlib import Path
 import psutil
 
 from harness import files
-from harness.engines.protocol import Content, Environment, Machine, Wheels
+from harness.ascend.cards import Lease
+from harness.ascend.host import AscendHost
+from harness.engines.protocol import Content, Downloads, Environment, Machine
 from harness.errors import InfrastructureError
 from harness.matrix.axes import ARCHES
 from harness.plan.plan import Job
@@ -41,7 +43,8 @@ _IN_KEY = re.compile(
 class LocalEngine:
     name = "local"
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, host: AscendHost) -> None:
+        self._ascend = host
         self._folder = store.root / "environments"
         self._host = {name: v for name, v in os.environ.items() if not _WITHHELD.fullmatch(name)}
         self.machine = Machine(
@@ -50,6 +53,7 @@ class LocalEngine:
             cpus=len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1,
             memory=psutil.virtual_memory().total,
             description="virtual environments on this host",
+            is_here=True,
         )
 
     def admit(self, job: Job) -> None:
@@ -58,7 +62,9 @@ class LocalEngine:
         compiler = os.environ.get("CXX", "c++").split()[0]
         if sys.platform != "linux" or build.arch != self.machine.arch:
             lacks = f"an {build.arch} Linux host"
-        elif build.image != DEBIAN_IMAGE:
+        elif build.cann and build.cann.version and not self._ascend.cann_version():
+            lacks = "CANN on this host"
+        elif build.image != DEBIAN_IMAGE and not build.cann:
             lacks = f"the image {build.image}, which only Docker can run"
         elif not _interpreter(build.python):
             lacks = f"python{build.python} on the PATH"
@@ -73,12 +79,18 @@ class LocalEngine:
                 Status.NOT_RUN, f"the local engine needs {lacks}; provide that, or use Docker"
             )
 
+    def require_space(self, size: int) -> None:
+        """CANN is the host's own, so nothing large is fetched."""
+
+    def sweep(self) -> int:
+        return 0
+
     def build_tools(self) -> tuple[str, ...]:
         # cmake 4 refuses projects that name a minimum below 3.5, as older Paddle does.
         return () if _output(["cmake", "--version"]) else ("cmake<4",)
 
     def environment(
-        self, stages: Stages, job: Job, rendered: Rendered, role: str, wheels: Wheels
+        self, stages: Stages, job: Job, rendered: Rendered, role: str, downloads: Downloads
     ) -> Environment:
         python = _interpreter(job.build.python)
         parent = None
@@ -88,8 +100,10 @@ class LocalEngine:
             variables = {name: v for name, v in self._host.items() if _IN_KEY.fullmatch(name)}
             inputs = [python, version, platform.libc_ver(), variables]
         else:
-            parent = self.environment(stages, job, rendered, _ROLES[_ROLES.index(role) - 1], wheels)
-            inputs = [parent.id, wheels[role]]
+            parent = self.environment(
+                stages, job, rendered, _ROLES[_ROLES.index(role) - 1], downloads
+            )
+            inputs = [parent.id, downloads[f"{role}-wheels"]]
         if role == "builder":
             tools = (os.environ.get("CXX", "c++").split()[0], "cmake")
             inputs += stages.shared.once(
@@ -102,8 +116,8 @@ class LocalEngine:
             files.remove_tree(folder)
             if parent:
                 self._clone(step, self._folder / parent.id, folder)
-                names = [step.scratch / name for name in wheels[role]]
-                for name, sha256 in zip(names, wheels[role].values(), strict=True):
+                names = [step.scratch / name for name in downloads[f"{role}-wheels"]]
+                for name, sha256 in zip(names, downloads[f"{role}-wheels"].values(), strict=True):
                     name.symlink_to(stages.store.blob(sha256))
                 install = ["-m", "pip", "install", "--isolated", "--no-index", "--no-deps"]
                 if names:
@@ -124,12 +138,21 @@ class LocalEngine:
         )
 
     @contextlib.contextmanager
-    def sandbox(self, step: Step, environment: Environment, *, online: bool) -> Iterator[Folder]:
+    def sandbox(
+        self, step: Step, environment: Environment, *, online: bool, lease: Lease | None = None
+    ) -> Iterator[Folder]:
         root = Path(tempfile.mkdtemp(dir=step.scratch))
         shared = self._folder / environment.id
         self._clone(step, shared, root / "venv")
         path = os.pathsep.join([str(root / "venv/bin"), str(shared / "bin"), os.environ["PATH"]])
-        yield Folder(step, str(root), {**self._host, "PATH": path, "PIP_CONFIG_FILE": os.devnull})
+        env = {**self._host, "PATH": path, "PIP_CONFIG_FILE": os.devnull}
+        env["ASCEND_ROOT"] = str(self._ascend.root / "usr/local/Ascend")
+        if lease:
+            tools = os.pathsep.join(
+                str(self._ascend.root / f"usr/local/{name}") for name in ("bin", "sbin")
+            )
+            env |= {**lease.visible, "PATH": f"{path}{os.pathsep}{tools}"}
+        yield Folder(step, str(root), env)
 
     def _clone(self, step: Step, source: Path, folder: Path) -> None:
         """A new environment with hard links to another's packages. pip replaces files, never edits them."""

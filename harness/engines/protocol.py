@@ -8,14 +8,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
+from harness.ascend.cards import Lease
 from harness.plan.plan import Job
 from harness.plan.render import Rendered
 from harness.stages.runner import Stages
 from harness.stages.step import Step
 
 Content = bytes | Path
-# Downloaded wheels for each role: file names, and their hashes in the store.
-Wheels = Mapping[str, Mapping[str, str]]
+# Downloaded files by their folder in a build context: their names, and hashes in the store.
+Downloads = Mapping[str, Mapping[str, str]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,6 +28,7 @@ class Machine:
     cpus: int
     memory: int
     description: str
+    is_here: bool
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,14 +70,20 @@ class Engine(Protocol):
     def admit(self, job: Job) -> None:
         """Raise Stop if this engine cannot run the cell here."""
 
+    def require_space(self, size: int) -> None:
+        """Raise Stop unless there is this much room for images."""
+
+    def sweep(self) -> int:
+        """Remove the containers of killed runs, and say how many."""
+
     def build_tools(self) -> tuple[str, ...]:
         """Requirements that the builder needs from the package index, beyond the target's."""
 
     def environment(
-        self, stages: Stages, job: Job, rendered: Rendered, role: str, wheels: Wheels
+        self, stages: Stages, job: Job, rendered: Rendered, role: str, downloads: Downloads
     ) -> Environment:
         """`role` is system, runtime or builder. Each holds the one before it."""
 
     def sandbox(
-        self, step: Step, environment: Environment, *, online: bool
+        self, step: Step, environment: Environment, *, online: bool, lease: Lease | None = None
     ) -> AbstractContextManager[Sandbox]: ...

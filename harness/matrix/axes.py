@@ -10,13 +10,14 @@ from typing import Any
 
 from packaging.version import InvalidVersion, Version
 
-from harness.catalog.chips import chip_family
+from harness.catalog.names import Names, built_in_names
 from harness.catalog.versions import parse_cann
 from harness.errors import suggest
 
 Axes = Mapping[str, str]
 Test = Callable[[str], bool]
 
+PLACEHOLDER = re.compile(r"\$\{\{\s*(?:matrix\.)?(.*?)\s*\}\}")
 KNOWN_AXES = ("target", "cann", "arch", "chip", "os", "python", "paddle", "torch", "plugin")
 VERSION_AXES = ("python", "paddle", "torch")
 ARCHES = {
@@ -32,7 +33,7 @@ _OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
 
 
 @functools.lru_cache(maxsize=1 << 16)
-def canonical(axis: str, value: str) -> str:
+def canonical(axis: str, value: str, names: Names | None = None) -> str:
     """Resolve aliases; any other value stays as typed. Raises ValueError."""
     value = str(value).strip()
     if not value:
@@ -44,9 +45,9 @@ def canonical(axis: str, value: str) -> str:
             raise ValueError(f"unknown architecture {value!r}; {suggest(value, ARCHES)}")
         return ARCHES[value.lower()]
     if axis == "chip":
-        return chip_family(value)
+        return (names or built_in_names()).chip(value)
     if axis == "cann":
-        return parse_cann(value).text
+        return (names or built_in_names()).cann(value)
     if axis == "python" and not re.fullmatch(r"3\.\d+", value, re.ASCII):
         raise ValueError(f"{value!r} is not a Python version; write it like 3.10")
     if axis in VERSION_AXES and _version(value) is None:
@@ -67,9 +68,9 @@ def sort_key(axis: str, value: str) -> tuple[Any, ...]:
     return (1, value) if version is None else (0, version)
 
 
-def compile_test(axis: str, patterns: Iterable[str]) -> Test:
+def compile_test(axis: str, patterns: Iterable[str], names: Names | None = None) -> Test:
     """A test that passes when any pattern matches. Raises ValueError."""
-    alternatives = [_clauses(axis, pattern.strip()) for pattern in patterns]
+    alternatives = [_clauses(axis, pattern.strip(), names) for pattern in patterns]
     return functools.cache(
         lambda value: any(all(test(value) for test in clauses) for clauses in alternatives)
     )
@@ -84,9 +85,9 @@ def is_range(pattern: str) -> bool:
     return pattern.lstrip().startswith(("<", ">", "!=", "==")) or pattern.endswith(".*")
 
 
-def _clauses(axis: str, pattern: str) -> list[Test]:
+def _clauses(axis: str, pattern: str, names: Names | None) -> list[Test]:
     if not is_range(pattern):
-        return [_equal(axis, pattern)]
+        return [_equal(axis, pattern, names)]
     tests = []
     for clause in re.split(r"\s*,\s*|\s+(?=[<>!=])", pattern):
         match = re.fullmatch(r"(>=|<=|>|<|!=|==)?\s*([^<>=!\s].*)", clause)
@@ -94,26 +95,28 @@ def _clauses(axis: str, pattern: str) -> list[Test]:
             raise ValueError(f'{pattern!r} is not a range; write it like ">=8.0,<8.5"')
         sign, bound = match.groups()
         if sign in _OPERATORS:
-            tests.append(_ordered(axis, _OPERATORS[sign], bound))
+            tests.append(_ordered(axis, _OPERATORS[sign], bound, names))
         else:
-            tests.append(_equal(axis, bound, negate=sign == "!="))
+            tests.append(_equal(axis, bound, names, negate=sign == "!="))
     return tests
 
 
-def _equal(axis: str, wanted: str, negate: bool = False) -> Test:
+def _equal(axis: str, wanted: str, names: Names | None, negate: bool = False) -> Test:
     if wanted.endswith(".*"):
         prefix = wanted[:-1].casefold()
         return lambda value: f"{value}.".casefold().startswith(prefix) != negate
-    wanted = canonical(axis, wanted).casefold()
+    wanted = canonical(axis, wanted, names).casefold()
     if axis == "cann":
         release = parse_cann(wanted)
         return lambda value: (parse_cann(value) == release) != negate
     return lambda value: (value.casefold() == wanted) != negate
 
 
-def _ordered(axis: str, compare: Callable[[Any, Any], bool], bound: str) -> Test:
+def _ordered(
+    axis: str, compare: Callable[[Any, Any], bool], bound: str, names: Names | None
+) -> Test:
     if axis == "cann":
-        key = parse_cann(canonical(axis, bound)).key
+        key = parse_cann(canonical(axis, bound, names)).key
         return lambda value: compare(parse_cann(value).key[: len(key)], key)
     limit = _version(bound)
     if limit is None or axis in ("target", "arch", "chip"):

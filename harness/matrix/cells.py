@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
+from harness.catalog.names import Names, built_in_names
 from harness.errors import InputError, NothingToRunError, suggest
 from harness.files import digest
 from harness.matrix.axes import KNOWN_AXES, Axes, compile_test, matches
@@ -24,6 +25,8 @@ class Cell:
     id: str
     target: str
     axes: dict[str, str]
+    implied: frozenset[str]
+    """The axes that the catalog supplied."""
 
 
 def axis_order(axis: str) -> tuple[int, str]:
@@ -81,7 +84,7 @@ def select(cells: Sequence[C], selectors: Iterable[str]) -> list[C]:
     tests = {}
     for axis, patterns in wanted.items():
         try:
-            tests[axis] = compile_test(axis, patterns)
+            tests[axis] = compile_test(axis, patterns, _names_among(rows))
         except ValueError as error:
             raise InputError(f"--select {axis}: {error}") from None
     chosen = [cell for cell, row in zip(cells, rows, strict=True) if matches(tests, row)]
@@ -97,6 +100,13 @@ def select(cells: Sequence[C], selectors: Iterable[str]) -> list[C]:
         if tests
         else "the matrix has no cells; check its `exclude` entries"
     )
+
+
+def _names_among(rows: Sequence[Axes]) -> Names:
+    """Cells may have chips from a user's catalog, which results are read without."""
+    known = built_in_names()
+    chips = dict.fromkeys((row["chip"] for row in rows if "chip" in row), "")
+    return Names(chips | known.chips, known.releases)
 
 
 def find(cells: Sequence[C], wanted: str) -> C:

@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from harness.catalog.catalog import Catalog
 from harness.errors import closest, suggest
 from harness.matrix.axes import ARCHES, KNOWN_AXES, canonical, compile_test
 from harness.matrix.cells import Cell, axis_order, identify
@@ -20,13 +21,15 @@ from harness.matrix.targets import named_axes, spell
 
 MAX_CELLS = 100_000
 _KEYWORDS = ("include", "exclude")
+_EXAMPLES = {"cann": "8.5.0", "chip": "910b"}
 _SECTIONS = ("targets", "settings", "probes", "matrix")
 
 Combination = dict[str, str]
 
 
 class Expander:
-    def __init__(self, targets: Mapping[str, Target], problems: Problems) -> None:
+    def __init__(self, targets: Mapping[str, Target], catalog: Catalog, problems: Problems) -> None:
+        self._catalog = catalog
         self._targets = targets
         self._problems = problems
         self._names = {name.casefold(): str(name) for name in targets}
@@ -45,15 +48,16 @@ class Expander:
         for block, axes in parsed:
             for combination in self._combinations(block, axes):
                 if entry := self._complete(combination, block):
-                    distinct.setdefault((entry[0], *entry[1].items()), entry)
+                    distinct.setdefault((entry[0], *self._with_defaults(*entry).items()), entry)
         entries = list(distinct.values())
         self._check_named_axes({name for name, _ in entries})
-        return [
-            Cell(id=identity, target=name, axes=axes)
-            for identity, (name, axes) in zip(
-                identify(entries, self._targets), entries, strict=True
+        cells = []
+        for identity, (name, given) in zip(identify(entries, self._targets), entries, strict=True):
+            whole = self._with_defaults(name, given)
+            cells.append(
+                Cell(id=identity, target=name, axes=whole, implied=frozenset(whole.keys() - given))
             )
-        ]
+        return cells
 
     def _reserve(self, count: int, where: object) -> None:
         self._total += count
@@ -106,7 +110,7 @@ class Expander:
 
     def _value(self, axis: str, written: Any) -> str | None:
         try:
-            value = canonical(axis, line(written))
+            value = canonical(axis, line(written), self._catalog.names)
             if axis == "target":
                 if value.casefold() not in self._names:
                     raise ValueError(f"unknown target {value!r}; {suggest(value, self._targets)}")
@@ -114,6 +118,8 @@ class Expander:
         except ValueError as error:
             self._problems.error(written, f"{axis}: {error}")
             return None
+        if axis == "cann" and (caveat := self._catalog.caveat(value)):
+            self._problems.warn(written, caveat)
         if axis == "chip" and written.strip().lower() == "ascend910b":
             message = "'Ascend910B' is read as the A2 family; for the first-generation chip of that"
             self._problems.warn(written, f"chip: {message} name, write 910")
@@ -168,7 +174,9 @@ class Expander:
                 choices = {"": []}
                 continue
             try:
-                test = compile_test(axis, [line(pattern) for pattern in as_list(patterns)])
+                test = compile_test(
+                    axis, [line(pattern) for pattern in as_list(patterns)], self._catalog.names
+                )
             except ValueError as error:
                 self._problems.error(patterns, f"exclude: {axis}: {error}")
                 choices = {"": []}
@@ -207,20 +215,35 @@ class Expander:
         name = str(given["target"])
         target = self._targets[name]
         axes = {"arch": ARCHES.get(platform.machine().lower(), "x86_64")}
-        axes |= {str(a): canonical(a, d.default) for a, d in target.axes.items() if d.default}
+        axes |= {
+            str(a): canonical(a, d.default, self._catalog.names)
+            for a, d in target.axes.items()
+            if d.default
+        }
         axes |= {a: v for a, v in given.items() if a != "target" and a not in target.ignores}
         for axis, declared in target.axes.items():
             if axis not in axes:
-                example = declared.values[0] if declared.values else "VALUE"
+                example = next(iter(declared.values), _EXAMPLES.get(axis, "VALUE"))
                 message = f"target {name!r} needs the axis {shown(axis)}; add `{axis}: {example}`"
                 self._problems.error(given["target"], message)
                 return None
             try:
-                axes[axis] = spell(target, axis, axes[axis])
+                axes[axis] = spell(target, axis, axes[axis], self._catalog.names)
             except ValueError as error:
                 self._problems.error(axes[axis], f"{axis}: {error}")
                 return None
         return name, {axis: str(axes[axis]) for axis in sorted(axes, key=axis_order)}
+
+    def _with_defaults(self, name: str, axes: Combination) -> Combination:
+        """What the catalog supplies is among a cell's axes, but not in its id."""
+        if "cann" not in axes:
+            return axes
+        target = self._targets[name]
+        implied = self._catalog.defaults(
+            target.catalog, axes, target.cann.from_, bool(target.image)
+        )
+        whole = axes | {a: v for a, v in implied.items() if a not in target.ignores}
+        return {axis: whole[axis] for axis in sorted(whole, key=axis_order)}
 
     def _check_named_axes(self, used: set[str]) -> None:
         """A `when` on an axis that no cell has can never match."""

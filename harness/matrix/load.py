@@ -5,13 +5,16 @@ from __future__ import annotations
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.errors import InputError
+from harness.catalog.catalog import Catalog
+from harness.catalog.load import load_catalog
+from harness.errors import InputError, suggest
 from harness.matrix.cells import Cell
 from harness.matrix.document import load_document
 from harness.matrix.expand import Expander
+from harness.matrix.fields import shown
 from harness.matrix.model import Document, Settings, Target
 from harness.matrix.problems import Problems
-from harness.matrix.targets import gather_targets
+from harness.matrix.targets import gather_targets, locate
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,6 +23,7 @@ class Matrix:
     cells: list[Cell]
     targets: dict[str, Target]
     settings: Settings
+    catalog: Catalog
 
 
 def load_matrix(path: Path, problems: Problems) -> Matrix:
@@ -32,6 +36,20 @@ def load_matrix(path: Path, problems: Problems) -> Matrix:
     document = Document.model_validate({} if written is None else written, context=problems)
     if not document.matrix and not problems.count:
         problems.error(written, "there is no matrix; start with `matrix: {target: reference}`")
-    targets = gather_targets(document, problems)
-    cells = Expander(targets, problems).cells(document.matrix or [])
-    return Matrix(path=path, cells=cells, targets=targets, settings=document.settings)
+    own = document.settings.catalog
+    if own and not locate(own, own).is_file():
+        problems.error(own, f"catalog: {locate(own, own)} is not a file; correct the path")
+        own = ""
+    catalog = load_catalog(locate(own, own) if own else None, problems)
+    targets = gather_targets(document, catalog.names, problems)
+    subjects = {pair.for_ for pair in catalog.data.pairs}
+    for subject in (target.catalog for target in targets.values()):
+        if subject and subject not in subjects:
+            problems.error(
+                subject,
+                f"catalog: no pair is for {shown(subject)}; {suggest(subject, sorted(subjects))}",
+            )
+    cells = Expander(targets, catalog, problems).cells(document.matrix or [])
+    return Matrix(
+        path=path, cells=cells, targets=targets, settings=document.settings, catalog=catalog
+    )

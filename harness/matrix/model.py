@@ -139,7 +139,27 @@ def _every_stage(value: Any) -> Any:
     return dict.fromkeys(Timeouts.model_fields, value)
 
 
-class Limits(Section):
+class CannSettings(Section):
+    from_: Annotated[str, one_of("auto", "image", "installers")] = Field("auto", alias="from")
+    """`auto` takes an official image where there is one, and the installers elsewhere."""
+    installers: Line = ""
+    """A folder or the URL of a mirror. The vendor's host, when absent."""
+    accept_licence: Flag = False
+    """You have read and accept Huawei's licence for CANN."""
+    min_free: Size = 30 << 30
+    """The free disk space needed before CANN is pulled or installed."""
+
+
+class CardSettings(Section):
+    runtime: Annotated[str, one_of("devices", "ascend")] = "devices"
+    """Pass device nodes and driver mounts, or leave that to the Ascend Docker Runtime."""
+    privileged: Flag = False
+
+
+class Shared(Section):
+    """Set for every target under `settings`, or for one in its own section."""
+
+    cann: CannSettings = Field(default_factory=CannSettings.model_construct)
     timeout: Annotated[Timeouts, Shorthand(_every_stage, _OR_SCALAR)] = Field(
         default_factory=Timeouts.model_construct
     )
@@ -148,13 +168,19 @@ class Limits(Section):
     """The memory limit of each stage. Three quarters of the host's, when absent."""
 
 
-class Target(Limits):
+class Target(Shared):
     extends: Line = ""
     """Start from another target. Rules are added to its rules; other keys replace its keys."""
     description: Line = ""
     framework: Annotated[str, one_of("paddle", "torch")] = ""
+    catalog: Line = ""
+    """Whose pairs, images and statements in the catalog apply, such as torch-npu."""
+    imports: Many[Annotated[str, matching(r"[A-Za-z_][\w.]*", "a module's name")]] = Field(
+        default_factory=list
+    )
+    """Modules that register the device, to import after the framework."""
     device: Line = ""
-    """The device type that must run. The first one registered, when absent."""
+    """The device type that must run. When absent: npu for a cell with a chip, else the first."""
     axes: dict[Name, Annotated[Axis, Shorthand(_axis, lambda _: _VALUES)]] = Field(
         default_factory=dict
     )
@@ -188,7 +214,10 @@ class Target(Limits):
 RULE_KEYS = ("wheel", "image", "indexes", "cmake", "make", "env", "apt", "pip", "unsupported")
 
 
-class Settings(Limits):
+class Settings(Shared):
+    cards: CardSettings = Field(default_factory=CardSettings.model_construct)
+    catalog: Line = ""
+    """A file of your own releases, chips, pairs, images and checksums."""
     network: Annotated[str, matching(r"\w[\w.-]*", "the name of a Docker network")] = "host"
     """The Docker network of the stages that download."""
     debian_mirror: Annotated[str, matching(r"https?://[\w.:/~%\[\]-]+", "an http(s) URL")] = ""

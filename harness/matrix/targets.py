@@ -2,29 +2,29 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from harness.catalog.names import Names
 from harness.errors import suggest
 from harness.files import DATA
-from harness.matrix.axes import canonical, compile_test, is_range
+from harness.matrix.axes import PLACEHOLDER, canonical, compile_test, is_range
 from harness.matrix.document import load_document
 from harness.matrix.fields import overlay, shown
 from harness.matrix.model import RULE_KEYS, Document, Rule, Target
 from harness.matrix.problems import Problems
 
-PLACEHOLDER = re.compile(r"\$\{\{\s*(?:matrix\.)?(.*?)\s*\}\}")
 BUILT_IN_FILE = DATA / "targets.yaml"
 
 
-def gather_targets(document: Document, problems: Problems) -> dict[str, Target]:
+def gather_targets(document: Document, names: Names, problems: Problems) -> dict[str, Target]:
     """Every target by name, with `extends` and the file-wide settings applied."""
     shared = Target.model_construct().model_copy(
         update={
             "probes": document.probes,
             "timeout": document.settings.timeout,
             "memory": document.settings.memory,
+            "cann": document.settings.cann,
         }
     )
     built_in = Document.model_validate(load_document(BUILT_IN_FILE, problems), context=problems)
@@ -50,7 +50,7 @@ def gather_targets(document: Document, problems: Problems) -> dict[str, Target]:
     targets = {name: resolve(name, ()) for name in (*defaults, *document.targets)}
     spellings: dict[str, str] = {}
     for name in document.targets:
-        _check(name, targets[name], problems)
+        _check(name, targets[name], names, problems)
     for name in targets:
         if (other := spellings.setdefault(name.casefold(), name)) != name:
             problems.error(name, f"target {shown(name)} differs from {shown(other)} in case only")
@@ -87,12 +87,12 @@ def named_axes(target: Target) -> dict[str, object]:
     return {name: text for text in texts for name in PLACEHOLDER.findall(text)} | found
 
 
-def spell(target: Target, axis: str, value: str) -> str:
+def spell(target: Target, axis: str, value: str, names: Names) -> str:
     """A canonical value in the target's own spelling. Raises ValueError if it is not allowed."""
     allowed = target.axes[axis].values if axis in target.axes else []
     for choice in allowed:
-        if canonical(axis, choice).casefold() == value.casefold():
-            return canonical(axis, choice)
+        if canonical(axis, choice, names).casefold() == value.casefold():
+            return canonical(axis, choice, names)
     if allowed:
         raise ValueError(f"unknown value {str(value)!r}; {suggest(value, allowed)}")
     return value
@@ -104,7 +104,7 @@ def locate(written: str, resolved: str) -> Path:
     return (base.parent / Path(resolved).expanduser()).resolve()
 
 
-def _check(name: str, target: Target, problems: Problems) -> None:
+def _check(name: str, target: Target, names: Names, problems: Problems) -> None:
     if "framework" not in target.model_fields_set and not target.extends:
         problems.error(
             name, f"target {shown(name)} needs `framework: paddle` or `framework: torch`"
@@ -123,7 +123,7 @@ def _check(name: str, target: Target, problems: Problems) -> None:
     for axis, declared in list(target.axes.items()):
         for value in filter(None, (*declared.values, declared.default)):
             try:
-                spell(target, axis, canonical(axis, value))
+                spell(target, axis, canonical(axis, value, names), names)
             except ValueError as error:
                 problems.error(value, f"{axis}: {error}")
                 target.axes.pop(axis, None)
@@ -131,9 +131,9 @@ def _check(name: str, target: Target, problems: Problems) -> None:
         for axis, patterns in list(condition.when.items()):
             for pattern in patterns:
                 try:
-                    compile_test(axis, [pattern])
+                    compile_test(axis, [pattern], names)
                     if not is_range(pattern):
-                        spell(target, axis, canonical(axis, pattern))
+                        spell(target, axis, canonical(axis, pattern, names), names)
                 except ValueError as error:
                     problems.error(pattern, f"when: {axis}: {error}")
                     condition.when[axis] = []

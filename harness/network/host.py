@@ -10,7 +10,7 @@ import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote, unquote, urlsplit
 from urllib.request import url2pathname
 
 import requests
@@ -71,11 +71,23 @@ class HostNetwork:
         }
         return {name: value for name, value in variables.items() if value}
 
-    def session(self, url: str) -> requests.Session:
+    def login(self, url: str) -> tuple[str, str] | None:
+        """An index's credentials also serve the files on its own host, and no other."""
+        place = urlsplit(url)
+        for index in map(urlsplit, self.indexes):
+            if index.username and (index.scheme, index.hostname, index.port) == (
+                place.scheme,
+                place.hostname,
+                place.port,
+            ):
+                return unquote(index.username), unquote(index.password or "")
+        return None
+
+    def session(self, url: str, retries: int | None = None) -> requests.Session:
         """A session for requests to this URL's host, with bounded retries."""
         session = requests.Session()
         retry = Retry(
-            self.retries,
+            self.retries if retries is None else retries,
             backoff_factor=0.3,
             status_forcelist=(429, 500, 502, 503, 504),
             respect_retry_after_header=False,

@@ -59,6 +59,7 @@ class Listing:
     releases: tuple[Release, ...] = ()
     trouble: str | None = None
     """Why the index gave no answer."""
+    out_of_reach: bool = False
 
 
 def list_project(network: HostNetwork, index: str, project: str) -> Listing:
@@ -73,7 +74,11 @@ def list_project(network: HostNetwork, index: str, project: str) -> Listing:
         ValueError,
         pypi_simple.UnsupportedRepoVersionError,
     ) as error:
-        return Listing(page=page, trouble=hide_userinfo(describe_failure(error)))
+        return Listing(
+            page=page,
+            trouble=hide_userinfo(describe_failure(error)),
+            out_of_reach=isinstance(error, requests.ConnectionError),
+        )
     files = ((p.filename, p.url, p.digests.get("sha256"), p.is_yanked) for p in packages)
     return Listing(page=page, releases=tuple(_releases(project, files)))
 
@@ -101,10 +106,12 @@ def find_releases(
     arch: str,
     python: str,
     network: HostNetwork,
-    indexes: tuple[str, ...],
+    extra_indexes: tuple[str, ...],
     ask: Callable[[str, str], Listing],
 ) -> list[Release]:
     """The files that could satisfy a requirement; `ask(index, project)` gives a listing.
+
+    They come from the first place that has any: the host's indexes, then the target's.
 
     Raises Stop when every index answered and none has one, and InfrastructureError when that is
     not certain. Empty when pip has sources that are not indexes, and so has to find out itself.
@@ -112,12 +119,23 @@ def find_releases(
     project = canonicalize_name(requirement.name)
     files = ((path.name, path.as_uri(), None, False) for path in network.local_packages)
     local = Listing(page="pip's find-links", releases=tuple(_releases(project, files)))
-    listings = [local, *(ask(index, project) for index in indexes)]
-    usable = [r for listing in listings for r in listing.releases if r.fits(arch, python)]
-    found = [r for r in usable if requirement.specifier.contains(r.version, prereleases=True)]
-    if found or network.links:
-        return found
-    for listing in listings:
+    listings, usable = [], []
+    for index in (None, *network.indexes, *extra_indexes):
+        listings.append(ask(index, project) if index else local)
+        usable += [release for release in listings[-1].releases if release.fits(arch, python)]
+        if found := [
+            r for r in usable if requirement.specifier.contains(r.version, prereleases=True)
+        ]:
+            return found
+    if network.links:
+        return []
+    for number, listing in enumerate(listings):
+        if listing.out_of_reach and number > len(network.indexes):
+            raise Stop(
+                Status.NOT_RUN,
+                f"{project} comes from {listing.page}, which is out of reach ({listing.trouble}); "
+                "run where it is not, or add a mirror of it to pip's extra-index-url",
+            )
         if listing.trouble:
             raise InfrastructureError(
                 f"the package index did not answer at {listing.page} ({listing.trouble}); "

@@ -44,21 +44,61 @@ class Stage:
                     patterns += match[1].split()[:-1]
         return patterns
 
-    def alone(self, images: Mapping[str, str], preamble: tuple[str, ...]) -> str:
-        """A Dockerfile of this stage only, with its inputs replaced by these image ids."""
+    def lines(self, images: Mapping[str, str]) -> list[str]:
+        """Its instructions, with these inputs replaced by image ids."""
 
         def replace(match: re.Match[str]) -> str:
-            return match[1] + images[match[2]]
+            return match[1] + images.get(match[2], match[2]) + match[0][match.end(2) :]
 
         first, *rest = self.instructions
-        lines = [_FROM.sub(replace, first), *(_COPY_FROM.sub(replace, line) for line in rest)]
-        return "\n".join([*preamble, *lines, ""])
+        return [_FROM.sub(replace, first), *(_COPY_FROM.sub(replace, line) for line in rest)]
+
+
+@dataclass(frozen=True)
+class Part:
+    """One stage, with the helper stages that it only copies from and that are not kept."""
+
+    preamble: tuple[str, ...]
+    helpers: dict[str, Stage]
+    stage: Stage
+
+    @property
+    def inputs(self) -> list[str]:
+        every = (name for stage in (self.stage, *self.helpers.values()) for name in stage.inputs)
+        return [name for name in dict.fromkeys(every) if name.lower() not in self.helpers]
+
+    @property
+    def sources(self) -> list[str]:
+        return [form for stage in (self.stage, *self.helpers.values()) for form in stage.sources]
+
+    def text(self, images: Mapping[str, str], label: str) -> str:
+        """A Dockerfile of its own, in which the helpers carry `label`."""
+        lines = list(self.preamble)
+        for helper in self.helpers.values():
+            first, *rest = helper.lines(images)
+            lines += [first, f"LABEL {label}", *rest]
+        return "\n".join([*lines, *self.stage.lines(images), ""])
 
 
 @dataclass(frozen=True)
 class Dockerfile:
     preamble: tuple[str, ...]
     stages: dict[str, Stage]
+
+    def precedes(self, reference: str, name: str) -> bool:
+        """Whether a reference in stage `name` means another stage, and not an image."""
+        names = list(self.stages)
+        return reference.lower() in names[: names.index(name)]
+
+    def part(self, name: str) -> Part:
+        bases = {stage.inputs[0].lower() for stage in self.stages.values()}
+        copied = {reference.lower() for reference in self.stages[name].inputs[1:]}
+        helpers = {
+            n: s
+            for n, s in self.stages.items()
+            if n in copied - bases and self.precedes(n, name) and not n.isdecimal()
+        }
+        return Part(self.preamble, helpers, self.stages[name])
 
     def image_name(self, reference: str) -> str:
         """What a FROM means, given the defaults of the global arguments."""

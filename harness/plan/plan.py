@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from harness.catalog.catalog import Catalog
 from harness.matrix.cells import Cell, identify
 from harness.matrix.load import Matrix, load_matrix
 from harness.matrix.model import Settings, Target
@@ -35,7 +36,9 @@ class Job(Cell):
             "reason": unsupported.reason if unsupported else "",
             "source": unsupported.source if unsupported else None,
             "build": None if unsupported else self.build_name,
-            "image": build.image,
+            "pairing": self.recipe.pairing and asdict(self.recipe.pairing),
+            "image": None if self.recipe.obstacle else build.image,
+            "installers": [asdict(i) for i in build.cann.installers] if build.cann else [],
             "cmake": dict(build.cmake),
             "make": build.make,
             "env": dict(build.env),
@@ -49,6 +52,7 @@ class Plan:
     path: Path
     jobs: list[Job]
     settings: Settings
+    catalog: Catalog
     templates: Path | None
     warnings: list[str]
 
@@ -62,7 +66,7 @@ def make_plan(path: Path) -> Plan:
     if templates and not templates.is_dir():
         problems.error(written, f"templates: {templates} is not a folder; correct the path")
     resolvers = {
-        name: Resolver(str(name), target, problems, every_axis=bool(templates))
+        name: Resolver(str(name), target, matrix.catalog, problems, every_axis=bool(templates))
         for name, target in matrix.targets.items()
     }
     recipes = [resolvers[cell.target].recipe(cell.axes) for cell in matrix.cells]
@@ -75,6 +79,7 @@ def make_plan(path: Path) -> Plan:
             id=cell.id,
             target=cell.target,
             axes=cell.axes,
+            implied=cell.implied,
             definition=matrix.targets[cell.target],
             recipe=recipe,
             build_name=names.get(recipe.build, ""),
@@ -85,6 +90,7 @@ def make_plan(path: Path) -> Plan:
         path=path,
         jobs=jobs,
         settings=matrix.settings,
+        catalog=matrix.catalog,
         templates=templates,
         warnings=problems.warnings,
     )
@@ -92,7 +98,7 @@ def make_plan(path: Path) -> Plan:
 
 def _check_files(build: Build, target: Target, problems: Problems) -> None:
     """Only warnings: a host may plan, render or run other cells without holding every source."""
-    if build.source and not build.source.git:
+    if build.source and not build.source.git and not target.source.path.startswith("checkout:"):
         folder, where = build.source.path, target.source.path
         if not folder.is_dir():
             problems.warn(where, f"source: {folder} is not a folder, so its cells cannot run here")
@@ -114,7 +120,11 @@ def _name_builds(matrix: Matrix, recipes: list[Recipe]) -> dict[Build, str]:
     common = [
         (
             cells[0].target,
-            {a: v for a, v in cells[0].axes.items() if all(c.axes.get(a) == v for c in cells)},
+            {
+                a: v
+                for a, v in cells[0].axes.items()
+                if a not in cells[0].implied and all(c.axes.get(a) == v for c in cells)
+            },
         )
         for cells in sharing.values()
     ]

@@ -11,17 +11,20 @@ from typing import TypeVar
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
 
+from harness.catalog.catalog import Catalog, Installer, Pairing
+from harness.catalog.model import Statement
 from harness.errors import suggest
 from harness.files import BUNDLED
-from harness.matrix.axes import Axes, Test, compile_test, matches
+from harness.matrix.axes import PLACEHOLDER, Axes, Test, compile_test, matches
 from harness.matrix.fields import shown
 from harness.matrix.model import ChoiceRule, ListRule, PackageRule, Rule, Target, Unsupported
 from harness.matrix.problems import Problems
-from harness.matrix.targets import PLACEHOLDER, locate, named_axes
+from harness.matrix.targets import locate, named_axes
 
 DEBIAN_IMAGE = "debian:bookworm-slim"
-# Each framework's package, and what it imports without declaring.
-FRAMEWORKS = {"paddle": ("paddlepaddle", "setuptools"), "torch": ("torch", "numpy")}
+# Each framework's package, and what it or its operator database imports without declaring.
+FRAMEWORKS = {"paddle": ("paddlepaddle", "setuptools"), "torch": ("torch", "numpy", "expecttest")}
+_ALWAYS_RELEVANT = ("arch", "python", "cann", "chip", "os", "plugin")
 _BUILD_TOOLS = ("packaging", "setuptools", "wheel")
 _IMAGE = re.compile(
     r"([A-Za-z0-9.-]+(:\d+)?/)?[a-z0-9][a-z0-9._/-]*(:\w[\w.-]{0,127})?(@sha256:[0-9a-f]{64})?",
@@ -43,6 +46,17 @@ class Source:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Cann:
+    """With no `version`, the cell names a chip only, and has whatever CANN its image holds."""
+
+    version: str = ""
+    spellings: tuple[str, ...] = ()
+    """What an installation of it may call itself."""
+    installers: tuple[Installer, ...] = ()
+    """Empty when the image holds CANN already."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Build:
     """All that decides a cell's images and wheel. Templates see it as `build`."""
 
@@ -51,6 +65,7 @@ class Build:
     arch: str
     python: str
     image: str
+    cann: Cann | None
     apt: tuple[str, ...]
     pip: tuple[str, ...]
     build_apt: tuple[str, ...]
@@ -71,24 +86,39 @@ class Build:
     @property
     def runtime(self) -> tuple[object, ...]:
         """Equal for builds that share a runtime image."""
-        return self.arch, self.python, self.image, self.apt, self.pip, self.indexes, self.axes
+        return (
+            self.arch,
+            self.python,
+            self.image,
+            self.cann,
+            self.apt,
+            self.pip,
+            self.indexes,
+            self.axes,
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
     build: Build
-    unsupported: Unsupported | None
+    unsupported: Unsupported | Statement | None
+    pairing: Pairing | None
+    obstacle: str | None
+    """Why no image can be made, though the wheel can still be inspected."""
 
 
 class Resolver:
     """Resolves the cells of one target. Cells alike in the axes that it names share a Recipe."""
 
-    def __init__(self, name: str, target: Target, problems: Problems, every_axis: bool) -> None:
+    def __init__(
+        self, name: str, target: Target, catalog: Catalog, problems: Problems, every_axis: bool
+    ) -> None:
+        self._catalog = catalog
         self._name = name
         self._target = target
         self._problems = problems
         self._every_axis = every_axis
-        self._relevant = {"arch", "python", target.framework, *named_axes(target)}
+        self._relevant = {*_ALWAYS_RELEVANT, target.framework, *named_axes(target)}
         self._tests: dict[int, dict[str, Test]] = {}
         self._recipes: dict[Pairs, Recipe] = {}
 
@@ -96,24 +126,60 @@ class Resolver:
         key = tuple((a, v) for a, v in axes.items() if self._every_axis or a in self._relevant)
         if key not in self._recipes:
             self._axes = {"target": self._name, **axes}
-            unsupported = next(self._applying(self._target.unsupported), None)
-            build = self._build(key if self._every_axis else ())
-            self._recipes[key] = Recipe(build=build, unsupported=unsupported)
+            self._recipes[key] = self._recipe(key if self._every_axis else ())
         return self._recipes[key]
 
-    def _build(self, axes: Pairs) -> Build:
+    def _recipe(self, axes: Pairs) -> Recipe:
+        catalog, subject = self._catalog, self._target.catalog
+        unsupported = next(self._applying(self._target.unsupported), None) or catalog.statement(
+            subject, self._axes
+        )
+        pairing = catalog.pairing(subject, self._axes) if "cann" in self._axes else None
+        if unsupported:
+            pairing = Pairing("unsupported", str(unsupported.reason), str(unsupported.source))
+        image, cann = self._base()
+        obstacle = None
+        if not image:
+            wanted = ", ".join(f"{a} {self._axes[a]}" for a in ("os", "python") if a in self._axes)
+            obstacle = (
+                f"the catalog has no image for this cell ({wanted or 'cann.from is image'}); "
+                "set the target's `image`"
+            )
+        build = self._build(axes, image or DEBIAN_IMAGE, cann)
+        return Recipe(build=build, unsupported=unsupported, pairing=pairing, obstacle=obstacle)
+
+    def _base(self) -> tuple[str | None, Cann | None]:
+        """The base image, and how CANN gets into it."""
+        catalog, target, axes = self._catalog, self._target, self._axes
+        own = self._image()
+        if "cann" not in axes:
+            return own or DEBIAN_IMAGE, Cann() if "chip" in axes else None
+        base = None if own else catalog.base(target.catalog, axes, target.cann.from_)
+        install = not base.has_cann if base else target.cann.from_ == "installers"
+        release = catalog.release(axes["cann"])
+        cann = Cann(
+            version=axes["cann"],
+            spellings=(axes["cann"], *map(str, release.aliases if release else ())),
+            installers=catalog.installers(target.catalog, axes) if install else (),
+        )
+        return base.image if base else own, cann
+
+    def _build(self, axes: Pairs, image: str, cann: Cann | None) -> Build:
         target = self._target
-        package, companion = FRAMEWORKS[target.framework or "paddle"]
+        package, *companions = FRAMEWORKS[target.framework or "paddle"]
         version = self._axes.get(target.framework)
-        framework = (f"{package}=={version}" if version else package, companion)
-        pip = self._packages(target.pip, "all", "pip", framework)
+        first = [f"{package}=={version}" if version else package, *companions]
+        if "cann" in self._axes:
+            first += self._catalog.requirements(target.catalog, self._axes)
+        pip = self._packages(target.pip, "all", "pip", first)
         source = self._source()
         return Build(
             target=self._name,
             framework=target.framework,
             arch=self._axes["arch"],
             python=self._axes.get("python", ""),
-            image=self._image(),
+            image=image,
+            cann=cann,
             apt=self._packages(target.apt, "all", "apt"),
             pip=pip,
             build_apt=self._packages(target.apt, "build", "apt"),
@@ -145,11 +211,17 @@ class Resolver:
     def _applying(self, rules: Sequence[R]) -> Iterator[R]:
         for rule in rules:
             if id(rule) not in self._tests:
-                self._tests[id(rule)] = {a: compile_test(a, p) for a, p in rule.when.items()}
+                self._tests[id(rule)] = {
+                    a: compile_test(a, p, self._catalog.names) for a, p in rule.when.items()
+                }
             if matches(self._tests[id(rule)], self._axes):
                 yield rule
 
     def _value(self, axis: str, where: str) -> str:
+        if axis == "soc_version" and "chip" in self._axes and axis not in self._axes:
+            return self._catalog.data.chips[self._axes["chip"]].soc_version
+        if axis == "framework_version" and {"cann", "plugin"} <= set(self._axes):
+            return self._catalog.framework_version(self._target.catalog, self._axes)
         if axis not in self._axes:
             message = f"${{{{ {axis} }}}}: a cell of {self._name!r} has no such axis"
             self._problems.error(where, f"{message}; {suggest(axis, self._axes)}")
@@ -177,8 +249,8 @@ class Resolver:
 
     def _image(self) -> str:
         written = self._choose(self._target.image)
-        image = self._fill(written) or DEBIAN_IMAGE
-        if not _IMAGE.fullmatch(image):
+        image = self._fill(written)
+        if image and not _IMAGE.fullmatch(image):
             remedy = "write NAME:TAG, with the name in lower case"
             self._problems.error(written, f"image: {image!r} is not an image name; {remedy}")
         return image
@@ -187,7 +259,7 @@ class Resolver:
         self, rules: Sequence[PackageRule], scope: str, kind: str, first: Sequence[str] = ()
     ) -> tuple[str, ...]:
         """A later entry for a package replaces an earlier one."""
-        chosen = {self._package_name(kind, item): item for item in first}
+        chosen = {self._package_name(kind, item): str(item) for item in first}
         for rule in self._applying(rules):
             if rule.for_ == scope:
                 for item in rule.remove:
@@ -225,6 +297,8 @@ class Resolver:
             return Source(path=Path(path), git=url, ref=ref)
         if path == "bundled:reference":
             return Source(path=BUNDLED / "reference")
+        if path.startswith("checkout:"):  # A built-in target's default: beside the user's file.
+            return Source(path=(self._problems.file.parent / path.partition(":")[2]).resolve())
         return Source(path=locate(source.path, path)) if path else None
 
     def _wheel(self) -> Path | str | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -35,6 +36,7 @@ def run(request: dict[str, Any], options: dict[str, Any]) -> dict[str, Any]:
                 check("kernels", count >= least, f"the plugin registers {count} kernels{shortfall}")
                 for step in record.pop("modes"):
                     check(step, *worker.call(train, options["timeout"], mode=step))
+                record["uses_driver"] = worker.call(uses_driver, options["timeout"])
                 step = "own check"
                 own = worker.call(own_check, options["timeout"])
                 if own:
@@ -87,6 +89,11 @@ def train(adapter: Adapter, note: Note, mode: str) -> tuple[bool, str]:
     wrong = values.difference([product, gradient], expected, values.TOLERANCES["float16"])
     aside = f"; fell back to the CPU: {', '.join(sorted(set(fell_back)))}" if fell_back else ""
     return wrong is None, wrong or f"values and gradient on {place} are right{aside}"
+
+
+def uses_driver(adapter: Adapter, note: Note) -> bool:
+    """In the worker: whether Ascend's driver is loaded, as opposed to a plugin that only says npu."""
+    return "/libascend_hal" in Path("/proc/self/maps").read_text(errors="replace")
 
 
 def own_check(adapter: Adapter, note: Note) -> tuple[bool, str] | None:

@@ -96,10 +96,10 @@ class Worker:
         self._relayed = 0
         self._pending = b""
         self.calls = 0
-        framework, device = self._request["framework"], self._request.get("device") or ""
+        subject = {key: self._request.get(key) for key in ("framework", "device", "imports")}
         pipes = (their_requests, their_answers)
         self._process = subprocess.Popen(
-            [sys.executable, "-u", "-m", __name__, *map(str, pipes), framework, device],
+            [sys.executable, "-u", "-m", __name__, *map(str, pipes), json.dumps(subject)],
             stdin=subprocess.DEVNULL,
             stdout=self._output,
             stderr=self._output,
@@ -154,7 +154,7 @@ class Worker:
             sys.stdout.buffer.flush()
 
 
-def _serve(requests: str, answers: str, framework: str, device: str) -> None:
+def _serve(requests: str, answers: str, subject: str) -> None:
     channel = os.fdopen(int(answers), "w")
 
     def send(**message: Any) -> None:
@@ -166,7 +166,7 @@ def _serve(requests: str, answers: str, framework: str, device: str) -> None:
         send(raised=describe(error))
 
     try:
-        adapter = adapters.load(framework, device)
+        adapter = adapters.load(**json.loads(subject))
     except Exception as error:
         fail(error)
         return

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from harness.report.record import CellResult
+from harness.report.record import CellResult, Results
 from harness.report.terminal import failure_details, table, wrap
 from harness.stages.log import printable
 
@@ -20,11 +20,12 @@ _DEVICES = {
 _MOST_CASES = 20
 
 
-def describe_cell(cell: CellResult, out: Path, every_op: bool) -> str:
+def describe_cell(cell: CellResult, results: Results, out: Path, every_op: bool) -> str:
     def pairs(mapping: dict[str, str]) -> str:
         return " ".join(f"{name}={value}" for name, value in mapping.items())
 
     host, image, wheel = cell.host, cell.image or {}, cell.wheel
+    read = results.wheels.get(wheel.sha256) if wheel else None
     facts = {
         "status": f"{cell.status}{' (emulated)' if cell.emulated else ''}",
         "reason": cell.reason,
@@ -33,12 +34,25 @@ def describe_cell(cell: CellResult, out: Path, every_op: bool) -> str:
         "date": cell.date,
         "device": _DEVICES[cell.device],
         "host": host and f"{host.name}, {host.arch}, {host.engine}",
+        "chips": ", ".join(cell.chips),
         "driver": cell.driver,
+        "CANN": cell.cann,
+        "pairing": cell.pairing
+        and cell.status != "unsupported"
+        and "{level}: {note}".format(**cell.pairing),
         "base": image.get("base"),
         "image": image.get("tag"),
         "image id": image.get("id"),
         "wheel": wheel and str(out / wheel.path),
         "sha256": wheel and wheel.sha256,
+        "declares": read and f"{len(read.declared_ops)} operators, {len(read.api)} public calls",
+        "needs": read
+        and ", ".join([*([f"glibc {read.glibc}"] if read.glibc else []), *read.cann_libraries]),
+        **{
+            key.replace("_", " "): ", ".join(v)
+            for key, v in (cell.link or {}).items()
+            if key.startswith("missing")
+        },
         "cmake": pairs(cell.cmake),
         "make": " ".join(cell.make),
         "env": pairs(cell.env),

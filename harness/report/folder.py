@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from filelock import FileLock
@@ -10,7 +10,7 @@ from filelock import FileLock
 from harness import files
 from harness.errors import InputError
 from harness.report.markdown import support_markdown
-from harness.report.record import CellResult, Results, read_results
+from harness.report.record import CellResult, Inspection, Results, read_results
 
 
 class OutputFolder:
@@ -34,13 +34,14 @@ class OutputFolder:
                 f"--out {path}: {error.strerror}; choose a folder that you can write"
             ) from None
 
-    def save(self, ended: Sequence[CellResult]) -> None:
+    def save(self, ended: Sequence[CellResult], wheels: Mapping[str, Inspection]) -> None:
         with self._lock:
             record = self._read()
             cells = {cell.id: cell for cell in (*record.cells, *ended)}
             # A cell that has left this matrix file leaves the table.
             kept = [c for c in cells.values() if c.id in self._order or c.matrix != self._matrix]
-            record.cells = sorted(kept, key=lambda cell: self._order.get(cell.id, len(self._order)))
+            record.wheels |= dict(wheels)
+            record.keep(sorted(kept, key=lambda cell: self._order.get(cell.id, len(self._order))))
             files.write_text(self.results, record.model_dump_json(indent=1) + "\n")
             files.write_text(self.table, support_markdown(record.cells))
 

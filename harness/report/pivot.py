@@ -27,12 +27,17 @@ class Grid:
     """Groups of cells that share a status and a reason."""
 
 
+def is_ascend(cell: CellResult) -> bool:
+    return "chip" in cell.axes or "cann" in cell.axes
+
+
 def entry(cell: CellResult) -> str:
     ops = cell.probes.get("ops", {})
     coverage = (
         f" {ops['counts'].get('native', 0)}/{ops['total']} native" if ops.get("total") else ""
     )
-    return f"{cell.status}{coverage}{' (emulated)' if cell.emulated else ''}"
+    stand_in = cell.device == "reference" and is_ascend(cell)
+    return f"{cell.status}{coverage}{' (emulated)' * cell.emulated}{' (stand-in)' * stand_in}"
 
 
 def tally(cells: Sequence[CellResult]) -> str:
@@ -49,7 +54,7 @@ def grids(cells: Sequence[CellResult]) -> list[Grid]:
     """Cells that name a chip or a CANN release never share a grid with those that do not."""
     groups: dict[tuple[str, bool], list[CellResult]] = defaultdict(list)
     for cell in cells:
-        groups[cell.target, "chip" in cell.axes or "cann" in cell.axes].append(cell)
+        groups[cell.target, is_ascend(cell)].append(cell)
     return [_grid(target, ascend, group) for (target, ascend), group in groups.items()]
 
 
@@ -62,10 +67,16 @@ def _grid(target: str, ascend: bool, cells: list[CellResult]) -> Grid:
     for axis in ("cann", "arch", "python", "paddle", "torch", "plugin"):
         values.get(axis, []).sort(key=lambda value, axis=axis: sort_key(axis, value))  # type: ignore[misc]
     labels = [axis for axis in axes if axis != across and len(values[axis]) > 1]
+    for axis in ("os", "python") if ascend else ():  # They follow the chip, and would split rows.
+        rest = [a for a in (*labels, across) if a != axis]
+        if len({tuple(cell.axes.get(a) for a in rest) for cell in cells}) == len(cells):
+            labels = rest[:-1]
     fixed = [
         f"{axis} {values[axis][0]}"
         for axis in axes
-        if axis != across and axis not in labels and (axis, values[axis][0]) != ("fault", "none")
+        if axis != across
+        and len(values[axis]) == 1
+        and (axis, values[axis][0]) != ("fault", "none")
     ]
     table: dict[tuple[str, ...], dict[str, str]] = defaultdict(dict)
     notes: dict[tuple[Status, str], list[CellResult]] = defaultdict(list)
@@ -96,7 +107,8 @@ def describe_group(cells: Sequence[CellResult]) -> str:
     shared = [
         f"{axis} {value}"
         for axis, value in cells[0].axes.items()
-        if all(cell.axes.get(axis) == value for cell in cells)
+        if axis not in ("os", "python")
+        and all(cell.axes.get(axis) == value for cell in cells)
         and (axis, value) != ("fault", "none")
     ]
     return f"{len(cells)} cells" + (f" with {', '.join(shared)}" if shared else "")

@@ -67,7 +67,7 @@ class Progress:
 
     def stage_started(self, cell: str, stage: str) -> None:
         self._running[cell, stage] = (time.monotonic(), b"")
-        if not self._live and stage != "index":
+        if not self._live and not stage.endswith("index"):
             self.say(f"{cell}: {stage} started")
 
     def stage_output(self, cell: str, stage: str, data: bytes) -> None:
@@ -78,7 +78,7 @@ class Progress:
 
     def stage_ended(self, cell: str, stage: str, outcome: Outcome | None) -> None:
         del self._running[cell, stage]
-        if outcome and not self._live and stage != "index":
+        if outcome and not self._live and not stage.endswith("index"):
             self.say(
                 f"{cell}: {stage} {'done' if outcome.status == 'passed' else outcome.status} "
                 f"in {outcome.seconds:.1f} s"
@@ -86,7 +86,7 @@ class Progress:
 
     def cell_ended(self, cell: CellResult) -> None:
         self._ended += 1
-        if cell.status in (Status.NOT_RUN, Status.UNSUPPORTED):
+        if cell.status in (Status.NOT_RUN, Status.UNSUPPORTED, Status.INSPECTED):
             return  # The table explains these.
         reused = " (reused)" if cell.stages and all(stage.reused for stage in cell.stages) else ""
         reason = f": {printable(cell.reason)}" if cell.reason else ""

@@ -35,6 +35,32 @@ class WheelRecord(_Record):
     path: str
 
 
+class Inspection(_Record):
+    """What a wheel says of itself. Nothing here was run."""
+
+    filename: str
+    name: str
+    version: str
+    tags: list[str]
+    arch: str | None
+    """That of its native code."""
+    glibc: str | None
+    glibcxx: str | None
+    cxxabi: str | None
+    libraries: dict[str, list[str]]
+    """Its native files, each with the libraries that it needs."""
+    needs: list[str]
+    """The libraries that must come from outside the wheel."""
+    cann_libraries: list[str]
+    cann_symbols: list[str]
+    requires: list[str]
+    declared_ops: list[str]
+    declared_custom_ops: list[str]
+    api: dict[str, str]
+    problems: list[str]
+    warnings: list[str]
+
+
 class StageRecord(_Record):
     name: str
     key: str
@@ -63,6 +89,13 @@ class CellResult(_Record):
     matrix: str = ""
     host: Host | None = None
     driver: str | None = None
+    chips: list[str] = Field(default_factory=list)
+    """As npu-smi named them inside the container."""
+    cann: str | None = None
+    """As the installation names itself."""
+    pairing: dict[str, str | None] | None = None
+    installers: dict[str, str] = Field(default_factory=dict)
+    link: dict[str, list[str]] | None = None
     image: dict[str, str] | None = None
     packages: dict[str, str] = Field(default_factory=dict)
     source_tree: dict[str, str | None] | None = None
@@ -84,6 +117,14 @@ class Results(_Record):
     format: int = FORMAT
     generator: str = f"cann-matrix {__version__}"
     cells: list[CellResult]
+    wheels: dict[str, Inspection] = Field(default_factory=dict)
+    """By hash, since many cells share each."""
+
+    def keep(self, cells: list[CellResult]) -> None:
+        """Hold these cells, and their wheels only."""
+        self.cells = cells
+        used = {cell.wheel.sha256 for cell in cells if cell.wheel}
+        self.wheels = {sha: wheel for sha, wheel in sorted(self.wheels.items()) if sha in used}
 
 
 def read_results(path: Path) -> Results:

@@ -5,11 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from harness.ascend.cards import Cards
 from harness.engines.protocol import Engine, Environment, Sandbox
 from harness.network.host import HostNetwork
 from harness.plan.plan import Job
-from harness.plan.render import Renderer
-from harness.report.record import CellResult
+from harness.plan.render import CANN_SCRIPT, Renderer
+from harness.report.record import CellResult, Inspection
 from harness.stages.runner import Shared, Stages
 
 EMULATION_SLOWDOWN = 10
@@ -32,6 +33,10 @@ class Run:
     scratch: Path
     jobs: int
     without_cards: bool
+    accept_licence: bool
+    cards: Cards
+    inspections: dict[str, Inspection] = field(default_factory=dict)
+    """By the wheel's hash."""
 
 
 @dataclass(kw_only=True)
@@ -43,11 +48,21 @@ class CellRun:
     stages: Stages
     result: CellResult
     folder: Path
-    wheels: dict[str, dict[str, str]] = field(default_factory=dict)
+    downloads: dict[str, dict[str, str]] = field(default_factory=dict)
 
     def environment(self, role: str) -> Environment:
         rendered = self.run.renderer.render(self.job.build)
-        return self.run.engine.environment(self.stages, self.job, rendered, role, self.wheels)
+        return self.run.engine.environment(self.stages, self.job, rendered, role, self.downloads)
+
+    def cann_script(self) -> str | None:
+        return self.run.renderer.render(self.job.build).files.get(CANN_SCRIPT)
+
+    def with_cann(self, sandbox: Sandbox, command: list[str]) -> list[str]:
+        """The command, made to run in CANN's environment if the cell has one."""
+        if not (script := self.cann_script()):
+            return command
+        sandbox.put({CANN_SCRIPT: script.encode()})
+        return ["bash", CANN_SCRIPT, *command]
 
     def go_online(self, sandbox: Sandbox) -> dict[str, str]:
         """Give a sandbox the host's certificates and packages. Returns the variables to run with."""

@@ -10,6 +10,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name, parse_wheel_filename
 
 from harness.errors import InfrastructureError
+from harness.network.download import download as download_file
 from harness.network.index import Listing, Release, find_releases, list_project
 from harness.redaction import hide_userinfo
 from harness.run.context import CellRun
@@ -38,9 +39,7 @@ def releases(cell: CellRun, requirement: Requirement, python: str) -> list[Relea
             ("listing", index, project), lambda: list_project(network, index, project)
         )
 
-    return find_releases(
-        requirement, build.arch, python, network, network.indexes + build.indexes, ask
-    )
+    return find_releases(requirement, build.arch, python, network, build.indexes, ask)
 
 
 def _origins(cell: CellRun) -> list[object]:
@@ -53,10 +52,9 @@ def _origins(cell: CellRun) -> list[object]:
     return [*map(hide_userinfo, urls), *local]
 
 
-def check_index(cell: CellRun) -> None:
+def check_index(cell: CellRun, texts: Sequence[str], name: str = "index") -> None:
     """Settle `unsupported` before anything large is fetched, on a host of any architecture."""
     build = cell.job.build
-    texts = [*build.pip, *([build.wheel] if isinstance(build.wheel, str) else [])]
 
     def work(step: Step) -> Outcome:
         for requirement in map(Requirement, texts):
@@ -67,7 +65,43 @@ def check_index(cell: CellRun) -> None:
         return Outcome()
 
     inputs = [texts, build.arch, build.python, _origins(cell)]
-    cell.stages.run("index", "download", inputs, work, slot=False)
+    cell.stages.run(name, "download", inputs, work, slot=False)
+
+
+def fetch_published(cell: CellRun, text: str) -> dict[str, str] | None:
+    """A wheel straight from the index, on any host. None where only pip can choose it."""
+    requirement, build = Requirement(text), cell.job.build
+    if requirement.url or not build.python:
+        return None
+
+    def choose(step: Step) -> Outcome:
+        pinned = any(clause.operator == "==" for clause in requirement.specifier)
+        found = [
+            r
+            for r in releases(cell, requirement, build.python)
+            if r.tags and (pinned or not r.yanked)
+        ]
+        best = max(
+            found, key=lambda r: (not r.version.is_prerelease, r.version, r.filename), default=None
+        )
+        step.log.say(f"{requirement}: {best.filename if best else 'left to pip'}")
+        url = best and re.sub(r"(?<=://)[^/]*@", "", best.url)
+        return Outcome(
+            data={"name": best.filename, "url": url, "sha256": best.sha256} if best else {}
+        )
+
+    inputs = [text, build.arch, build.python, _origins(cell)]
+    chosen = cell.stages.run("wheel index", "download", inputs, choose, slot=False).data
+    if not chosen:
+        return None
+
+    def work(step: Step) -> Outcome:
+        stored = download_file(
+            step, cell.run.network, cell.stages.store, chosen["url"], chosen["sha256"]
+        )
+        return Outcome(files={chosen["name"]: stored})
+
+    return cell.stages.run("wheel", "download", chosen, work).files
 
 
 def download(

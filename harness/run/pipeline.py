@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import shlex
+from dataclasses import asdict
 from pathlib import Path
+
+from packaging.requirements import Requirement
 
 from harness import files
 from harness.engines.protocol import Environment
@@ -12,9 +15,11 @@ from harness.matrix.model import Timeouts
 from harness.plan.plan import Job
 from harness.report.record import CellResult, Host, StageRecord
 from harness.run import packages
+from harness.run.cann import check_link, check_version
 from harness.run.context import EMULATION_SLOWDOWN, CellRun, Run
+from harness.run.installers import fetch_installers
 from harness.run.probing import probe
-from harness.run.wheel import obtain_wheel
+from harness.run.wheel import fetch_wheel, obtain_wheel, take_source
 from harness.stages.log import excerpt
 from harness.stages.runner import Stages, explain, now
 from harness.status import Status, Stop
@@ -43,6 +48,7 @@ def begin(run: Run, job: Job) -> CellRun:
         cmake=dict(job.build.cmake),
         make=list(job.build.make),
         env=dict(job.build.env),
+        pairing=asdict(job.recipe.pairing) if job.recipe.pairing else None,
     )
     stages = Stages(run.shared, job.id, folder / "logs", timeouts, memory)
     return CellRun(run=run, job=job, stages=stages, result=result, folder=folder)
@@ -54,10 +60,19 @@ def run_cell(run: Run, job: Job) -> CellResult:
     result = cell.result
     try:
         runtime = prepare_runtime(cell)
-        result.probes = probe(cell, runtime, prepare_wheels(cell))
-        _judge(result)
+        wheels = prepare_wheels(cell)
+        if job.build.cann:
+            assert result.wheel is not None
+            libraries = list(run.inspections[result.wheel.sha256].libraries)
+            check_link(cell, runtime, wheels, libraries)
+            if lack := run.cards.lack(job.axes.get("chip")):
+                raise Stop(Status.BUILT, f"no device was used: {lack}")
+        probe(cell, runtime, wheels)
+        _judge(cell)
     except Stop as stop:
         result.status, result.reason, result.source = stop.status, stop.reason, stop.source
+        if stop.status == Status.NOT_RUN and result.wheel:
+            result.status = Status.INSPECTED
     except Interrupted:
         raise
     except Exception as error:
@@ -72,47 +87,69 @@ def prepare_runtime(cell: CellRun) -> Environment:
     job, engine, result = cell.job, cell.run.engine, cell.result
     if rule := job.recipe.unsupported:
         raise Stop(Status.UNSUPPORTED, str(rule.reason), str(rule.source))
-    if "chip" in job.axes or "cann" in job.axes:
-        raise Stop(
-            Status.NOT_RUN,
-            "cells with a `cann` or `chip` axis need CANN and a card, "
-            "which this release cannot attach",
-        )
-    packages.check_index(cell)
+    build, run = job.build, cell.run
+    fetch_wheel(cell)
+    if build.cann and not run.without_cards and (lack := run.cards.lack(job.axes.get("chip"))):
+        raise Stop(Status.NOT_RUN, f"{lack}; --without-cards builds and links without one")
+    if job.recipe.obstacle and engine.name != "local":
+        raise Stop(Status.NOT_RUN, job.recipe.obstacle)
+    if build.source and not build.source.git:
+        take_source(cell)
+    packages.check_index(cell, build.pip)
     engine.admit(job)
-    result.emulated = job.build.arch != engine.machine.arch
-    for name, text in cell.run.renderer.render(job.build).files.items():
+    result.emulated = build.arch != engine.machine.arch
+    rendered = run.renderer.render(build)
+    for name, text in rendered.files.items():
         files.write_text(cell.folder / name, text)
-    cell.wheels["runtime"] = packages.download(
-        cell, "runtime packages", job.build.pip, installed={}
-    )
-    result.packages = packages.versions(cell.wheels["runtime"])
+    if build.cann and build.cann.installers and engine.name != "local":
+        cell.downloads["cann-installers"] = fetch_installers(cell, build.cann.installers)
+    wheels = packages.download(cell, "runtime packages", build.pip, installed={})
+    cell.downloads["runtime-wheels"] = wheels
+    result.packages = packages.versions(wheels)
     runtime = cell.environment("runtime")
     result.image = runtime.evidence
+    if build.cann and build.cann.version:
+        check_version(cell, runtime)
     return runtime
 
 
 def prepare_wheels(cell: CellRun) -> dict[str, str]:
     """The cell's wheel, and those that it needs beyond the runtime's."""
-    wheel = obtain_wheel(cell)
-    installed = cell.wheels["runtime"]
+    wheel, inspection = obtain_wheel(cell)
+    installed = cell.downloads["runtime-wheels"]
     needs = packages.download(
-        cell, "wheel packages", packages.unmet(wheel.requires, installed), installed=installed
+        cell, "wheel packages", packages.unmet(inspection.requires, installed), installed=installed
     )
     cell.result.packages |= packages.versions(needs)
+    if cell.job.build.cann:
+        advised = cell.run.cards.catalog.requirements(cell.job.definition.catalog, cell.job.axes)
+        for requirement in map(Requirement, advised):
+            version = cell.result.packages.get(requirement.name)
+            if version and not requirement.specifier.contains(version, prereleases=True):
+                cell.result.warnings.append(
+                    f"this CANN needs {requirement}, but {version} is installed"
+                )
     return {**needs, wheel.name: wheel.sha256}
 
 
-def _judge(result: CellResult) -> None:
-    probes = result.probes
+def _judge(cell: CellRun) -> None:
+    result, probes = cell.result, cell.result.probes
     result.warnings += [
         f"{name}: {text}" for name, p in probes.items() for text in p.get("warnings", [])
     ]
     failures = [f"{name}: {p['summary']}" for name, p in probes.items() if p["status"] == "failed"]
     result.reason = "; ".join(failures)
-    if probes["verify"].get("device_count"):
-        result.device = "reference"  # Whatever a plugin calls itself, no card was attached.
-    if probes["verify"]["status"] != "passed":
+    verify = probes["verify"]
+    if verify.get("device_count"):
+        # Whatever a plugin calls itself, it is Ascend only with a real card and its driver in use.
+        real = (
+            result.chips
+            and cell.run.cards.host.is_real
+            and verify.get("uses_driver")
+            and not result.emulated
+        )
+        result.device = "ascend" if real else "reference"
+    if verify["status"] != "passed":
         result.status = Status.FAILED
     else:
         result.status = Status.DEGRADED if failures else Status.VERIFIED
@@ -143,11 +180,16 @@ def _add_evidence(cell: CellRun) -> None:
     failed = [stage for stage in result.stages if stage.status != "passed"]
     if result.status in (Status.FAILED, Status.DEGRADED, Status.ERROR):
         result.log = (
-            failed[0].log if failed else result.logs.get("probes") or result.logs.get("build")
+            failed[0].log
+            if failed
+            else next(filter(None, map(result.logs.get, ("probes", "link", "build"))), None)
         )
-        if result.log and (failed or result.status == Status.FAILED):
+        if result.log and (failed or (result.status == Status.FAILED and result.probes)):
             result.excerpt = excerpt(run.out / result.log)
-    options = ["--emulate"] * result.emulated + ["--engine", "local"] * (result.engine == "local")
+    options = ["--without-cards"] * (
+        result.status == Status.BUILT or bool(result.link and not result.chips)
+    )
+    options += ["--emulate"] * result.emulated + ["--engine", "local"] * (result.engine == "local")
     selection = ["-f", run.matrix_file.name, "--select", f"id={result.id}"]
     result.command = shlex.join(["cann-matrix", "run", *selection, *options, "--fresh"])
     if result.status not in (Status.NOT_RUN, Status.ERROR, Status.UNSUPPORTED):

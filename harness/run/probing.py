@@ -2,56 +2,43 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
-from harness.engines.protocol import Environment, Sandbox
+from harness.ascend.cards import Lease
+from harness.engines.protocol import Environment
 from harness.errors import InfrastructureError
-from harness.files import PACKAGE, digest
-from harness.run.context import EMULATION_SLOWDOWN, QUIET_PIP, CellRun
+from harness.run.cann import chips_inside
+from harness.run.context import EMULATION_SLOWDOWN, CellRun
+from harness.run.payload import PROBES, install, probe_digest
 from harness.stages.step import Step
 from harness.stages.store import Outcome
-from harness.status import Status, Stop
-
-_COPY = "cann_matrix_probes"
 
 
-@functools.cache
-def probe_files() -> dict[str, bytes]:
-    root = PACKAGE / "probes"
-    return {
-        f"{_COPY}/{p.relative_to(root).as_posix()}": p.read_bytes()
-        for p in sorted(root.rglob("*.py"))
-    }
+def probe(cell: CellRun, runtime: Environment, wheels: Mapping[str, str]) -> None:
+    """Add each probe's record to the result. Raises Stop if the cell's chip cannot be had."""
+    request, result, store = _request(cell), cell.result, cell.stages.store
+    cards, chip = cell.run.cards, cell.job.axes.get("chip")
+    leases: list[Lease] = []
 
-
-@functools.cache
-def _probe_digest() -> str:
-    return digest({name: code.decode() for name, code in probe_files().items()})
-
-
-def install(cell: CellRun, step: Step, sandbox: Sandbox, wheels: Mapping[str, str]) -> None:
-    """`wheels` are the cell's own, and those that it needs beyond the runtime's."""
-    copies = {f"wheels/{name}": cell.stages.store.blob(sha256) for name, sha256 in wheels.items()}
-    sandbox.put({**copies, **probe_files()})
-    options = ["--no-index", "--no-deps", "--force-reinstall", "--no-compile"]
-    if sandbox.run(["python", "-m", "pip", "install", *options, *copies], QUIET_PIP):
-        raise Stop(Status.FAILED, f"the wheel does not install: {step.last_words()}")
-
-
-def probe(cell: CellRun, runtime: Environment, wheels: Mapping[str, str]) -> dict[str, Any]:
-    """Each probe's record, by name."""
-    request = _request(cell)
-    env = dict(cell.job.build.env)
-    store = cell.stages.store
+    @contextlib.contextmanager
+    def holding_cards() -> Iterator[None]:
+        with lease_cards(cell, 1) as lease:
+            leases.extend([lease] if lease else [])
+            yield
 
     def work(step: Step) -> Outcome:
-        with cell.run.engine.sandbox(step, runtime, online=False) as sandbox:
+        lease = leases[0] if leases else None
+        with cell.run.engine.sandbox(step, runtime, online=False, lease=lease) as sandbox:
+            env = dict(cell.job.build.env)
+            seen = chips_inside(cell, sandbox, lease, env) if lease else []
             install(cell, step, sandbox, wheels)
             sandbox.put({"request.json": json.dumps(request).encode()})
-            code = sandbox.run(["python", "-m", _COPY, "request.json", "records"], env)
+            command = ["python", "-m", PROBES, "request.json", "records"]
+            code = sandbox.run(cell.with_cann(sandbox, command), env)
             sandbox.check_memory()  # A worker killed for memory would read as a crash.
             found = {path.stem: path for path in sandbox.fetch("records") if path.suffix == ".json"}
             if code or set(found) != set(request["probes"]):
@@ -59,23 +46,50 @@ def probe(cell: CellRun, runtime: Environment, wheels: Mapping[str, str]) -> dic
             timed_out = any(
                 json.loads(path.read_bytes()).get("timed_out") for path in found.values()
             )
-            if timed_out and cell.result.emulated:
+            if timed_out and result.emulated:
                 raise InfrastructureError(
                     "a probe timed out under emulation, which says nothing of the software"
                 )
-            # A deadline may have been missed because the host was busy.
             return Outcome(
                 files={name: store.add(found[name]) for name in request["probes"]},
-                reusable=not timed_out,
+                data={"chips": seen},
+                reusable=not timed_out,  # The deadline may have been missed on a busy host.
             )
 
-    inputs = [runtime.id, wheels, _probe_digest(), request, list(request["probes"]), env]
-    outcome = cell.stages.run("probes", "probes", inputs, work)
+    hardware = chip and [chip, cards.driver(), str(cards.host.root), cards.count(chip)]
+    inputs = [
+        runtime.id,
+        wheels,
+        probe_digest(),
+        request,
+        cell.job.build.env,
+        cell.cann_script(),
+        hardware,
+    ]
+    outcome = cell.stages.run("probes", "probes", inputs, work, holding=holding_cards)
     redact = cell.run.shared.redactor.data
-    return {
-        name: json.loads(redact(store.blob(sha).read_bytes()))
-        for name, sha in outcome.files.items()
+    result.probes = {
+        name: json.loads(redact(store.blob(outcome.files[name]).read_bytes()))
+        for name in request["probes"]
     }
+    if chip:
+        result.chips, result.driver = outcome.data["chips"], cards.driver()
+
+
+@contextlib.contextmanager
+def lease_cards(cell: CellRun, most: int) -> Iterator[Lease | None]:
+    chip, run = cell.job.axes.get("chip"), cell.run
+    if not chip:
+        yield None
+        return
+    notice = functools.cache(
+        lambda: run.shared.watcher.say(
+            f"{cell.job.id}: waiting for a {chip} that another run or cell holds"
+        )
+    )
+    with run.cards.lease(chip, most, run.shared.cancel, notice) as lease:
+        run.engine.sweep()  # A killed run's lock ends at once, but its container still has the card.
+        yield lease
 
 
 def _request(cell: CellRun) -> dict[str, Any]:
@@ -85,7 +99,8 @@ def _request(cell: CellRun) -> dict[str, Any]:
         options["timeout"] *= EMULATION_SLOWDOWN if cell.result.emulated else 1
     return {
         "framework": target.framework,
-        "device": target.device,
+        "device": target.device or ("npu" if "chip" in cell.job.axes else ""),
+        "imports": target.imports,
         "import_timeout": probes["verify"]["timeout"],
         "probes": probes,
     }

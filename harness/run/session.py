@@ -12,6 +12,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
+from harness.ascend.cards import Cards
+from harness.ascend.host import AscendHost
 from harness.engines.containers import DockerEngine
 from harness.engines.daemon import Daemon, NoDaemonError
 from harness.engines.images import Images
@@ -28,6 +30,7 @@ from harness.run.context import Run
 from harness.run.pipeline import run_cell
 from harness.stages.runner import Shared
 from harness.stages.store import Store
+from harness.status import Status
 
 # Most cells' threads only wait for a stage that another is running.
 _THREADS_PER_JOB = 16
@@ -43,6 +46,7 @@ class Options:
     fresh: bool
     emulate: bool
     without_cards: bool
+    accept_licence: bool
 
 
 @contextlib.contextmanager
@@ -81,6 +85,10 @@ def open_run(
             scratch=scratch,
             jobs=slots,
             without_cards=options.without_cards,
+            accept_licence=options.accept_licence,
+            cards=Cards(
+                AscendHost.here(), plan.catalog, plan.settings.cards, engine.machine.is_here
+            ),
         )
 
 
@@ -88,14 +96,14 @@ def _choose_engine(
     plan: Plan, options: Options, store: Store, network: HostNetwork, progress: Progress
 ) -> Engine:
     if options.engine == "local":
-        return LocalEngine(store)
+        return LocalEngine(store, AscendHost.here())
     try:
         daemon = Daemon()
     except NoDaemonError as error:
         if options.engine == "docker":
             raise InfrastructureError(f"{error}; start it, or pass --engine local") from None
         progress.say(f"Using the local engine, since {error}")
-        return LocalEngine(store)
+        return LocalEngine(store, AscendHost.here())
     if removed := daemon.sweep():
         progress.say(f"Removed {removed} containers left by runs that were killed")
     images = Images(
@@ -152,7 +160,11 @@ def run_cells(
                     results[result.id] = result
                     unsaved.append(result)
                 # Saving rewrites the whole record, so cells that end in a burst are saved together.
-                slow = result is not None and any(not stage.reused for stage in result.stages[1:])
+                slow = (
+                    result is not None
+                    and any(s.seconds > 5 and not s.reused for s in result.stages[-1:])
+                    and result.status != Status.INSPECTED
+                )
                 if unsaved and (slow or not waiting or time.monotonic() >= next_save):
                     started = time.monotonic()
                     save(unsaved)

@@ -2,63 +2,113 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import functools
 from pathlib import Path
+
+from packaging.tags import parse_tag
 
 from harness import files
 from harness.engines.protocol import Environment, Sandbox
 from harness.errors import InfrastructureError
-from harness.report.record import WheelRecord
+from harness.network.index import tag_fits
+from harness.report.record import Inspection, WheelRecord
 from harness.run import packages
 from harness.run.context import QUIET_PIP, CellRun
 from harness.run.sources import Snapshot, snapshot
 from harness.stages.step import Step
 from harness.stages.store import Outcome
 from harness.status import Status, Stop
-from harness.wheels.check import check_wheel
+from harness.wheels.inspection import inspect_wheel
 
 BUILD_COMMAND = ("bash", "recipe/build.sh")
 _MEMORY_PER_COMPILER = 2 << 30
 
 
-@dataclass(frozen=True, kw_only=True)
-class Wheel:
-    name: str
-    sha256: str
-    requires: list[str]
-
-
-def obtain_wheel(cell: CellRun) -> Wheel:
-    build, store = cell.job.build, cell.stages.store
-    if build.source:
-        found = _build(cell)
-    elif isinstance(ready := build.wheel, Path):
+def fetch_wheel(cell: CellRun) -> None:
+    """Take and inspect a ready wheel, if that needs no environment of the cell's."""
+    ready, store = cell.job.build.wheel, cell.stages.store
+    if isinstance(ready, Path):
         if not ready.is_file():
             raise Stop(
                 Status.NOT_RUN,
                 f"the wheel {ready} is not on this host; put it there, or correct `wheel`",
             )
-        found = {ready.name: cell.run.shared.once(ready, lambda: store.add(ready, move=False))}
-    else:
-        found = packages.download(cell, "wheel", [str(ready)], installed={}, dependencies=False)
+        _adopt(
+            cell, {ready.name: cell.run.shared.once(ready, lambda: store.add(ready, move=False))}
+        )
+    elif ready and (found := packages.fetch_published(cell, ready)):
+        _adopt(cell, found)
+    elif ready:
+        packages.check_index(cell, [ready], "wheel index")
+
+
+def obtain_wheel(cell: CellRun) -> tuple[WheelRecord, Inspection]:
+    build = cell.job.build
+    if build.source:
+        _adopt(cell, _build(cell))
+    elif not cell.result.wheel:
+        _adopt(
+            cell,
+            packages.download(cell, "wheel", [str(build.wheel)], installed={}, dependencies=False),
+        )
+    wheel = cell.result.wheel
+    assert wheel is not None
+    return wheel, cell.run.inspections[wheel.sha256]
+
+
+def _adopt(cell: CellRun, found: dict[str, str]) -> None:
+    """Put the wheel among the cell's files and inspect it. Raises Stop if it cannot be the cell's."""
     ((name, sha256),) = found.items()
+    build, run, store = cell.job.build, cell.run, cell.stages.store
+    # Cells that share a wheel share its bytes. The store keeps its own, out of the user's reach.
     path = cell.folder / "wheels" / name
-    files.copy(store.blob(sha256), path)
-    relative = path.relative_to(cell.run.out).as_posix()
+    first = run.shared.once(("copy", sha256), lambda: files.copy(store.blob(sha256), path))
+    if first != path:
+        files.copy(first, path, link=True)
+    relative = path.relative_to(run.out).as_posix()
     cell.result.wheel = WheelRecord(
         name=name, sha256=sha256, size=path.stat().st_size, path=relative
     )
-    try:
-        contents = cell.run.shared.once(
-            (sha256, name, build.arch), lambda: check_wheel(path, name, build.arch)
+
+    def work(step: Step) -> Outcome:
+        try:
+            record = inspect_wheel(store.blob(sha256), name)
+        except ValueError as error:
+            raise Stop(Status.FAILED, str(error)) from None
+        step.log.say(
+            f"{name}: code for {record.arch}, needs {', '.join(record.needs) or 'nothing'}"
         )
-    except ValueError as error:
-        raise Stop(Status.FAILED, str(error)) from None
-    if build.source and not contents.native:
+        (step.scratch / "record").write_text(record.model_dump_json(), encoding="utf-8")
+        return Outcome(files={"record": store.add(step.scratch / "record")})
+
+    stored = cell.stages.run("inspect", "probes", [sha256, name, _inspector()], work).files[
+        "record"
+    ]
+    wheel = run.shared.once(
+        stored, lambda: Inspection.model_validate_json(store.blob(stored).read_bytes())
+    )
+    run.inspections[sha256] = wheel
+    cell.result.warnings += [f"inspect: {text}" for text in wheel.warnings]
+    if not any(tag_fits(tag, build.arch, "") for text in wheel.tags for tag in parse_tag(text)):
+        raise Stop(
+            Status.FAILED,
+            f"{name} is tagged for the wrong architecture; the cell is {build.arch} Linux",
+        )
+    if wheel.arch not in (None, build.arch):
+        member = next(iter(wheel.libraries))
+        raise Stop(
+            Status.FAILED,
+            f"{member} in {name} is for the wrong architecture: {wheel.arch}, not {build.arch}",
+        )
+    if build.source and not wheel.arch:
         raise Stop(
             Status.FAILED, f"the build made a pure-Python wheel: {name} holds no native library"
         )
-    return Wheel(name=name, sha256=sha256, requires=contents.requires)
+
+
+@functools.cache
+def _inspector() -> str:
+    return files.digest([path.read_bytes() for path in sorted(files.PACKAGE.glob("wheels/*.py"))])
 
 
 def take_source(cell: CellRun) -> Snapshot:
@@ -74,9 +124,9 @@ def prepare_builder(cell: CellRun, source: Snapshot) -> Environment:
     build = cell.job.build
     tools = cell.run.shared.once("build tools", cell.run.engine.build_tools)
     own = source.build_requirements() if build.tool == "pip" else []
-    installed = cell.wheels["runtime"]
+    installed = cell.downloads["runtime-wheels"]
     wanted = packages.unmet([*build.build_pip, *tools, *own], installed)
-    cell.wheels["builder"] = packages.download(
+    cell.downloads["builder-wheels"] = packages.download(
         cell, "builder packages", wanted, installed=installed
     )
     return cell.environment("builder")
@@ -85,6 +135,11 @@ def prepare_builder(cell: CellRun, source: Snapshot) -> Environment:
 def load_source(cell: CellRun, sandbox: Sandbox, source: Snapshot) -> None:
     sandbox.put({f"recipe/{name}": text.encode() for name, text in _recipe(cell).items()})
     sandbox.unpack(source.archive)
+
+
+def build_variables(cell: CellRun, step: Step) -> dict[str, str]:
+    compilers = max(1, min(cell.run.engine.machine.cpus, step.memory // _MEMORY_PER_COMPILER))
+    return {"JOBS": str(compilers), **({"CANN_DEVLIB": "1"} if cell.job.build.cann else {})}
 
 
 def _recipe(cell: CellRun) -> dict[str, str]:
@@ -103,9 +158,10 @@ def _build(cell: CellRun) -> dict[str, str]:
         with engine.sandbox(step, builder, online=not build.offline) as sandbox:
             env = QUIET_PIP if build.offline else cell.go_online(sandbox)
             load_source(cell, sandbox, source)
-            compilers = max(1, min(engine.machine.cpus, step.memory // _MEMORY_PER_COMPILER))
             command = [*BUILD_COMMAND, source.folder, "build", "wheels"]
-            if code := sandbox.run(command, {**env, "JOBS": str(compilers)}):
+            if code := sandbox.run(
+                cell.with_cann(sandbox, command), {**env, **build_variables(cell, step)}
+            ):
                 _rule_out_surroundings(cell, step)
                 raise Stop(Status.FAILED, f"the build failed (exit {code}): {step.last_words()}")
             made = [path for path in sandbox.fetch("wheels") if path.suffix == ".whl"]

@@ -8,6 +8,7 @@ import time
 import traceback
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from pathlib import Path
@@ -44,6 +45,7 @@ def explain(error: Exception) -> str:
 
 
 class Watcher(Protocol):
+    def say(self, text: str) -> None: ...
     def stage_started(self, cell: str, stage: str) -> None: ...
     def stage_output(self, cell: str, stage: str, data: bytes) -> None: ...
     def stage_ended(self, cell: str, stage: str, outcome: Outcome | None) -> None: ...
@@ -105,10 +107,12 @@ class Stages:
         still_valid: Callable[[Outcome], bool] = lambda _: True,
         *,
         slot: bool = True,
+        holding: Callable[[], AbstractContextManager[None]] = contextlib.nullcontext,
     ) -> Outcome:
         """The outcome of a stage that passed; raises Stop otherwise. `kind` names its deadline.
 
         `work` must not run other stages. With `slot` false it is too light to count against --jobs.
+        `holding` gets what the work needs, such as cards, before it takes a slot or its time starts.
         """
         key = files.digest([_KEY_VERSION, name, inputs])
         path = self._logs / f"{name.replace(' ', '-')}.log"
@@ -120,7 +124,10 @@ class Stages:
                 if stored and still_valid(stored):
                     return stored, True, None
                 slots = self.shared.slots if slot else threading.Semaphore()
-                with self._waiting_for(lambda: slots.acquire(timeout=0.1), slots.release):
+                with (
+                    holding(),
+                    self._waiting_for(lambda: slots.acquire(timeout=0.1), slots.release),
+                ):
                     outcome = self._perform(name, kind, path, work)
                 if outcome.reusable and outcome.status in ("passed", Status.FAILED):
                     self.store.put(key, outcome)

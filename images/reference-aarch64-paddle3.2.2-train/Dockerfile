@@ -11,11 +11,12 @@ FROM ${BASE_IMAGE} AS system
 LABEL cann-matrix=image
 USER root
 ARG DEBIAN_MIRROR
+ARG PIP_MIRROR
 COPY install.sh ca-bundle.cr[t] /opt/cann-matrix/
 RUN sh /opt/cann-matrix/install.sh python python3
 ENV PATH=/opt/venv/bin:$PATH
 
-# The framework and nothing to build with. The wheel is installed and probed here.
+# The framework, with no source. The wheel is installed and probed here.
 FROM system AS runtime
 COPY install.sh ca-bundle.cr[t] runtime-wheel[s] /opt/cann-matrix/
 RUN sh /opt/cann-matrix/install.sh pip paddlepaddle==3.2.2 setuptools

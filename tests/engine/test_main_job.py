@@ -121,7 +121,8 @@ if __name__ == '__main__':
 @pytest.mark.parametrize("cell", [X86[0], TRAIN])
 def test_the_reference_collectives_work(default_run, cell):
     script = (
-        f"cat > c.py <<'END'\n{COLLECTIVES}\nEND\nPADDLE_DISTRI_BACKEND=xccl PADDLE_XCCL_BACKEND=reference timeout 200 "
+        f"cat > c.py <<'END'\n{COLLECTIVES}\nEND\nPADDLE_DISTRI_BACKEND=xccl "
+        "PADDLE_XCCL_BACKEND=reference timeout 200 "
         "python c.py"
     )
     printed = default_run.cli("shell", cell, "-c", script).stdout
@@ -149,7 +150,7 @@ def test_an_installed_copy_does_the_main_job(default_run, tmp_path, route):
     user = Project(tmp_path / "work", default_run.cache)
     command = [tmp_path / "venv/bin/cann-matrix"]
     user.cli("init", command=command)
-    user.cli("run", command=command)
+    user.cli("run", "--select", "target=reference", command=command)
     cells = user.saved()
     assert [cells[name]["status"] for name in X86] == ["verified"] * 4
     # Equal keys show that the package carries exactly the checkout's templates, plugin and probes.

@@ -1,35 +1,20 @@
 """The bootstrap trusts nothing that does not lead back to the archive's signature."""
 
 import shutil
-import threading
 
 import pytest
 
 from harness.engines import debian
 from harness.errors import InfrastructureError
 from harness.network.host import read_host_network
-from harness.redaction import Redactor
-from harness.stages.log import Log
-from harness.stages.step import Step
 from harness.status import Stop
 
 
 @pytest.fixture
-def bootstrap(tmp_path):
-    log = Log(tmp_path / "log", Redactor(), lambda _: None)
-    step = Step(
-        name="base",
-        log=log,
-        scratch=tmp_path,
-        timeout=600,
-        timeout_setting="image",
-        memory=1,
-        cancel=threading.Event(),
-    )
-    yield lambda *mirrors: debian.bootstrap_context(
+def bootstrap(step):
+    return lambda *mirrors: debian.bootstrap_context(
         step, read_host_network(), list(mirrors), "x86_64"
     )
-    log.close()
 
 
 def test_an_unsigned_archive_is_refused(bootstrap, site):

@@ -7,7 +7,7 @@ import pytest
 
 from harness.matrix.probe_options import DTYPES
 from harness.probes import values
-from harness.run.probing import probe_files
+from harness.run.payload import probe_files
 
 
 @pytest.mark.parametrize("name", probe_files())

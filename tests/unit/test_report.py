@@ -98,11 +98,11 @@ def test_exit_codes(statuses, code):
 
 def test_a_run_replaces_its_own_cells_and_keeps_the_rest(tmp_path):
     first = [cell(n="1"), cell(n="2"), cell(n="gone"), cell(n="other", matrix="other.yaml")]
-    OutputFolder(tmp_path, "m.yaml", [c.id for c in first]).save(first)
+    OutputFolder(tmp_path, "m.yaml", [c.id for c in first]).save(first, {})
     record = json.loads((tmp_path / "results.json").read_text())
     record["cells"][0]["from_a_later_release"] = [1]
     (tmp_path / "results.json").write_text(json.dumps(record))
-    OutputFolder(tmp_path, "m.yaml", ["t-1", "t-2"]).save([cell("failed", n="2")])
+    OutputFolder(tmp_path, "m.yaml", ["t-1", "t-2"]).save([cell("failed", n="2")], {})
     cells = read_results(tmp_path / "results.json").cells
     assert [(c.id, c.status) for c in cells] == [
         ("t-1", "verified"),

@@ -7,14 +7,12 @@ import tarfile
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from support import wheel_bytes
 
 from harness.engines.archive import extract_files
 from harness.redaction import Redactor
 from harness.run.sources import clean_files
 from harness.stages.log import Log, excerpt, headline
 from harness.stages.store import Outcome, Store
-from harness.wheels.check import check_wheel
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
@@ -115,25 +113,3 @@ def test_files_from_a_container_cannot_land_elsewhere(tmp_path):
     (tmp_path / "in").mkdir()
     assert extract_files(tmp_path / "out.tar", tmp_path / "in") == [tmp_path / "in/good"]
     assert {path.name for path in tmp_path.rglob("*")} == {"out.tar", "in", "good"}
-
-
-ARM_ELF = b"\x7fELF\x02\x01".ljust(18, b"\0") + (183).to_bytes(2, "little")
-
-
-@pytest.mark.parametrize(
-    ("name", "content", "message"),
-    [
-        ("a-1.0-py3-none-any.whl", b"junk", "is not a wheel"),
-        ("a-1.0-py3-none-linux_aarch64.whl", wheel_bytes("a"), "tagged for the wrong architecture"),
-        (
-            "a-1.0-py3-none-linux_x86_64.whl",
-            wheel_bytes("a", files={"a.so": ARM_ELF}),
-            "aarch64, not x86_64",
-        ),
-    ],
-    ids=["junk", "tag", "elf"],
-)
-def test_bad_wheels_are_named(tmp_path, name, content, message):
-    (tmp_path / name).write_bytes(content)
-    with pytest.raises(ValueError, match=message):
-        check_wheel(tmp_path / name, name, "x86_64")

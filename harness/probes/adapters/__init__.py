@@ -22,6 +22,7 @@ class Adapter(abc.ABC):
     """`device` is the device type under test: the expected one, else the first registered."""
 
     device: str
+    imports: list[str]
     modes: tuple[str, ...]
 
     @abc.abstractmethod
@@ -65,7 +66,12 @@ class Adapter(abc.ABC):
         """A program that repeats a case with nothing but the framework."""
 
 
-def load(framework: str, device: str) -> Adapter:
-    """Import the framework. `device` is empty when the target expects none in particular."""
-    adapter: Adapter = importlib.import_module(f".{framework}_adapter", __name__).create(device)
+def load(framework: str, device: str | None, imports: list[str] | None) -> Adapter:
+    """Import the framework, then `imports`. `device` is None when no type in particular is expected."""
+    module = importlib.import_module(f".{framework}_adapter", __name__)
+    package = module.import_framework()
+    for name in imports or ():
+        importlib.import_module(name)
+    adapter: Adapter = module.ADAPTER(package, device or "")
+    adapter.imports = imports or []
     return adapter

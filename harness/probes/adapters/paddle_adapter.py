@@ -22,11 +22,11 @@ _FALLBACK_FLAG = "FLAGS_enable_api_kernel_fallback"
 _REFUSED = re.compile(r"kernel `(\w+)` is not registered")
 
 
-def create(device: str) -> Adapter:
+def import_framework() -> Any:
     os.environ["GLOG_vmodule"] = _LOGGING_MODULES  # noqa: SIM112 - glog's spelling
     import paddle
 
-    return PaddleAdapter(paddle, device)
+    return paddle
 
 
 class PaddleAdapter(Adapter):
@@ -205,6 +205,9 @@ class PaddleAdapter(Adapter):
                 f"    out = paddle.grad(out, [{', '.join(sources)}], seed, allow_unused=True)",
             ]
         return "\n".join([*lines, "    print(device, out)", ""])
+
+
+ADAPTER = PaddleAdapter
 
 
 def _device_of(place: Any) -> str:

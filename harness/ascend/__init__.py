@@ -1,0 +1,1 @@
+"""The Ascend cards and driver of this host."""

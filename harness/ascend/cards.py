@@ -1,0 +1,186 @@
+"""Lease chips, so that no two containers or runs on this host share one."""
+
+from __future__ import annotations
+
+import contextlib
+import fcntl
+import os
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from harness.ascend.host import DRIVER_RECORD, AscendHost, unusable
+from harness.ascend.smi import Chip, Report
+from harness.catalog.catalog import Catalog
+from harness.errors import InfrastructureError, Interrupted
+from harness.matrix.model import CardSettings
+from harness.status import Status, Stop
+
+
+@dataclass(frozen=True, kw_only=True)
+class Lease:
+    """Chips, and what a container needs to use them: host paths mapped to its own."""
+
+    chips: list[Chip]
+    positions: list[int]
+    """Each chip's place among all the host's, as CANN numbers them when it sees them all."""
+    devices: dict[str, str] = field(default_factory=dict)
+    mounts: dict[str, str] = field(default_factory=dict)
+    env: dict[str, str] = field(default_factory=dict)
+    runtime: str | None = None
+    privileged: bool = False
+
+    @property
+    def visible(self) -> dict[str, str]:
+        """Confines a process that could otherwise see every chip."""
+        return {"ASCEND_RT_VISIBLE_DEVICES": ",".join(map(str, self.positions))}
+
+
+class Cards:
+    """`reachable` is false when the engine's containers run on another host."""
+
+    def __init__(
+        self, host: AscendHost, catalog: Catalog, settings: CardSettings, reachable: bool
+    ) -> None:
+        self.host = host
+        self.catalog = catalog
+        self._settings = settings
+        self._reachable = reachable
+        self._first = threading.Lock()
+
+    @cached_property
+    def _report(self) -> Report:
+        return (self._reachable and self.host.smi()) or Report()
+
+    def _of(self, family: str) -> list[Chip]:
+        with self._first:
+            chips = self._report.chips
+        return [chip for chip in chips if self.catalog.reported_family(chip.name) == family]
+
+    def lack(self, family: str | None) -> str | None:
+        """Why a cell of this chip cannot get one here; None when it may."""
+        if family and self._of(family):
+            return None
+        if not family:
+            return "the cell names no chip"
+        if not self._reachable:
+            return "the cards of a remote Docker host cannot be leased"
+        if self._report.error:
+            return f"npu-smi fails on this host ({self._report.error})"
+        others = sorted(
+            {self.catalog.reported_family(c.name) or c.name for c in self._report.chips}
+        )
+        return (
+            f"this host has only {', '.join(others)}" if others else "this host has no Ascend card"
+        )
+
+    def count(self, family: str) -> int:
+        return len(self._of(family))
+
+    def driver(self) -> str | None:
+        return self.host.driver_version() or self._report.driver
+
+    @contextlib.contextmanager
+    def lease(
+        self, family: str, most: int, cancel: threading.Event, waiting: Callable[[], None]
+    ) -> Iterator[Lease]:
+        """Up to `most` chips. Waits for other leases; raises Stop if strangers hold all the rest."""
+        fewest = int(self.catalog.data.chips[family].together)
+        most = max(most - most % fewest, fewest)
+        while True:
+            with contextlib.ExitStack() as locks:
+                # One run chooses at a time, so that two cannot each hold half of what both need.
+                with self._locked("choosing", wait=True):
+                    taken, leased, skipped = self._choose(family, most, locks)
+                    if leased and len(taken) < most:
+                        taken = []
+                        locks.close()
+                if len(taken) >= fewest:
+                    yield self._attach(family, taken[: len(taken) - len(taken) % fewest])
+                    return
+            if not leased:
+                raise Stop(
+                    Status.BUILT,
+                    f"no {family} is free ({'; '.join(skipped) or f'it takes {fewest}'}); "
+                    "run again when one is",
+                )
+            waiting()
+            if cancel.wait(1):
+                raise Interrupted("interrupted")
+
+    def _choose(
+        self, family: str, most: int, locks: contextlib.ExitStack
+    ) -> tuple[list[Chip], int, list[str]]:
+        """The chips now locked, how many others are leased, and why the rest were passed over."""
+        taken: list[Chip] = []
+        skipped: list[str] = []
+        leased = 0
+        with contextlib.ExitStack() as tried:
+            mine = {}
+            for chip in self._of(family):
+                lock = tried.enter_context(contextlib.ExitStack())
+                if lock.enter_context(self._locked(f"davinci{chip.device}", wait=False)):
+                    mine[chip.device] = lock
+                else:
+                    leased += 1
+            # Look only now: a chip that looked busy a moment ago may have been one of our own leases.
+            report = (mine and self.host.smi()) or Report()
+            if report.error and not leased:
+                raise InfrastructureError(f"npu-smi fails on this host: {report.error}")
+            for chip in (chip for chip in report.chips if chip.device in mine):
+                problem = unusable(chip, report, self.catalog)
+                if problem or not self.host.node(chip).exists():
+                    skipped.append(f"davinci{chip.device} is {problem or 'missing from /dev'}")
+                elif len(taken) < most:
+                    taken.append(chip)
+                    locks.push(mine[chip.device].pop_all())
+        return sorted(taken, key=lambda chip: chip.device), leased, skipped
+
+    def _attach(self, family: str, chips: list[Chip]) -> Lease:
+        numbers = sorted(chip.device for chip in self._report.chips)
+        positions = [numbers.index(chip.device) for chip in chips]
+        privileged = self._settings.privileged
+        if self._settings.runtime == "ascend":
+            return Lease(
+                chips=chips,
+                positions=positions,
+                mounts=self.host.existing((DRIVER_RECORD,)),  # The runtime's own list lacks it.
+                env={"ASCEND_VISIBLE_DEVICES": ",".join(str(chip.device) for chip in chips)},
+                runtime="ascend",
+                privileged=privileged,
+            )
+        nodes = [
+            *(f"davinci{chip.device}" for chip in chips),
+            *self.catalog.data.chips[family].nodes,
+        ]
+        return Lease(
+            chips=chips,
+            positions=positions,
+            devices=self.host.existing(tuple(f"dev/{node}" for node in nodes)),
+            mounts=self.host.existing(),
+            privileged=privileged,
+        )
+
+    @contextlib.contextmanager
+    def _locked(self, name: str, wait: bool) -> Iterator[bool]:
+        """A lock that every user of the host shares, and that ends with its process."""
+        shared = self.host.root / "run/lock"
+        everyones = shared.is_dir() and shared.stat().st_mode & 0o002
+        path = (shared if everyones else Path("/tmp")) / f"cann-matrix-{name}.lock"
+        # Open before creating: in a shared folder, O_CREAT is refused on another user's file.
+        with contextlib.suppress(FileExistsError):
+            created = os.open(path, os.O_CREAT | os.O_EXCL | os.O_RDONLY)
+            os.fchmod(created, 0o444)
+            os.close(created)
+        file = os.open(path, os.O_RDONLY | os.O_NOFOLLOW)
+        try:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+                held = True
+            except BlockingIOError:
+                held = False
+            yield held
+        finally:
+            os.close(file)

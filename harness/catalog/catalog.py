@@ -1,0 +1,225 @@
+"""Questions that the catalog answers."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from packaging.version import InvalidVersion, Version
+
+from harness.catalog.model import CatalogFile, CatalogRule, Pair, Release, Statement
+from harness.catalog.names import Names, bare_chip
+from harness.catalog.versions import parse_cann
+from harness.matrix.axes import PLACEHOLDER, Axes, Test, compile_test, matches
+
+R = TypeVar("R", bound=CatalogRule)
+_PACKAGES = ("toolkit", "kernels", "nnal")  # The order in which they must be installed.
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """What upstream says of a plugin on a CANN release.
+
+    `level` is recommended, compatible, not-recommended, unknown or unsupported.
+    """
+
+    level: str
+    note: str
+    source: str | None = None
+
+
+@dataclass(frozen=True)
+class Base:
+    image: str
+    os: str
+    python: str
+    has_cann: bool
+
+
+@dataclass(frozen=True)
+class Installer:
+    file: str
+    url: str | None
+    sha256: str | None
+
+
+class Catalog:
+    """`subject` is a target's `catalog` key, which rules name with `for`."""
+
+    def __init__(self, data: CatalogFile) -> None:
+        self.data = data
+        self.names = Names(
+            {str(family): "|".join(chip.names) for family, chip in data.chips.items()},
+            {alias.lower(): r.cann for r in reversed(data.releases) for alias in r.aliases},
+        )
+        self._releases = {parse_cann(r.cann): r for r in reversed(data.releases)}
+        self._tests: dict[int, dict[str, Test]] = {}
+        self._defaults: dict[tuple[object, ...], dict[str, str]] = {}
+
+    def release(self, cann: str) -> Release | None:
+        return self._releases.get(parse_cann(cann))
+
+    def caveat(self, cann: str) -> str | None:
+        """A warning for a release that the catalog does not list."""
+        if self.release(cann):
+            return None
+        newest = max(self._releases)
+        place = (
+            f"is newer than the catalog's {newest.text}"
+            if parse_cann(cann) > newest
+            else "is not in the catalog"
+        )
+        return (
+            f"CANN {cann} {place}, so its installers and defaults are guessed; "
+            "`settings.catalog` can add it"
+        )
+
+    def reported_family(self, name: str) -> str | None:
+        """The family of a chip as npu-smi names it."""
+        chips = self.data.chips.items()
+        return next(
+            (str(f) for f, c in chips if any(re.fullmatch(p, bare_chip(name)) for p in c.reported)),
+            None,
+        )
+
+    def defaults(self, subject: str, axes: Axes, route: str, own_image: bool) -> dict[str, str]:
+        """`plugin`, `os` and `python` for a cell that has a `cann` and does not give them."""
+        given = {
+            a: axes[a] for a in ("cann", "chip", "arch", "plugin", "os", "python") if a in axes
+        }
+        key = (subject, route, own_image, *given.items())
+        if key not in self._defaults:
+            pair = self.pair(subject, given)
+            found = {
+                "plugin": pair.plugin if pair else "",
+                "python": next(iter(pair.python), "") if pair else "",
+            }
+            if not own_image and (base := self.base(subject, given, route)):
+                found |= {"os": base.os, "python": base.python}
+            elif own_image and pair and len(pair.python) > 1:
+                del found["python"]  # The image's own will do.
+            self._defaults[key] = {a: str(v) for a, v in found.items() if v and a not in given}
+        return self._defaults[key]
+
+    def pair(self, subject: str, axes: Axes) -> Pair | None:
+        """The entry of the cell's plugin; for a cell with none, of the plugin that it should get."""
+        pairs = [pair for pair in self.data.pairs if pair.for_ == subject]
+        cann = parse_cann(axes["cann"])
+        if "plugin" in axes:
+            same = [pair for pair in pairs if _version(pair.plugin) == _version(axes["plugin"])]
+            return next(
+                (p for p in same if p.cann and parse_cann(p.cann) == cann), next(iter(same), None)
+            )
+        # A pre-release is the default only where nothing else is documented.
+        pairs = [pair for pair in pairs if pair.cann]
+        earlier = [pair for pair in pairs if parse_cann(pair.cann) <= cann]
+        if not earlier:
+            return min(pairs, key=lambda pair: parse_cann(pair.cann), default=None)
+        return max(
+            earlier,
+            key=lambda p: (
+                parse_cann(p.cann),
+                not _version(p.plugin).is_prerelease,
+                _version(p.plugin),
+            ),
+        )
+
+    def framework_version(self, subject: str, axes: Axes) -> str:
+        """A plugin that the catalog lacks is taken to follow its framework's numbering."""
+        pair = self.pair(subject, axes)
+        return (
+            str(pair.framework)
+            if pair and pair.framework
+            else _version(axes["plugin"]).base_version
+        )
+
+    def pairing(self, subject: str, axes: Axes) -> Pairing | None:
+        if not any(pair.for_ == subject for pair in self.data.pairs):
+            return None
+        cann, pair = axes["cann"], self.pair(subject, axes)
+        name = f"{subject} {axes['plugin']}" if "plugin" in axes else subject
+        if pair and pair.cann and parse_cann(pair.cann) == parse_cann(cann):
+            return Pairing(
+                "recommended", f"{name} is recommended for CANN {cann}", str(pair.source)
+            )
+        if pair and compile_test("cann", pair.also, self.names)(cann):
+            note = f"{name} is recommended for CANN {pair.cann}, and documented to work with {cann}"
+            return Pairing("compatible", note, str(pair.source))
+        documented = self.pair(subject, {"cann": cann})
+        if pair and pair.cann and documented and parse_cann(documented.cann) == parse_cann(cann):
+            note = (
+                f"{name} goes with CANN {pair.cann}; "
+                f"for {cann} upstream recommends {documented.plugin}"
+            )
+            return Pairing("not-recommended", note, str(pair.source))
+        return Pairing("unknown", f"upstream documents nothing for {name} on CANN {cann}")
+
+    def statement(self, subject: str, axes: Axes) -> Statement | None:
+        """Upstream's word that the cell cannot work."""
+        return next(self._applying(self.data.unsupported, subject, axes), None)
+
+    def base(self, subject: str, axes: Axes, route: str) -> Base | None:
+        """An official image that fits the cell; else a plain one to install CANN into."""
+        pair = self.pair(subject, axes)
+        wanted = [axes["python"]] if "python" in axes else pair.python if pair else []
+        # With no chip named, the toolkit is what matters, and the 910b's image has it.
+        axes = {"chip": "910b", **axes, "cann": self._spelling(axes["cann"])}
+        rules = self._applying(self.data.images, subject, axes) if route != "installers" else ()
+        offers = [(rule.image, os, rule.python, True) for rule in rules for os in rule.os or [""]]
+        if route != "image":
+            offers += [(s.image, os, s.python, False) for os, s in self.data.systems.items()]
+        for image, os, pythons, has_cann in offers:
+            python = next((python for python in pythons if python in wanted or not wanted), None)
+            if python and axes.get("os", os).lower() == os:
+                lower = {a: v.lower() for a, v in {**axes, "os": os, "python": python}.items()}
+                return Base(_fill(image, lower), str(os), str(python), has_cann)
+        return None
+
+    def installers(self, subject: str, axes: Axes) -> tuple[Installer, ...]:
+        release = self.release(axes["cann"])
+        axes = {**axes, "cann": self._spelling(axes["cann"])}
+        usual = f"CANN/CANN%20{axes['cann']}"
+        folder = usual if release is None or release.folder is None else release.folder
+        rules = {
+            r.package: r
+            for r in reversed(list(self._applying(self.data.installers, subject, axes)))
+        }
+        found = []
+        for rule in (rules[package] for package in _PACKAGES if package in rules):
+            file, place = _fill(rule.file, axes), rule.folder or folder
+            url = f"{self.data.installer_host.rstrip('/')}/{place}/{file}" if place else None
+            found.append(Installer(file, url, self.data.checksums.get(file, "").lower() or None))
+        return tuple(found)
+
+    def requirements(self, subject: str, axes: Axes) -> list[str]:
+        return [
+            item for rule in self._applying(self.data.pip, subject, axes) for item in rule.install
+        ]
+
+    def _spelling(self, cann: str) -> str:
+        """As file names and tags have it: 8.1.RC1.beta1 is 8.1.RC1 there."""
+        release = self.release(cann)
+        return release.cann if release else cann
+
+    def _applying(self, rules: Sequence[R], subject: str, axes: Axes) -> Iterator[R]:
+        for rule in rules:
+            if rule.for_ in ("", subject):
+                if id(rule) not in self._tests:
+                    self._tests[id(rule)] = {
+                        a: compile_test(a, p, self.names) for a, p in rule.when.items()
+                    }
+                if matches(self._tests[id(rule)], axes):
+                    yield rule
+
+
+def _fill(template: str, axes: Axes) -> str:
+    return str(PLACEHOLDER.sub(lambda match: axes.get(match[1], match[0]), template))
+
+
+def _version(text: str) -> Version:
+    try:
+        return Version(text)
+    except InvalidVersion:
+        return Version("0")

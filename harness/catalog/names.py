@@ -1,0 +1,61 @@
+"""The many names of chips and CANN releases."""
+
+from __future__ import annotations
+
+import functools
+import re
+from dataclasses import dataclass
+
+import yaml
+
+from harness.catalog.versions import parse_cann
+from harness.errors import suggest
+from harness.files import DATA
+
+FOLDER = DATA / "catalog"
+
+
+def bare_chip(name: str) -> str:
+    return re.sub(r"^ascend[ _-]?", "", name.lower())
+
+
+@dataclass(frozen=True, eq=False)
+class Names:
+    chips: dict[str, str]
+    """A pattern for each family."""
+    releases: dict[str, str]
+    """The release for each alias, in lower case."""
+
+    def chip(self, name: str) -> str:
+        """The family that a name in a matrix stands for. Raises ValueError."""
+        bare = bare_chip(name)
+        for family, pattern in self.chips.items():
+            if bare == family or (pattern and re.fullmatch(pattern, bare)):
+                return family
+        raise ValueError(f"unknown chip {name!r}; {suggest(bare, self.chips)}")
+
+    def cann(self, name: str) -> str:
+        """Raises ValueError."""
+        if name.lower() in self.releases:
+            return self.releases[name.lower()]
+        if re.fullmatch(r"(?i)cann\w+", name):
+            short = [alias for alias in self.releases if alias.startswith("cann")]
+            raise ValueError(
+                f"unknown short form {name!r}; write it in full, or {suggest(name, short)}"
+            )
+        return parse_cann(name).text
+
+
+@functools.cache
+def built_in_names() -> Names:
+    """For commands that have no matrix file, and so no catalog of the user's."""
+    loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+    chips = yaml.load((FOLDER / "chips.yaml").read_bytes(), loader)["chips"]
+    releases = yaml.load((FOLDER / "releases.yaml").read_bytes(), loader)["releases"]
+    return Names(
+        {
+            f: c["names"] if isinstance(c["names"], str) else "|".join(c["names"])
+            for f, c in chips.items()
+        },
+        {alias.lower(): r["cann"] for r in releases for alias in r.get("aliases", ())},
+    )

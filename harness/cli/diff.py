@@ -1,0 +1,64 @@
+"""cann-matrix diff"""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from harness.cli.inspect import read_wheel
+from harness.cli.options import add_shared, out_folder, print_json
+from harness.errors import InputError
+from harness.matrix.cells import find
+from harness.report.record import Inspection, read_results
+from harness.stages.log import printable
+from harness.wheels.changes import LISTS, compare_wheels, losses_and_gains
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    for name in ("old", "new"):
+        parser.add_argument(name, metavar=name.upper(), help="a wheel, or a cell of the last run")
+    add_shared(parser, "out", "json")
+
+
+def execute(args: argparse.Namespace) -> int:
+    changes = compare_wheels(*(_wheel(name, out_folder(args)) for name in (args.old, args.new)))
+    if args.json:
+        regressions, fixes = losses_and_gains(changes)
+        print_json({**changes, "regressions": regressions, "fixes": fixes})
+    else:
+        lines = [
+            f"{changes['old']} -> {changes['new']}",
+            *(list(_describe(changes)) or ["No differences."]),
+        ]
+        print("\n".join(map(printable, lines)))
+    return 0
+
+
+def _wheel(name: str, out: Path) -> Inspection:
+    if name.endswith(".whl") or Path(name).is_file():
+        return read_wheel(Path(name))
+    results = read_results(out / "results.json")
+    cell = find(results.cells, name)
+    if not cell.wheel or cell.wheel.sha256 not in results.wheels:
+        raise InputError(f"{cell.id} is {cell.status}, and has no wheel to compare; choose another")
+    return results.wheels[cell.wheel.sha256]
+
+
+def _describe(changes: dict[str, Any]) -> Iterator[str]:
+    for key, change in changes["floors"].items():
+        yield f"{key}: {change['old']} -> {change['new']}"
+    api = changes["api"]
+    if any(api.values()):
+        yield ""
+        yield "Python API: " + ", ".join(f"{len(names)} {way}" for way, names in api.items())
+        for sign, way in (("+", "added"), ("-", "removed")):
+            yield from (f"  {sign} {name}{signature}" for name, signature in api[way].items())
+        for name, change in api["changed"].items():
+            yield from (f"  ~ {name}", f"      was {change['old']}", f"      now {change['new']}")
+    for key, title in LISTS.items():
+        added, removed = changes[key].values()
+        if added or removed:
+            yield from ("", f"{title}: {len(added)} added, {len(removed)} removed")
+            yield from (*(f"  + {name}" for name in added), *(f"  - {name}" for name in removed))

@@ -1,0 +1,66 @@
+"""cann-matrix inspect"""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+from harness.cli.options import add_shared
+from harness.errors import InputError
+from harness.report.record import Inspection
+from harness.report.terminal import wrap
+from harness.wheels.inspection import inspect_wheel
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("wheel", type=Path, metavar="WHEEL")
+    add_shared(parser, "json")
+
+
+def read_wheel(path: Path) -> Inspection:
+    try:
+        return inspect_wheel(path, path.name)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}") from None
+    except ValueError as error:
+        raise InputError(
+            f"{error}; give a whole .whl file, under the name it was built with"
+        ) from None
+
+
+def execute(args: argparse.Namespace) -> int:
+    if not args.wheel.is_file():
+        raise InputError(
+            f"{args.wheel}: no such file; `pip download --no-deps NAME` fetches a wheel"
+        )
+    wheel = read_wheel(args.wheel)
+    print(wheel.model_dump_json(indent=1) if args.json else _describe(wheel))
+    return 1 if wheel.problems else 0
+
+
+def _describe(wheel: Inspection) -> str:
+    custom = (
+        f", and {len(wheel.declared_custom_ops)} of its own" if wheel.declared_custom_ops else ""
+    )
+    facts = [
+        ("wheel", f"{wheel.name} {wheel.version} ({', '.join(wheel.tags)})"),
+        ("code for", wheel.arch or "any architecture: it has no native code"),
+        ("glibc", wheel.glibc and f"{wheel.glibc} or later"),
+        ("libstdc++", wheel.glibcxx and f"GLIBCXX_{wheel.glibcxx} or later"),
+        ("requires", ", ".join(wheel.requires)),
+        (
+            "CANN",
+            wheel.cann_libraries
+            and f"{len(wheel.cann_symbols)} symbols from {', '.join(wheel.cann_libraries)}",
+        ),
+        ("also needs", ", ".join(name for name in wheel.needs if name not in wheel.cann_libraries)),
+        (
+            "operators",
+            f"{len(wheel.declared_ops)} declared{custom}; declared does not mean working",
+        ),
+        ("Python API", f"{len(wheel.api)} public functions, classes and methods"),
+        *(("problem", text) for text in wheel.problems),
+        *(("warning", text) for text in wheel.warnings),
+    ]
+    lines = [f"{name:12}{wrap(str(text), ' ' * 12, '').lstrip()}" for name, text in facts if text]
+    return "\n".join([*lines, "", "The wheel was read, not run. --json lists every name."])

@@ -1,0 +1,45 @@
+# Chip families. `names` are patterns for what people write in a matrix, and `reported` for what
+# npu-smi prints; both in lower case and without a leading "Ascend". The two differ: a bare 910B from
+# npu-smi is first generation, and its "Ascend910" is A3.
+x-source: &source >-
+  Ascend/pytorch torch_npu/csrc/core/npu/NpuVariables.cpp at 9e73e708 (SoC names);
+  Ascend/mind-cluster ascend-docker-runtime at 22bb3d98 (device nodes)
+x-nodes: &nodes [davinci_manager, devmm_svm, hisi_hdc]
+chips:
+  "310":
+    {names: "310", reported: "310", soc_version: Ascend310, nodes: *nodes, source: *source}
+  310p:
+    {names: '310p\d?', reported: '310p\w*', soc_version: Ascend310P3, nodes: *nodes, source: *source}
+  310b:
+    names: '310b\d?'
+    reported: '310b\w*'
+    soc_version: Ascend310B1
+    nodes: [davinci_manager, davinci_manager_docker, svm0, ts_aisle, upgrade, sys, vdec, vpc, pngd,
+            venc, log_drv, dvpp_cmdlist]
+    shares_host_memory: true
+    source: *source
+  "910":
+    names: ["910", 910a, "910pro[ab]", 910premiuma]
+    reported: ["910[ab]", "910pro[ab]", 910premiuma]
+    soc_version: Ascend910A
+    nodes: *nodes
+    source: *source
+  910b:
+    names: [910b, '910b\dc?(-\d)?', a2, a2g3]
+    reported: ['910b\d[\w-]*', 'a2g\d']
+    soc_version: Ascend910B1
+    nodes: *nodes
+    source: *source
+  a3:
+    names: [a3, 910c, '910_93(\d\d)?']
+    reported: ["910", 910c, '910_93\d*']
+    soc_version: Ascend910_9391
+    nodes: *nodes
+    together: 2  # vllm-project/vllm-ascend docs/source/quick_start.md at 182b75ea
+    source: *source
+  "950":
+    names: '950(pr|dt)?(_\w+)?'
+    reported: '950\w*'
+    soc_version: Ascend950
+    nodes: [davinci_manager, hisi_hdc]
+    source: *source

@@ -1,0 +1,22 @@
+# Only what upstream has said cannot work. A combination that nobody has documented is `unknown`.
+unsupported:
+  - for: paddle-legacy
+    when: {chip: "!=910"}
+    reason: Paddle's maintainers say that its built-in NPU code supports only the first-generation 910
+    source: https://github.com/PaddlePaddle/Paddle/issues/47007
+  - for: paddle-npu
+    when: {chip: [310, 310p]}
+    reason: Paddle's maintainers say that the plugin was never validated on the 310 or 310P
+    source: https://github.com/PaddlePaddle/PaddleCustomDevice/issues/965 and issue 1713
+  - for: paddle-npu
+    when: {chip: 910, plugin: ">=3.0.0a0"}
+    reason: the 3.x plugin supports the A2 (910b) only; the first-generation 910 needs 2.6
+    source: PaddlePaddle/PaddleCustomDevice backends/npu/README.md at 77090b64
+  - for: paddle-npu
+    when: {chip: 910b, plugin: 2.6.*}
+    reason: the 2.6 plugin supports the first-generation 910 only; the A2 needs 3.x
+    source: PaddlePaddle/PaddleCustomDevice backends/npu/README.md at 67bfaa99
+  - for: torch-npu
+    when: {chip: 310, plugin: ">=2.1"}
+    reason: 'torch_npu has no entry for the plain 310, and stops with "Unsupported soc version: Ascend310"'
+    source: Ascend/pytorch torch_npu/csrc/core/npu/NpuVariables.cpp at 9e73e708

@@ -1,0 +1,123 @@
+"""Download a large file: resumed, retried and checksummed."""
+
+from __future__ import annotations
+
+import re
+import shutil
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+import requests
+from requests.utils import get_netrc_auth
+
+from harness.errors import InfrastructureError
+from harness.files import digest, file_digest, format_size
+from harness.network.host import HostNetwork, describe_failure
+from harness.redaction import hide_userinfo
+from harness.stages.step import Step
+from harness.stages.store import Store
+
+_REPORT_EVERY = 2.0
+
+
+def download(
+    step: Step,
+    network: HostNetwork,
+    store: Store,
+    url: str,
+    sha256: str | None,
+    headers: Mapping[str, str] | None = None,
+) -> str:
+    """The file's hash in the store. What a failed attempt fetched is kept, for this run or the next."""
+    if sha256 and store.is_intact(sha256):
+        step.log.say(f"The cache already has {hide_userinfo(url)}")
+        return sha256
+    partial = store.root / "downloads" / digest(hide_userinfo(url))
+    partial.parent.mkdir(parents=True, exist_ok=True)
+    if url.startswith("file:"):
+        shutil.copyfile(url2pathname(urlsplit(url).path), partial)
+        resumed = False
+    else:
+        resumed = _complete(step, network, url, partial, headers or {})
+    if sha256 and (found := file_digest(partial)) != sha256:
+        partial.unlink()
+        if resumed:  # The part from before may have been of another file.
+            return download(step, network, store, url, sha256, headers)
+        raise InfrastructureError(
+            f"{url} has the wrong checksum: {found}, not {sha256}; "
+            "it was discarded. Check the mirror, or the checksum"
+        )
+    stored = store.add(partial)
+    for leftover in (partial, partial.with_suffix(".version")):
+        leftover.unlink(missing_ok=True)
+    return stored
+
+
+def _complete(
+    step: Step, network: HostNetwork, url: str, partial: Path, headers: Mapping[str, str]
+) -> bool:
+    """Returns whether any part was resumed. Only attempts that get no further count as failures."""
+    failures, furthest, resumed = 0, _size(partial), False
+    with network.session(url, retries=0) as session:
+        session.auth = network.login(url) or get_netrc_auth(url)
+        while True:
+            resumed |= _size(partial) > 0
+            try:
+                _attempt(step, session, url, partial, headers)
+            except requests.RequestException as error:
+                status = error.response.status_code if error.response is not None else 500
+                failures = 0 if _size(partial) > furthest else failures + 1
+                furthest = max(furthest, _size(partial))
+                cause = describe_failure(error)
+                if failures > network.retries or (status < 500 and status not in (408, 416, 429)):
+                    raise InfrastructureError(f"{url} could not be downloaded ({cause})") from None
+                step.log.say(f"Trying again from {format_size(_size(partial))}, after: {cause}")
+                step.cancel.wait(0.25 * 2**failures)
+                step.check()
+            else:
+                return resumed
+
+
+def _attempt(
+    step: Step, session: requests.Session, url: str, partial: Path, headers: Mapping[str, str]
+) -> None:
+    have, version = _size(partial), partial.with_suffix(".version")
+    asked = {**headers, "Accept-Encoding": "identity"}
+    if have:
+        asked["Range"] = f"bytes={have}-"
+        if version.exists() and (validator := version.read_text()):
+            asked["If-Range"] = validator
+    with session.get(url, headers=asked, stream=True, timeout=60) as response:
+        continues = re.match(rf"bytes {have}-", response.headers.get("Content-Range", ""))
+        if response.status_code == 416 or (response.status_code == 206 and not continues):
+            partial.unlink(missing_ok=True)
+            raise requests.ConnectionError("the server cannot resume here")
+        response.raise_for_status()
+        have = have if response.status_code == 206 else 0
+        version.write_text(
+            response.headers.get("ETag") or response.headers.get("Last-Modified", "")
+        )
+        length = response.headers.get("Content-Length", "")
+        total = have + int(length) if length.isdecimal() else None
+        if total and shutil.disk_usage(partial.parent).free < total - have:
+            raise InfrastructureError(
+                f"the cache's disk has no room for {format_size(total)} from {url}"
+            )
+        reported = time.monotonic()
+        with partial.open("ab" if have else "wb") as file:
+            for chunk in response.iter_content(1 << 16):
+                step.check()
+                have += file.write(chunk)
+                if time.monotonic() - reported > _REPORT_EVERY or have == total:
+                    reported = time.monotonic()
+                    whole = f" of {format_size(total)} ({100 * have // total}%)" if total else ""
+                    step.log.say(f"{Path(urlsplit(url).path).name}: {format_size(have)}{whole}")
+        if total and have < total:
+            raise requests.ConnectionError("the connection ended early")
+
+
+def _size(path: Path) -> int:
+    return path.stat().st_size if path.exists() else 0

@@ -1,0 +1,151 @@
+"""PyTorch with any PrivateUse1 device, torch_npu among them. Operators come from torch's OpInfo."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+from typing import Any, Iterator
+
+from ..capture import native_output
+from ..values import Array
+from . import Adapter, Evaluation, torch_ops
+
+_WARNING = re.compile(r"operator '([\w:]+)(?:\.\w+)?' is not currently supported.*will fall back")
+_COPIES = ("aten::_to_cpu", "aten::_to_copy")
+
+
+def import_framework() -> Any:
+    import torch
+
+    return torch
+
+
+class TorchAdapter(Adapter):
+    modes = ("eager",)
+
+    def __init__(self, torch: Any, device: str) -> None:
+        self.torch = torch
+        self.device = device or next(iter(self.device_types()), "")
+        self._warned: set[str] = set()
+
+    def version(self) -> str:
+        return str(self.torch.__version__)
+
+    def device_types(self) -> list[str]:
+        # Before 2.1 there was no such call, and torch_npu borrowed another dispatch key.
+        name = getattr(self.torch._C, "_get_privateuse1_backend_name", lambda: "npu")()
+        return [name] if hasattr(self.torch, name) else []
+
+    def device_count(self) -> int:
+        return int(getattr(self.torch, self.device).device_count())
+
+    def kernels(self, device: str) -> dict[str, list[str]]:
+        dispatcher, key = self.torch._C, "CPU" if device == "cpu" else "PrivateUse1"
+        return {
+            name.replace("aten::", ""): []
+            for name in sorted(dispatcher._dispatch_get_all_op_names())
+            if dispatcher._dispatch_has_kernel_for_dispatch_key(name, key)
+        }
+
+    @contextlib.contextmanager
+    def watch_fallback(self) -> Iterator[list[str]]:
+        """A backend warns once per operator per process, so calls are counted from a trace.
+
+        A call fell back if it moved its inputs to the CPU: as torch's own fallback does, or in any
+        way once the backend has warned of that operator.
+        """
+        kernels: list[str] = []
+        with native_output() as lines, self.torch.autograd.profiler.profile() as trace:
+            yield kernels
+        warned = set(_WARNING.findall("\n".join(lines)))
+        self._warned |= warned
+        found = [
+            event.name
+            for event in trace.function_events
+            if any(child.name == _COPIES[0] for child in event.cpu_children)
+            or (event.name in self._warned and _copies(event))
+        ]
+        kernels.extend(name.replace("aten::", "") for name in (*found, *warned - set(found)))
+
+    def train_step(self, mode: str, x: Array, weight: Array) -> tuple[Array, Array, str]:
+        torch = self.torch
+        parameter = torch.from_numpy(weight).to(self.device).requires_grad_()
+        product = torch.from_numpy(x).to(self.device) @ parameter
+        product.mean().backward()
+        return self._array(product), self._array(parameter.grad), product.device.type
+
+    def own_check(self) -> tuple[bool, str] | None:
+        return None
+
+    def operators(self, quick: bool) -> list[str]:
+        return [name for name in torch_ops.database() if not quick or name in torch_ops.QUICK]
+
+    def evaluate(self, op: str, dtype: str, gradient: bool, device: str, run_as: str) -> Evaluation:
+        torch, info = self.torch, torch_ops.database()[op]
+        if gradient and not info.supports_autograd:
+            raise ValueError(f"{op} has no gradient")
+        evaluation = Evaluation([], [])
+        for sample in torch_ops.samples(op, dtype):
+            sources: list[Any] = []
+
+            def place(value: Any, sources: list[Any] = sources) -> Any:
+                if isinstance(value, (list, tuple)) and not isinstance(value, torch.Size):
+                    return (list if isinstance(value, list) else tuple)(map(place, value))
+                if isinstance(value, dict):
+                    return {
+                        k: device if k == "device" and v else place(v) for k, v in value.items()
+                    }
+                if value is getattr(torch, dtype):
+                    return getattr(torch, run_as)
+                if not isinstance(value, torch.Tensor):
+                    return value
+                kind = (
+                    getattr(torch, run_as) if value.dtype == getattr(torch, dtype) else value.dtype
+                )
+                moved = value.detach().clone().to(kind).to(device)
+                if gradient and value.requires_grad:
+                    sources.append(moved.requires_grad_())
+                return moved
+
+            first, args, kwargs = place((sample.input, sample.args, sample.kwargs))
+            ends = seeds = []
+            if gradient:
+                ends = [t for t in self._tensors(info(first, *args, **kwargs)) if t.requires_grad]
+                seeds = [torch_ops.seed(end).to(end.dtype).to(end.device) for end in ends]
+            watch: Any = self.watch_fallback() if device != "cpu" else contextlib.nullcontext([])
+            with watch as fell_back:
+                if gradient:
+                    result = torch.autograd.grad(ends, sources, seeds, allow_unused=True)
+                else:
+                    result = info(first, *args, **kwargs)
+            tensors = self._tensors(result)
+            if op.split(".")[0] in torch_ops.VALUES_THEN_INDICES:
+                tensors = tensors[:1]
+            evaluation.outputs += map(self._array, tensors)
+            evaluation.fell_back += fell_back
+        if not evaluation.outputs:
+            raise ValueError(f"{op} gives no tensor")
+        evaluation.fell_back = sorted(set(evaluation.fell_back))
+        return evaluation
+
+    def _tensors(self, result: Any) -> list[Any]:
+        if isinstance(result, (list, tuple)):
+            return [tensor for item in result for tensor in self._tensors(item)]
+        if isinstance(result, (bool, int, float)):
+            return [self.torch.tensor(result)]
+        return [result] if isinstance(result, self.torch.Tensor) else []
+
+    def _array(self, tensor: Any) -> Array:
+        tensor = tensor.detach().cpu().resolve_conj().resolve_neg()
+        tensor = tensor.to_dense() if tensor.layout != self.torch.strided else tensor
+        return (tensor.float() if tensor.dtype == self.torch.bfloat16 else tensor).numpy()
+
+    def script(self, op: str, dtype: str, gradient: bool) -> str:
+        return torch_ops.script(op, dtype, gradient, self.device, self.imports)
+
+
+ADAPTER = TorchAdapter
+
+
+def _copies(event: Any) -> bool:
+    return any(child.name in _COPIES or _copies(child) for child in event.cpu_children)

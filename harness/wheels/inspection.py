@@ -1,0 +1,156 @@
+"""Everything that a wheel's own files say about it."""
+
+from __future__ import annotations
+
+import email
+import re
+import zipfile
+import zlib
+from collections.abc import Iterable
+from pathlib import Path, PurePosixPath
+
+import yaml
+from packaging.tags import Tag
+from packaging.utils import InvalidWheelFilename, parse_wheel_filename
+from packaging.version import Version
+
+from harness.report.record import Inspection
+from harness.wheels.api import public_api
+from harness.wheels.elf import HEADER_SIZE, Library, machine_of, read_library
+
+_LARGEST_MEMBER = 4 << 30
+_OPERATOR_LISTS = ("npu_native_functions_by_codegen.yaml", "npu_native_functions.yaml")
+_PADDLE_KERNEL = re.compile(
+    r"Touch(?:Custom)?KernelSymbolFor_(\w+)_[A-Za-z0-9]+_(?:ALL_LAYOUT|ANY|STRIDED|N[CDHW]+)"
+)
+_CANN_LIBRARY = re.compile(
+    r"lib(ascend|acl|hccl|hcom|ge_|graph|gert|opapi|nnopbase|atb|asdops|runtime\.|msprof|profapi"
+    r"|register\.|exe_graph|fmk_|c_sec|drv|dcmi|tsd|error_manager|metadef|platform\.|mmpa|slog|opp_)"
+)
+_CANN_SYMBOL = re.compile(r"acl|Acl|Hccl|Hcom|Msprof|rt[A-Z]|_Z[A-Z]{1,4}(2ge|3atb|4gert|6AsdOps)")
+_LEGACY_TAGS = {"manylinux1": "2.5", "manylinux2010": "2.12", "manylinux2014": "2.17"}
+
+
+def inspect_wheel(path: Path, filename: str) -> Inspection:
+    """Raises ValueError if the file is no wheel."""
+    try:
+        name, version, _, tags = parse_wheel_filename(filename)
+        with zipfile.ZipFile(path) as wheel:
+            members = [member.filename for member in wheel.infolist() if not member.is_dir()]
+            if any(member.file_size > _LARGEST_MEMBER for member in wheel.infolist()):
+                raise ValueError("a file in it is over 4 GiB")
+            metadata = [m for m in members if re.fullmatch(r"[^/]+\.dist-info/METADATA", m)]
+            if len(metadata) != 1:
+                raise ValueError("it has no METADATA of its own")
+            headers = email.message_from_bytes(wheel.read(metadata[0]))
+            machines = {m: machine for m in members if (machine := _machine(wheel, m))}
+            arch = _choose_arch(tags, machines.values())
+            # Ascend's operator packages hold aarch64 code for the card's own CPU beside the host's.
+            libraries = {
+                m: read_library(wheel.read(m)) for m, found in machines.items() if found == arch
+            }
+            sources = {_installed_path(m): wheel.read(m) for m in members if m.endswith(".py")}
+            declared, custom = _listed_operators(wheel, members)
+    except (
+        InvalidWheelFilename,
+        ValueError,
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        RuntimeError,
+    ) as error:
+        raise ValueError(f"{filename} is not a readable wheel: {error}") from None
+    own = {n for m, lib in libraries.items() for n in (PurePosixPath(m).name, lib.soname)}
+    needs = sorted({need for library in libraries.values() for need in library.needs} - own)
+    defined = {symbol for library in libraries.values() for symbol in library.defined}
+    undefined = {symbol for library in libraries.values() for symbol in library.undefined} - defined
+    kernels = {
+        match[1]
+        for symbol in defined
+        if "SymbolFor_" in symbol and (match := _PADDLE_KERNEL.search(symbol))
+    }
+    glibc = _floor(libraries.values(), "GLIBC")
+    return Inspection(
+        filename=filename,
+        name=name,
+        version=str(version),
+        tags=sorted(map(str, tags)),
+        arch=arch,
+        glibc=glibc,
+        glibcxx=_floor(libraries.values(), "GLIBCXX"),
+        cxxabi=_floor(libraries.values(), "CXXABI"),
+        libraries={member: library.needs for member, library in libraries.items()},
+        needs=needs,
+        cann_libraries=list(filter(_CANN_LIBRARY.match, needs)),
+        cann_symbols=sorted(filter(_CANN_SYMBOL.match, undefined)),
+        requires=list(map(str, headers.get_all("Requires-Dist", []))),
+        declared_ops=declared or sorted(kernels),
+        declared_custom_ops=custom,
+        api=public_api(sources),
+        problems=_mismatches(tags, arch, list(libraries)),
+        warnings=_broken_promises(tags, glibc),
+    )
+
+
+def _machine(wheel: zipfile.ZipFile, member: str) -> str | None:
+    with wheel.open(member) as file:
+        return machine_of(file.read(HEADER_SIZE))
+
+
+def _installed_path(member: str) -> str:
+    return re.sub(r"^[^/]+\.data/(purelib|platlib)/", "", member)
+
+
+def _choose_arch(tags: Iterable[Tag], machines: Iterable[str]) -> str | None:
+    found = sorted(set(machines), reverse=True)
+    tagged = [arch for arch in found if any(tag.platform.endswith(arch) for tag in tags)]
+    return next(iter(tagged or found), None)
+
+
+def _mismatches(tags: Iterable[Tag], arch: str | None, libraries: list[str]) -> list[str]:
+    platforms = sorted({tag.platform for tag in tags} - {"any"})
+    if arch and platforms and not any(platform.endswith(arch) for platform in platforms):
+        return [
+            f"{libraries[0]} is for the wrong architecture: {arch}, "
+            f"in a wheel tagged {platforms[0]}"
+        ]
+    return []
+
+
+def _broken_promises(tags: Iterable[Tag], glibc: str | None) -> list[str]:
+    for platform in sorted({tag.platform for tag in tags}):
+        numbered = re.match(r"manylinux_(\d+)_(\d+)", platform)
+        promised = (
+            ".".join(numbered.groups()) if numbered else _LEGACY_TAGS.get(platform.split("_")[0])
+        )
+        if promised and glibc and Version(glibc) > Version(promised):
+            return [f"the tag {platform} promises glibc {promised}, but the code needs {glibc}"]
+    return []
+
+
+def _floor(libraries: Iterable[Library], prefix: str) -> str | None:
+    needed = (
+        re.fullmatch(rf"{prefix}_(\d+(?:\.\d+)*)", v) for lib in libraries for v in lib.versions
+    )
+    return max((match[1] for match in needed if match), key=Version, default=None)
+
+
+def _listed_operators(wheel: zipfile.ZipFile, members: list[str]) -> tuple[list[str], list[str]]:
+    """torch_npu's own list: PyTorch's operators that it supports, and those that it adds."""
+    member = next((m for name in _OPERATOR_LISTS for m in members if m.endswith(f"/{name}")), None)
+    try:
+        lists = (
+            yaml.load(wheel.read(member), getattr(yaml, "CBaseLoader", yaml.BaseLoader))
+            if member
+            else {}
+        )
+        supported, custom = (
+            [
+                str(entry["func"] if isinstance(entry, dict) else entry).partition("(")[0].strip()
+                for entry in lists.get(key) or ()
+            ]
+            for key in ("supported", "custom")
+        )
+    except (yaml.YAMLError, AttributeError, KeyError) as error:
+        raise ValueError(f"{member} is damaged ({type(error).__name__})") from None
+    return supported, custom

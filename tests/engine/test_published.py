@@ -1,0 +1,58 @@
+"""The real torch-npu wheels, from the package index."""
+
+import json
+
+import pytest
+from support import Project
+
+OLD, NEW = (
+    "torch-npu-cann9.0.0-x86_64-910b-plugin2.10.0",
+    "torch-npu-cann9.1.0-x86_64-910b-plugin2.10.0.post4",
+)
+SET_STATE = "torch_npu.profiler.dynamic_profile.set_state"
+
+
+@pytest.fixture(scope="module")
+def inspected(tmp_path_factory, cache):
+    project = Project(tmp_path_factory.mktemp("published"), cache)
+    project.env = {"CANN_MATRIX_HOST_ROOT": str(project.path / "no-cards")}
+    project.cli("init")
+    project.cells = project.run("--select", "target=torch-npu", "--select", "cann>=9.0")
+    return project
+
+
+def test_wheels_of_both_architectures_are_inspected_and_fetched_once(inspected):
+    wheels = json.loads((inspected.path / "reports/results.json").read_text())["wheels"]
+    for cell in inspected.cells.values():
+        if cell["axes"]["chip"] == "310":
+            assert (cell["status"], cell["stages"]) == ("unsupported", [])
+            continue
+        assert (cell["status"], cell["device"]) == ("inspected", "none")
+        assert wheels[cell["wheel"]["sha256"]]["arch"] == cell["axes"]["arch"]
+    assert inspected.last.stderr.count(": wheel started") == len(wheels) == 4
+    assert max(map(len, inspected.cli("show").stdout.splitlines())) <= 100
+
+
+def test_inspect(inspected):
+    path = f"reports/{inspected.cells[NEW]['wheel']['path']}"
+    wheel = json.loads(inspected.cli("inspect", path, "--json").stdout)
+    assert (wheel["arch"], wheel["glibc"], len(wheel["declared_ops"])) == ("x86_64", "2.28", 1088)
+    assert {"libhccl.so", "libascendcl.so", "libacl_op_compiler.so", "libge_runner.so"} < set(
+        wheel["needs"]
+    )
+    assert "libtorch_npu.so" not in wheel["needs"]
+    assert "aclInit" in wheel["cann_symbols"]
+    assert wheel["api"]["torch_npu.profiler.dynamic_profile.start"] == "(config_path: str = None)"
+
+
+@pytest.mark.parametrize("form", ["cells", "wheels"])
+def test_diff_finds_set_state(inspected, form):
+    names = [
+        n if form == "cells" else f"reports/{inspected.cells[n]['wheel']['path']}"
+        for n in (OLD, NEW)
+    ]
+    text = inspected.cli("diff", *names).stdout
+    assert f"  + {SET_STATE}(state_step: dict)\n" in text
+    assert "Declared operators: 15 added, 0 removed" in text
+    back = json.loads(inspected.cli("diff", *reversed(names), "--json").stdout)
+    assert SET_STATE in [change["name"] for change in back["regressions"]]
