@@ -52,6 +52,18 @@ def emulated(session: nox.Session) -> None:
 
 
 @nox.session
+def torch(session: nox.Session) -> None:
+    """Test the torch adapter on real CPU torch, which micromamba installs."""
+    run(session, "pytest", "-m", "torch", *session.posargs)
+
+
+@nox.session
+def bench(session: nox.Session) -> None:
+    """Run the benchmarks whose figures are in docs/performance.md."""
+    run(session, "python", "benchmarks/ops.py", *session.posargs)
+
+
+@nox.session
 def lock(session: nox.Session) -> None:
     """Resolve pyproject.toml into requirements.lock."""
     options = "--group dev --universal --python-version 3.10 --generate-hashes --no-header --quiet"

@@ -8,7 +8,7 @@ set(REFERENCE_FAULT none CACHE STRING "A defect to compile in, for the probes to
 if(NOT REFERENCE_PROFILE MATCHES "^(train|infer)$")
   message(FATAL_ERROR "REFERENCE_PROFILE is '${REFERENCE_PROFILE}'; use train or infer")
 endif()
-set(faults none wrong-add crash-relu hang-exp)
+set(faults none wrong-add crash-relu hang-exp slow-exit broken-allreduce)
 if(NOT REFERENCE_FAULT IN_LIST faults)
   message(FATAL_ERROR "REFERENCE_FAULT is '${REFERENCE_FAULT}'; use one of: ${faults}")
 endif()

@@ -129,6 +129,9 @@ void AddCollectives(C_DeviceInterface* api) {
   api->xccl_group_start = api->xccl_group_end = [] { return C_SUCCESS; };
   api->xccl_all_reduce = [](void* in, void* out, size_t count, C_DataType type, C_CCLReduceOp op,
                             C_CCLComm comm, C_Stream) {
+#ifdef FAULT_BROKEN_ALLREDUCE
+    op = MAX;
+#endif
     return Reduce(type, in, out, count, 0, count, op, comm);
   };
   api->xccl_reduce = [](void* in, void* out, size_t count, C_DataType type, C_CCLReduceOp op,

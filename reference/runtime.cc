@@ -1,7 +1,11 @@
 // Two devices whose memory is the host's. Work ends before each call returns,
 // so streams and events have nothing to wait for.
+#include <unistd.h>
+
 #include <cstdlib>
 #include <cstring>
+#include <fstream>
+#include <string>
 
 #include "collectives.h"
 
@@ -12,6 +16,12 @@ constexpr size_t kMemory = size_t{1} << 30;
 constexpr size_t kAlignment = 256;
 
 thread_local int current_device = 0;
+
+// REFERENCE_VISIBLE_DEVICES=0 hides all but the first.
+size_t Visible() {
+  const char* list = std::getenv("REFERENCE_VISIBLE_DEVICES");
+  return list && !std::strchr(list, ',') ? 1 : kDevices;
+}
 
 template <typename... Args>
 C_Status Succeed(Args...) {
@@ -55,9 +65,29 @@ struct Copy {
   }
 };
 
+// A driver opens a card's node to use the card. These nodes are files named $REFERENCE_NODES<N>.
+C_Status Open(C_Device device) {
+  if (const char* prefix = std::getenv("REFERENCE_NODES")) {
+    std::ofstream(prefix + std::to_string(device->id));
+  }
+  return C_SUCCESS;
+}
+
+C_Status Finalize() {
+#ifdef FAULT_SLOW_EXIT
+  for (C_Device_st device{0}; device.id < static_cast<int>(Visible()); ++device.id) {
+    Open(&device);
+    sleep(1);
+  }
+#endif
+  return C_SUCCESS;
+}
+
 void AddDevices(C_DeviceInterface* api) {
-  api->initialize = api->finalize = Succeed;
-  api->init_device = api->deinit_device = api->synchronize_device = Succeed;
+  api->initialize = Succeed;
+  api->finalize = Finalize;
+  api->init_device = Open;
+  api->deinit_device = api->synchronize_device = Succeed;
   api->set_device = [](C_Device device) {
     current_device = device->id;
     return C_SUCCESS;
@@ -67,11 +97,11 @@ void AddDevices(C_DeviceInterface* api) {
     return C_SUCCESS;
   };
   api->get_device_count = [](size_t* count) {
-    *count = kDevices;
+    *count = Visible();
     return C_SUCCESS;
   };
   api->get_device_list = [](size_t* devices) {
-    for (size_t i = 0; i < kDevices; ++i) devices[i] = i;
+    for (size_t i = 0; i < Visible(); ++i) devices[i] = i;
     return C_SUCCESS;
   };
 }
@@ -105,6 +135,14 @@ void AddMemory(C_DeviceInterface* api) {
   api->device_min_chunk_size = Report<kAlignment>;
 }
 
+// The work is the host's, so there are no device events to add to Paddle's own.
+void AddProfiler(C_DeviceInterface* api) {
+  api->profiler_initialize = Succeed;
+  api->profiler_finalize = api->profiler_prepare_tracing = Succeed;
+  api->profiler_start_tracing = api->profiler_stop_tracing = Succeed;
+  api->profiler_collect_trace_data = Succeed;
+}
+
 }  // namespace
 
 void InitPlugin(CustomRuntimeParams* params) {
@@ -116,5 +154,6 @@ void InitPlugin(CustomRuntimeParams* params) {
   AddDevices(params->interface);
   AddStreams(params->interface);
   AddMemory(params->interface);
+  AddProfiler(params->interface);
   AddCollectives(params->interface);
 }

@@ -10,7 +10,7 @@ targets:
       paddle: 3.3.1
       profile: [train, infer]
       fault:
-        values: [none, wrong-add, crash-relu, hang-exp]
+        values: [none, wrong-add, crash-relu, hang-exp, slow-exit, broken-allreduce]
         default: none
         quiet: true
     ignores: [cann, chip, os, python, torch, plugin]
@@ -20,9 +20,13 @@ targets:
       REFERENCE_FAULT: ${{ fault }}
     env:
       FLAGS_use_stride_kernel: 0  # As in Paddle's NPU images: the plugin has no strided kernels.
+      REFERENCE_NODES: reference-card
     probes:
       verify: {timeout: 120s}
       ops: {timeout: 10s}
+      workload: {timeout: 120s}
+      multi-card: {timeout: 120s}
+      lifecycle: {nodes: reference-card}
 
   paddle-legacy:
     description: Paddle 2.3 or 2.4 with the NPU code built in, compiled from your checkout

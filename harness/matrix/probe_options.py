@@ -17,11 +17,16 @@ from harness.matrix.fields import (
     Section,
     Shorthand,
     as_list,
+    matching,
     one_of,
     under,
 )
 
 DTYPES = ("float32", "float16", "bfloat16", "float64", "int32", "int64", "bool")
+MODELS = ("cnn", "segmentation", "transformer")
+PROFILER_CHECKS = ("trace", "init", "step", "start", "set_state")
+# The options that name a file of the user's.
+FILE_OPTIONS = ("script", "pytest", "baseline")
 Dtype = Annotated[str, one_of(*DTYPES)]
 
 
@@ -55,28 +60,111 @@ class Ops(Probe):
     """The percentage of cases that must be native."""
 
 
+class Workload(Probe):
+    """Small networks, and your own script, trained on the device and on the CPU."""
+
+    timeout: Seconds = 1800
+    """For each run of a model."""
+    models: Many[Annotated[str, one_of(*MODELS)]] = Field(default_factory=lambda: list(MODELS))
+    script: Line = ""
+    """A Python file that trains on $CANN_MATRIX_DEVICE and prints `loss: NUMBER` at each step."""
+    steps: Number = 5
+    tolerance: Number = 0.02
+    """Relative, on each step's loss."""
+    min_speedup: Number = 0
+    """Over the CPU, in step time."""
+    max_fallbacks: Number | None = None
+    """Calls in one step of a model, or in the whole script."""
+
+
+class MultiCard(Probe):
+    """A process per card: start-up, all-reduce, and the framework's parallel check."""
+
+    timeout: Seconds = 600
+    cards: Number = 8
+    """The most cards to use."""
+    max_start: Seconds = 0
+
+
+class Lifecycle(Probe):
+    """Import, first-operator and exit time, with one card and with all."""
+
+    timeout: Seconds = 600
+    max_import: Seconds = 0
+    max_exit_per_card: Seconds = 0.5
+    nodes: Line = "/dev/davinci"
+    """A card counts as touched when this path followed by its number is opened."""
+
+
+class Overhead(Probe):
+    """The cost of a no-op `.to`, and of copies, against a small operator."""
+
+    timeout: Seconds = 600
+    max_to_ratio: Number = 100
+    max_memory_queries: Number = 0
+
+
+class Profiler(Probe):
+    """Does profiling yield a trace? For torch_npu, its dynamic profiler too."""
+
+    timeout: Seconds = 600
+    checks: Many[Annotated[str, one_of(*PROFILER_CHECKS)]] = Field(
+        default_factory=lambda: list(PROFILER_CHECKS)
+    )
+
+
+class Api(Probe):
+    """Live signatures, against a baseline."""
+
+    timeout: Seconds = 600
+    baseline: Line = ""
+    """A JSON file: an earlier api.json, the output of `inspect --json`, or torch_npu's schema."""
+    modules: Many[Line] = Field(default_factory=list)
+    """The target's `imports`, or else the framework, when absent."""
+
+
+class Custom(Probe):
+    """Your own probe. It passes when it exits with status 0."""
+
+    timeout: Seconds = 1800
+    script: Line = ""
+    """A Python file."""
+    pytest: Line = ""
+    """A file or folder of tests."""
+
+
 def _switch(value: Any) -> Any:
     return value if isinstance(value, Empty) else under("enabled")(value)
 
 
 _Switch = Shorthand(_switch, lambda _: {"type": ["boolean", "string", "null"]})
+_CustomName = Annotated[
+    str, matching(r"[A-Za-z][\w-]{0,39}", "a name; use letters, digits, - and _")
+]
 
 
 class Probes(Section):
     verify: Verify = Field(default_factory=Verify.model_construct)
     ops: Annotated[Ops, _Switch] = Field(default_factory=Ops.model_construct)
+    workload: Annotated[Workload, _Switch] = Field(default_factory=Workload.model_construct)
+    multi_card: Annotated[MultiCard, _Switch] = Field(
+        default_factory=MultiCard.model_construct, alias="multi-card"
+    )
+    lifecycle: Annotated[Lifecycle, _Switch] = Field(default_factory=Lifecycle.model_construct)
+    overhead: Annotated[Overhead, _Switch] = Field(default_factory=Overhead.model_construct)
+    profiler: Annotated[Profiler, _Switch] = Field(default_factory=Profiler.model_construct)
+    api: Annotated[Api, _Switch] = Field(default_factory=Api.model_construct)
+    custom: dict[_CustomName, Annotated[Custom, _Switch]] = Field(default_factory=dict)
+    """Your own probes, by name."""
 
     def chosen(self) -> dict[str, dict[str, Any]]:
         """The options of each probe that is to run, in running order."""
-        found = {}
-        for name, field in type(self).model_fields.items():
-            options = dict(getattr(self, name))
-            if options.pop("enabled", True):
-                found[field.alias or name] = options
-        return found
+        sections = {name: getattr(self, name.replace("-", "_")) for name in PROBE_NAMES}
+        found = {str(name): dict(section) for name, section in (sections | self.custom).items()}
+        return {name: options for name, options in found.items() if options.pop("enabled", True)}
 
 
-PROBE_NAMES = tuple(field.alias or name for name, field in Probes.model_fields.items())
+PROBE_NAMES = tuple(f.alias or name for name, f in Probes.model_fields.items() if name != "custom")
 
 
 def _only_these(value: Any) -> Any:

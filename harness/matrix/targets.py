@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -12,7 +13,9 @@ from harness.matrix.axes import PLACEHOLDER, canonical, compile_test, is_range
 from harness.matrix.document import load_document
 from harness.matrix.fields import overlay, shown
 from harness.matrix.model import RULE_KEYS, Document, Rule, Target
+from harness.matrix.probe_options import FILE_OPTIONS, PROBE_NAMES, Probes
 from harness.matrix.problems import Problems
+from harness.probes.signatures import read_baseline
 
 BUILT_IN_FILE = DATA / "targets.yaml"
 
@@ -51,6 +54,8 @@ def gather_targets(document: Document, names: Names, problems: Problems) -> dict
     spellings: dict[str, str] = {}
     for name in document.targets:
         _check(name, targets[name], names, problems)
+    for target in targets.values():
+        _check_probes(target.probes, problems)
     for name in targets:
         if (other := spellings.setdefault(name.casefold(), name)) != name:
             problems.error(name, f"target {shown(name)} differs from {shown(other)} in case only")
@@ -102,6 +107,25 @@ def locate(written: str, resolved: str) -> Path:
     """A path from a file, made relative to that file's folder."""
     base: Path = getattr(written, "file", Path())
     return (base.parent / Path(resolved).expanduser()).resolve()
+
+
+def _check_probes(probes: Probes, problems: Problems) -> None:
+    for name, own in probes.custom.items():
+        if name in PROBE_NAMES:
+            problems.error(name, f"custom: {shown(name)} is a built-in probe; choose another name")
+        elif own.enabled and bool(own.script) == bool(own.pytest):
+            problems.error(name, f"custom: {shown(name)} needs either a `script` or a `pytest`")
+    for options in probes.chosen().values():
+        for key in (key for key in FILE_OPTIONS if options.get(key)):
+            written = options[key]
+            path = locate(written, written)
+            if not (path.exists() if key == "pytest" else path.is_file()):
+                problems.error(written, f"{key}: there is no file {path}; correct the path")
+            elif key == "baseline":
+                try:
+                    read_baseline(json.loads(path.read_bytes()))
+                except (OSError, ValueError) as error:
+                    problems.error(written, f"baseline: {path} cannot be used: {error}")
 
 
 def _check(name: str, target: Target, names: Names, problems: Problems) -> None:

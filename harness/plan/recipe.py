@@ -169,6 +169,8 @@ class Resolver:
         package, *companions = FRAMEWORKS[target.framework or "paddle"]
         version = self._axes.get(target.framework)
         first = [f"{package}=={version}" if version else package, *companions]
+        if any(own.enabled and own.pytest for own in target.probes.custom.values()):
+            first.append("pytest")
         if "cann" in self._axes:
             first += self._catalog.requirements(target.catalog, self._axes)
         pip = self._packages(target.pip, "all", "pip", first)

@@ -8,7 +8,20 @@ import os
 import sys
 import time
 from pathlib import Path
-from typing import Any
+
+from .records import Record, skipped, verdict
+from .worker import WorkerError
+
+
+def _run(name: str, request: Record, options: Record) -> Record:
+    module = "custom" if "pytest" in options else name.replace("-", "_")
+    try:
+        record: Record = importlib.import_module(f".{module}", __package__).run(
+            request, {**options, "name": name}
+        )
+    except WorkerError as error:
+        return verdict([error.detail], "", timed_out=error.kind == "timeout")
+    return record
 
 
 def main(request_file: str, output: str) -> None:
@@ -19,13 +32,11 @@ def main(request_file: str, output: str) -> None:
     for name, options in request["probes"].items():
         print(f"== probe {name}", flush=True)
         started = time.monotonic()
-        record: dict[str, Any] = {"status": "skipped", "summary": "verify did not pass"}
-        if verified:
-            module = importlib.import_module("." + name.replace("-", "_"), __package__)
-            record = module.run(request, options)
+        record = _run(name, request, options) if verified else skipped("verify did not pass")
         if name == "verify":
             verified = record["status"] == "passed"
             request["device"] = record.get("device")
+            request["device_count"] = record.get("device_count")
         record["seconds"] = round(time.monotonic() - started, 2)
         print(f"== probe {name} {record['status']}: {record['summary']}", flush=True)
         # Each record is complete on disk before the next probe starts.

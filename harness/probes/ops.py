@@ -7,6 +7,7 @@ from typing import Any
 
 from . import values
 from .adapters import Adapter
+from .records import Record, listed
 from .worker import Note, Worker, WorkerError, describe
 
 OUTCOMES = ("native", "fallback", "wrong", "unsupported", "crash", "timeout")
@@ -50,7 +51,11 @@ def run(request: dict[str, Any], options: dict[str, Any]) -> dict[str, Any]:
                     dtype=case["dtype"],
                     gradient=gradient,
                 )
-    record = _summarise(cases, options["min_native"])
+        registered = _registered(worker.call(list_kernels, request["import_timeout"]), cases)
+    record = {
+        **_summarise(cases, registered["kernels"], options["min_native"]),
+        "registered": registered,
+    }
     return {**record, "left_out": left_out, "warnings": warnings, "cases": cases}
 
 
@@ -87,15 +92,35 @@ def _settle(worker: Worker, timeout: float, **case: Any) -> dict[str, Any] | Non
             return result
 
 
-def _summarise(cases: list[dict[str, Any]], min_native: float) -> dict[str, Any]:
+def _registered(tables: Record, cases: list[Record]) -> Record:
+    """The device's kernels against the CPU's, and those that are registered but do not work."""
+    device, cpu = tables["device"], set(tables["cpu"])
+    broken = [
+        {key: case[key] for key in ("op", "dtype", "outcome")}
+        for case in cases
+        if case["outcome"] in BAD + ("unsupported",) * bool(device.get(case["op"]))
+        and case["op"] in device
+        and case["dtype"] in (device[case["op"]] or values.DTYPES)
+    ]
+    return {
+        "kernels": device,
+        "shared_with_cpu": len(cpu & set(device)),
+        "cpu": len(cpu),
+        "not_working": broken,
+    }
+
+
+def _summarise(cases: list[dict[str, Any]], kernels: Record, min_native: float) -> dict[str, Any]:
     counts = {outcome: sum(case["outcome"] == outcome for case in cases) for outcome in OUTCOMES}
     summary = f"{counts['native']}/{len(cases)} native"
     faults = []
     for outcome in BAD:
         names = list(dict.fromkeys(case["op"] for case in cases if case["outcome"] == outcome))
         if names:
-            more = f" and {len(names) - 5} more" if len(names) > 5 else ""
-            faults.append(f"{outcome}: {', '.join(names[:5])}{more}")
+            # One broken kernel spoils the operators built on it, so name those with a kernel first.
+            faults.append(
+                f"{outcome}: {listed(sorted(names, key=lambda name: name not in kernels))}"
+            )
     if not cases:
         faults.append("no case ran")
     elif counts["native"] * 100 < min_native * len(cases):
@@ -113,6 +138,11 @@ def _summarise(cases: list[dict[str, Any]], min_native: float) -> dict[str, Any]
 def list_operators(adapter: Adapter, note: Note, quick: bool) -> dict[str, list[str]]:
     """In the worker: every operator's name, and those that run when none is named."""
     return {"all": adapter.operators(quick=False), "default": adapter.operators(quick=quick)}
+
+
+def list_kernels(adapter: Adapter, note: Note) -> Record:
+    """In the worker."""
+    return {"device": adapter.kernels(adapter.device), "cpu": list(adapter.kernels("cpu"))}
 
 
 def write_script(adapter: Adapter, note: Note, op: str, dtype: str, gradient: bool) -> str:

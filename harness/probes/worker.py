@@ -56,8 +56,10 @@ def describe_exit(code: int) -> str:
 class Worker:
     """Calls `function(adapter, note, **arguments)` in the worker, starting one when needed."""
 
-    def __init__(self, request: dict[str, Any]) -> None:
+    def __init__(self, request: dict[str, Any], env: dict[str, str] | None = None) -> None:
         self._request = request
+        self._env = {**os.environ, **(env or {})}
+        self._abandoned = False
         self._process: subprocess.Popen[bytes] | None = None
         self._pending = b""
         self.calls = 0
@@ -76,6 +78,10 @@ class Worker:
         with contextlib.suppress(BrokenPipeError):  # The answer will then report the death.
             os.write(self._requests, json.dumps(message).encode() + b"\n")
         return self._answer(timeout, "call")
+
+    def abandon(self) -> None:
+        """From another thread: make the call that is waiting give up."""
+        self._abandoned = True
 
     def stop(self) -> None:
         if self._process is None:
@@ -103,6 +109,7 @@ class Worker:
             stdin=subprocess.DEVNULL,
             stdout=self._output,
             stderr=self._output,
+            env=self._env,
             pass_fds=pipes,
             start_new_session=True,
         )
@@ -139,7 +146,7 @@ class Worker:
             if code is not None:
                 self.stop()
                 raise WorkerError("crash", f"the process {describe_exit(code)}", phase)
-            if time.monotonic() > deadline:
+            if self._abandoned or time.monotonic() > deadline:
                 self.stop()
                 raise WorkerError("timeout", f"no answer within {timeout:g} s", phase)
 

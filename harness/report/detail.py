@@ -57,6 +57,7 @@ def describe_cell(cell: CellResult, results: Results, out: Path, every_op: bool)
         "make": " ".join(cell.make),
         "env": pairs(cell.env),
         "logs": cell.logs and str(out / Path(next(iter(cell.logs.values()))).parent),
+        "kept": ", ".join(str(out / path) for path in cell.artifacts),
         "repeat": cell.command,
     }
     lines = [f"{name:9} {printable(str(value))}" for name, value in facts.items() if value]
@@ -72,13 +73,36 @@ def describe_cell(cell: CellResult, results: Results, out: Path, every_op: bool)
             "\n".join([wrap(f"{name} {record['status']}: {record.get('summary', '')}"), *checks])
         )
         parts += _operators(record, every_op) if record.get("cases") else []
+        parts += _workloads(record) if record.get("models") else []
     return "\n\n".join(parts)
+
+
+def _workloads(record: dict[str, Any]) -> Iterator[str]:
+    rows = [
+        [
+            name,
+            *(f"{1000 * run[key]:.1f}" for key in ("step_seconds", "cpu_step_seconds")),
+            str(sum(run["fell_back"].values())),
+        ]
+        for name, run in record["models"].items()
+        if "losses" in run
+    ]
+    if rows:
+        yield table(rows, ["model", "ms a step", "on the CPU", "calls that fell back"])
+    ranked = [[k["kernel"], str(k["calls"]), ", ".join(k["in"])] for k in record["implement_first"]]
+    if ranked:
+        yield table(ranked[:10], ["implement first", "calls", "in"])
 
 
 def _operators(record: dict[str, Any], every_op: bool) -> Iterator[str]:
     cases = record["cases"]
     counts = ", ".join(f"{count} {outcome}" for outcome, count in record["counts"].items() if count)
     yield wrap(f"{len(cases)} cases of {record['operators']} operators: {counts}")
+    if kernels := record.get("registered"):
+        yield (
+            f"The device registers {kernels['shared_with_cpu']} of the CPU's {kernels['cpu']} "
+            "kernels."
+        )
     outcomes: dict[str, dict[str, str]] = defaultdict(dict)
     for case in cases:
         outcomes[case["op"]][case["dtype"]] = case["outcome"].replace("unsupported", "unsupp.")

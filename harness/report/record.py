@@ -109,6 +109,7 @@ class CellResult(_Record):
     """The log that explains a failure; `excerpt` has its lines that matter."""
     excerpt: list[str] = Field(default_factory=list)
     logs: dict[str, str] = Field(default_factory=dict)
+    artifacts: list[str] = Field(default_factory=list)
     stages: list[StageRecord] = Field(default_factory=list)
     probes: dict[str, dict[str, Any]] = Field(default_factory=dict)
 

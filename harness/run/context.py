@@ -38,6 +38,11 @@ class Run:
     inspections: dict[str, Inspection] = field(default_factory=dict)
     """By the wheel's hash."""
 
+    @property
+    def own_files(self) -> tuple[Path, ...]:
+        """What to leave out of a copy of the user's folder, should it lie inside."""
+        return self.matrix_file.resolve(), self.out.resolve() / "cells", self.shared.store.root
+
 
 @dataclass(kw_only=True)
 class CellRun:

@@ -199,10 +199,8 @@ def _add_evidence(cell: CellRun) -> None:
 def _remove_stale_files(cell: CellRun) -> None:
     """A wheel or log from an earlier result must not pass for this one's."""
     result = cell.result
-    current = {
-        cell.run.out / path
-        for path in (*result.logs.values(), result.wheel.path if result.wheel else "")
-    }
-    for path in (*cell.folder.glob("logs/*.log"), *cell.folder.glob("wheels/*.whl")):
-        if path not in current:
+    kept = (*result.logs.values(), *result.artifacts, result.wheel.path if result.wheel else "")
+    current = {cell.run.out / path for path in kept}
+    for form in ("logs/*.log", "wheels/*.whl", "artifacts/*"):
+        for path in set(cell.folder.glob(form)) - current:
             path.unlink(missing_ok=True)

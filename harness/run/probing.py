@@ -6,27 +6,29 @@ import contextlib
 import functools
 import json
 from collections.abc import Iterator, Mapping
-from typing import Any
 
+from harness import files
 from harness.ascend.cards import Lease
 from harness.engines.protocol import Environment
 from harness.errors import InfrastructureError
 from harness.run.cann import chips_inside
-from harness.run.context import EMULATION_SLOWDOWN, CellRun
+from harness.run.context import CellRun
 from harness.run.payload import PROBES, install, probe_digest
+from harness.run.probe_inputs import cards_wanted, fingerprint, prepare_request
 from harness.stages.step import Step
 from harness.stages.store import Outcome
 
 
 def probe(cell: CellRun, runtime: Environment, wheels: Mapping[str, str]) -> None:
     """Add each probe's record to the result. Raises Stop if the cell's chip cannot be had."""
-    request, result, store = _request(cell), cell.result, cell.stages.store
+    request, copies = prepare_request(cell)
+    result, store = cell.result, cell.stages.store
     cards, chip = cell.run.cards, cell.job.axes.get("chip")
     leases: list[Lease] = []
 
     @contextlib.contextmanager
     def holding_cards() -> Iterator[None]:
-        with lease_cards(cell, 1) as lease:
+        with lease_cards(cell, cards_wanted(request)) as lease:
             leases.extend([lease] if lease else [])
             yield
 
@@ -36,7 +38,7 @@ def probe(cell: CellRun, runtime: Environment, wheels: Mapping[str, str]) -> Non
             env = dict(cell.job.build.env)
             seen = chips_inside(cell, sandbox, lease, env) if lease else []
             install(cell, step, sandbox, wheels)
-            sandbox.put({"request.json": json.dumps(request).encode()})
+            sandbox.put({"request.json": json.dumps(request).encode(), **copies})
             command = ["python", "-m", PROBES, "request.json", "records"]
             code = sandbox.run(cell.with_cann(sandbox, command), env)
             sandbox.check_memory()  # A worker killed for memory would read as a crash.
@@ -50,8 +52,9 @@ def probe(cell: CellRun, runtime: Environment, wheels: Mapping[str, str]) -> Non
                 raise InfrastructureError(
                     "a probe timed out under emulation, which says nothing of the software"
                 )
+            kept = {f"artifacts/{path.name}": path for path in sandbox.fetch("artifacts")}
             return Outcome(
-                files={name: store.add(found[name]) for name in request["probes"]},
+                files={name: store.add(path) for name, path in (found | kept).items()},
                 data={"chips": seen},
                 reusable=not timed_out,  # The deadline may have been missed on a busy host.
             )
@@ -62,6 +65,7 @@ def probe(cell: CellRun, runtime: Environment, wheels: Mapping[str, str]) -> Non
         wheels,
         probe_digest(),
         request,
+        fingerprint(copies),
         cell.job.build.env,
         cell.cann_script(),
         hardware,
@@ -72,6 +76,9 @@ def probe(cell: CellRun, runtime: Environment, wheels: Mapping[str, str]) -> Non
         name: json.loads(redact(store.blob(outcome.files[name]).read_bytes()))
         for name in request["probes"]
     }
+    for name in (name for name in outcome.files if name.startswith("artifacts/")):
+        path = files.copy(store.blob(outcome.files[name]), cell.folder / name)
+        result.artifacts.append(path.relative_to(cell.run.out).as_posix())
     if chip:
         result.chips, result.driver = outcome.data["chips"], cards.driver()
 
@@ -90,17 +97,3 @@ def lease_cards(cell: CellRun, most: int) -> Iterator[Lease | None]:
     with run.cards.lease(chip, most, run.shared.cancel, notice) as lease:
         run.engine.sweep()  # A killed run's lock ends at once, but its container still has the card.
         yield lease
-
-
-def _request(cell: CellRun) -> dict[str, Any]:
-    target = cell.job.definition
-    probes = target.probes.chosen()
-    for options in probes.values():
-        options["timeout"] *= EMULATION_SLOWDOWN if cell.result.emulated else 1
-    return {
-        "framework": target.framework,
-        "device": target.device or ("npu" if "chip" in cell.job.axes else ""),
-        "imports": target.imports,
-        "import_timeout": probes["verify"]["timeout"],
-        "probes": probes,
-    }

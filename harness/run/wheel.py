@@ -114,8 +114,7 @@ def _inspector() -> str:
 def take_source(cell: CellRun) -> Snapshot:
     run, source = cell.run, cell.job.build.source
     assert source is not None
-    ours = (run.matrix_file.resolve(), run.out.resolve() / "cells", cell.stages.store.root)
-    taken = snapshot(cell.stages, source, run.scratch, ours)
+    taken = snapshot(cell.stages, source, run.scratch, run.own_files)
     cell.result.source_tree = {"sha256": taken.sha256, "commit": taken.commit}
     return taken
 

@@ -12,6 +12,7 @@ export SOURCE_DIR BUILD_DIR WHEEL_DIR CMAKE_FLAGS_FILE JOBS
 export CMAKE_BUILD_PARALLEL_LEVEL="$JOBS" MAX_JOBS="$JOBS"
 export SOURCE_DATE_EPOCH=315532800  # The same source then gives the same wheel.
 export FLAGS_use_stride_kernel=0
+export REFERENCE_NODES=reference-card
 cd "$SOURCE_DIR"
 
 cmake -C "$CMAKE_FLAGS_FILE" -S "$SOURCE_DIR" -B "$BUILD_DIR"

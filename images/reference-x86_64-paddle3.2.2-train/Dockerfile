@@ -32,5 +32,6 @@ RUN sh /opt/cann-matrix/install.sh pip packaging setuptools wheel
 # so that flag sets can share the stages above.
 FROM builder
 ENV FLAGS_use_stride_kernel="0"
+ENV REFERENCE_NODES="reference-card"
 COPY flags.cmake build.sh /opt/cann-matrix/
 CMD ["bash", "/opt/cann-matrix/build.sh", "/source", "/tmp/build", "/wheels"]

@@ -203,7 +203,7 @@ def on_cards(ascend, plugin, tmp_path):
     standin.host(tmp_path / "host", cards)
     target = """{framework: paddle, source: plugin, memory: 3g, env: {ATB_CXX_ABI: 1},
         cmake: {SOC_VERSION: "${{ soc_version }}", REFERENCE_PROFILE: infer},
-        probes: {ops: {only: [add, erf], dtypes: float32, gradients: no}}}"""
+        probes: {ops: {only: [add, erf], dtypes: float32, gradients: no}, workload: off, lifecycle: off}}"""
     return ascend(target=target, axes=", paddle: 3.3.1")
 
 

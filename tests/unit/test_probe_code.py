@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 
 from harness.matrix.probe_options import DTYPES
-from harness.probes import values
+from harness.probes import ops, values
+from harness.probes.signatures import breaks
+from harness.probes.worker import WorkerError
 from harness.run.payload import probe_files
 
 
@@ -48,3 +50,68 @@ def test_inputs_are_exact_in_every_floating_dtype(kind):
 )
 def test_difference(got, want, message):
     assert values.difference([np.array(got)], [np.array(want)], 1e-3) == message
+
+
+@pytest.mark.parametrize(
+    ("was", "now", "broken"),
+    [
+        ("(a, b=1)", "(a, b=2, c=None) -> int", False),
+        ("(self, a: Dict[str, int], f=<function f at 0x1>)", "(a, f='(,')", False),
+        ("(a, b)", "(*args, **kwargs)", False),
+        ("(a, *, b=1, c=2)", "(a, *, c=2, b=1)", False),
+        ("(a, b)", "(b, a)", True),
+        ("(a, b=1)", "(a, b)", True),
+        ("(a, b=1)", "(a, *, b=1)", True),
+        ("(a)", "(a, b)", True),
+        ("(a, **more)", "(a)", True),
+    ],
+)
+def test_which_changes_break_a_call(was, now, broken):
+    assert breaks(was, now) == broken
+
+
+@pytest.mark.parametrize(
+    ("probes", "message"),
+    [
+        ("{custom: {mine: {script: absent.py}}}", "there is no file"),
+        ("{custom: {mine: {timeout: 1}}}", "needs either a `script` or a `pytest`"),
+        ("{custom: {ops: {pytest: src}}}", "is a built-in probe"),
+        ("{api: {baseline: src/CMakeLists.txt}}", "cannot be used"),
+        ("{multicard: off}", "did you mean 'multi-card'?"),
+    ],
+)
+def test_mistakes_in_probes(mistakes, probes, message):
+    (found,) = mistakes(f"matrix: {{target: reference}}\nprobes: {probes}")
+    assert (found[:3], message in found) == ("2: ", True)
+
+
+class Scripted:
+    """A worker that has been used, and whose answers are given."""
+
+    def __init__(self, *answers):
+        self.answers, self.calls = list(answers), 5
+
+    def call(self, *_, **__):
+        self.calls += 1
+        if isinstance(answer := self.answers.pop(0), Exception):
+            raise answer
+        return {"outcome": answer}
+
+    def stop(self):
+        self.calls = 0
+
+
+@pytest.mark.parametrize(
+    ("answers", "outcome"),
+    [
+        (["wrong", "native"], "native"),
+        ([WorkerError("crash", "", "device"), "fallback"], "fallback"),
+        (["wrong", "wrong"], "wrong"),
+        ([WorkerError("crash", "", "device")] * 2, "crash"),
+        ([WorkerError("crash", "", "cpu")] * 2, None),
+    ],
+)
+def test_a_bad_outcome_counts_only_in_a_fresh_worker(answers, outcome):
+    worker = Scripted(*answers)
+    assert (ops._settle(worker, 1) or {}).get("outcome") == outcome
+    assert worker.answers == []

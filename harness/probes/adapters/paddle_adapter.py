@@ -6,27 +6,45 @@ import contextlib
 import io
 import os
 import re
-from typing import Any, Iterator
+from types import SimpleNamespace
+from typing import Any, Callable, Iterator
 
 import numpy as np
 
 from .. import values
 from ..capture import native_output
 from ..values import Array
-from . import Adapter, Evaluation, paddle_ops
+from . import Adapter, Evaluation, first_visible_card, paddle_ops
 
 # Fallback is silent, and the result still claims the device's place. Only this log tells of it.
-_LOGGING_MODULES = "kernel_factory=3,prepared_operator=3,operator=3"
+WATCH_ENVIRONMENT = {"GLOG_vmodule": "kernel_factory=3,prepared_operator=3,operator=3"}
 _FALLBACK = re.compile(r"missing \w+ kernel: (\w+).*fallbacking to CPU")
 _FALLBACK_FLAG = "FLAGS_enable_api_kernel_fallback"
 _REFUSED = re.compile(r"kernel `(\w+)` is not registered")
 
 
 def import_framework() -> Any:
-    os.environ["GLOG_vmodule"] = _LOGGING_MODULES  # noqa: SIM112 - glog's spelling
     import paddle
 
     return paddle
+
+
+def one_card_environment(device: str) -> dict[str, str]:
+    names = (f"FLAGS_selected_{device}s", f"{device.upper()}_VISIBLE_DEVICES")
+    return {**dict.fromkeys(names, "0"), **first_visible_card()}
+
+
+def rank_environment(device: str, rank: int, ports: list[int]) -> dict[str, str]:
+    master, *endpoints = (f"127.0.0.1:{port}" for port in ports)
+    return {
+        f"FLAGS_selected_{device}s": str(rank),
+        "PADDLE_XCCL_BACKEND": device,
+        "PADDLE_MASTER": master,
+        "PADDLE_TRAINER_ID": str(rank),
+        "PADDLE_TRAINERS_NUM": str(len(endpoints)),
+        "PADDLE_TRAINER_ENDPOINTS": ",".join(endpoints),
+        "PADDLE_CURRENT_ENDPOINT": endpoints[rank],
+    }
 
 
 class PaddleAdapter(Adapter):
@@ -109,6 +127,90 @@ class PaddleAdapter(Adapter):
         match = re.search(r"works well on 1 (\w+)", printed.getvalue())
         used = match.group(1) if match else "no device"
         return used.lower() == self.device.lower(), f"run_check() ran on {used}"
+
+    def use(self, device: str) -> None:
+        self.paddle.set_device(device)
+
+    def tensor(self, array: Array, device: str, trained: bool = False) -> Any:
+        paddle = self.paddle
+        if trained:  # On the device in use.
+            first = paddle.nn.initializer.Assign(array)
+            return paddle.create_parameter(list(array.shape), "float32", default_initializer=first)
+        return paddle.to_tensor(array, place=paddle.CPUPlace() if device == "cpu" else None)
+
+    def array(self, tensor: Any) -> Array:
+        return _array_of(tensor)
+
+    def copy(self, tensor: Any, device: str) -> Any:
+        return (
+            tensor.cpu() if device == "cpu" else self.paddle.to_tensor(tensor, place=f"{device}:0")
+        )
+
+    def layers(self) -> Any:
+        paddle, functional = self.paddle, self.paddle.nn.functional
+
+        def batch_norm(x: Any) -> Any:
+            mean, variance, gain, shift = (
+                paddle.full(x.shape[1:2], value) for value in (0.0, 1.0, 1.0, 0.0)
+            )
+            return functional.batch_norm(x, mean, variance, gain, shift, training=True)
+
+        return SimpleNamespace(
+            conv=lambda x, weight: functional.conv2d(x, weight, padding=1),
+            max_pool=lambda x: functional.max_pool2d(x, 2),
+            upsample=lambda x: functional.interpolate(x, scale_factor=2, mode="bilinear"),
+            batch_norm=batch_norm,
+            layer_norm=lambda x: functional.layer_norm(x, x.shape[-1:]),
+            concat=lambda tensors: paddle.concat(tensors, 1),
+            permute=paddle.transpose,
+            relu=functional.relu,
+            gelu=functional.gelu,
+            softmax=functional.softmax,
+            cross_entropy=functional.cross_entropy,
+        )
+
+    def optimiser(self, weights: list[Any]) -> Callable[[Any], None]:
+        adam = self.paddle.optimizer.Adam(1e-3, parameters=weights)
+
+        def descend(loss: Any) -> None:
+            loss.backward()
+            adam.step()
+            adam.clear_grad()
+
+        return descend
+
+    def join_group(self) -> str:
+        backend = os.environ["PADDLE_DISTRI_BACKEND"] = "hccl" if self.built_in else "xccl"
+        self.paddle.distributed.init_parallel_env()
+        return backend
+
+    def all_reduce(self, array: Array) -> Array:
+        tensor = self.paddle.to_tensor(array)
+        self.paddle.distributed.all_reduce(tensor)
+        return _array_of(tensor)
+
+    def parallel_check(self) -> None:
+        """What run_check() runs on each rank. Releases before 2.5 have no such function."""
+        check = getattr(self.paddle.utils.install_check, "train_for_run_parallel", None)
+        if check:
+            check()
+        else:
+            layer = self.paddle.DataParallel(self.paddle.nn.Linear(4, 2))
+            layer(self.paddle.ones([2, 4])).mean().backward()
+
+    def profile(self, work: Callable[[], Any], path: str) -> None:
+        module = self.paddle.profiler
+        targets, more = [module.ProfilerTarget.CPU], {}
+        if not self.built_in:
+            targets.append(module.ProfilerTarget.CUSTOM_DEVICE)
+            more["custom_device_types"] = [self.device]
+        with module.Profiler(
+            targets=targets, on_trace_ready=lambda done: done.export(path), **more
+        ):
+            work()
+
+    def has_operator(self, name: str) -> bool:
+        return hasattr(self.paddle._C_ops, name)
 
     def operators(self, quick: bool) -> list[str]:
         return list(paddle_ops.QUICK if quick else paddle_ops.OPERATORS)

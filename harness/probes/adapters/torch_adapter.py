@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import contextlib
+import importlib
+import os
 import re
-from typing import Any, Iterator
+from types import SimpleNamespace
+from typing import Any, Callable, Iterator
 
 from ..capture import native_output
 from ..values import Array
-from . import Adapter, Evaluation, torch_ops
+from . import Adapter, Evaluation, first_visible_card, torch_ops
 
 _WARNING = re.compile(r"operator '([\w:]+)(?:\.\w+)?' is not currently supported.*will fall back")
+WATCH_ENVIRONMENT = {"TORCH_NPU_DISABLED_WARNING": "0"}
 _COPIES = ("aten::_to_cpu", "aten::_to_copy")
 
 
@@ -18,6 +22,19 @@ def import_framework() -> Any:
     import torch
 
     return torch
+
+
+def one_card_environment(device: str) -> dict[str, str]:
+    return first_visible_card()
+
+
+def rank_environment(device: str, rank: int, ports: list[int]) -> dict[str, str]:
+    return {
+        "MASTER_ADDR": "127.0.0.1",
+        "MASTER_PORT": str(ports[0]),
+        "WORLD_SIZE": str(len(ports) - 1),
+        "RANK": str(rank),
+    }
 
 
 class TorchAdapter(Adapter):
@@ -59,9 +76,11 @@ class TorchAdapter(Adapter):
             yield kernels
         warned = set(_WARNING.findall("\n".join(lines)))
         self._warned |= warned
+        # An operator calls its own `out` form under the same name, and that is one call.
         found = [
             event.name
             for event in trace.function_events
+            if not any(child.name == event.name for child in event.cpu_children)
             if any(child.name == _COPIES[0] for child in event.cpu_children)
             or (event.name in self._warned and _copies(event))
         ]
@@ -72,10 +91,78 @@ class TorchAdapter(Adapter):
         parameter = torch.from_numpy(weight).to(self.device).requires_grad_()
         product = torch.from_numpy(x).to(self.device) @ parameter
         product.mean().backward()
-        return self._array(product), self._array(parameter.grad), product.device.type
+        return self.array(product), self.array(parameter.grad), product.device.type
 
     def own_check(self) -> tuple[bool, str] | None:
         return None
+
+    def use(self, device: str) -> None:
+        """A torch tensor always names its device."""
+
+    def tensor(self, array: Array, device: str, trained: bool = False) -> Any:
+        return self.torch.tensor(array).to(device).requires_grad_(trained)
+
+    def copy(self, tensor: Any, device: str) -> Any:
+        return tensor.to(device)
+
+    def layers(self) -> Any:
+        functional = self.torch.nn.functional
+        return SimpleNamespace(
+            conv=lambda x, weight: functional.conv2d(x, weight, padding=1),
+            max_pool=lambda x: functional.max_pool2d(x, 2),
+            upsample=lambda x: functional.interpolate(x, scale_factor=2, mode="bilinear"),
+            batch_norm=lambda x: functional.batch_norm(x, None, None, training=True),
+            layer_norm=lambda x: functional.layer_norm(x, x.shape[-1:]),
+            concat=lambda tensors: self.torch.cat(tensors, 1),
+            permute=lambda x, order: x.permute(order),
+            relu=functional.relu,
+            gelu=functional.gelu,
+            softmax=lambda x: x.softmax(-1),
+            cross_entropy=functional.cross_entropy,
+        )
+
+    def optimiser(self, weights: list[Any]) -> Callable[[Any], None]:
+        adam = self.torch.optim.Adam(weights, 1e-3)
+
+        def descend(loss: Any) -> None:
+            loss.backward()
+            adam.step()
+            adam.zero_grad()
+
+        return descend
+
+    def join_group(self) -> str:
+        distributed = self.torch.distributed
+        known = getattr(distributed.Backend, "default_device_backend_map", {})
+        backend = "hccl" if self.device == "npu" else known.get(self.device, "gloo")
+        if hasattr(getattr(self.torch, self.device), "set_device"):
+            getattr(self.torch, self.device).set_device(int(os.environ["RANK"]))
+        distributed.init_process_group(backend)
+        return str(backend)
+
+    def all_reduce(self, array: Array) -> Array:
+        tensor = self.tensor(array, self.device)
+        self.torch.distributed.all_reduce(tensor)
+        return self.array(tensor)
+
+    def parallel_check(self) -> None:
+        nn = self.torch.nn
+        layer = nn.parallel.DistributedDataParallel(nn.Linear(4, 2).to(self.device))
+        layer(self.torch.ones(2, 4).to(self.device)).mean().backward()
+
+    def profile(self, work: Callable[[], Any], path: str) -> None:
+        own = "torch_npu" in self.imports
+        module = importlib.import_module("torch_npu.profiler") if own else self.torch.profiler
+        kinds = module.ProfilerActivity
+        device = kinds.NPU if own else kinds.PrivateUse1
+        with module.profile(activities=[kinds.CPU, device]) as done:
+            work()
+        done.export_chrome_trace(path)
+
+    def has_operator(self, name: str) -> bool:
+        return any(
+            hasattr(getattr(self.torch.ops, space), name.split(".")[0]) for space in ("npu", "aten")
+        )
 
     def operators(self, quick: bool) -> list[str]:
         return [name for name in torch_ops.database() if not quick or name in torch_ops.QUICK]
@@ -121,7 +208,7 @@ class TorchAdapter(Adapter):
             tensors = self._tensors(result)
             if op.split(".")[0] in torch_ops.VALUES_THEN_INDICES:
                 tensors = tensors[:1]
-            evaluation.outputs += map(self._array, tensors)
+            evaluation.outputs += map(self.array, tensors)
             evaluation.fell_back += fell_back
         if not evaluation.outputs:
             raise ValueError(f"{op} gives no tensor")
@@ -135,7 +222,7 @@ class TorchAdapter(Adapter):
             return [self.torch.tensor(result)]
         return [result] if isinstance(result, self.torch.Tensor) else []
 
-    def _array(self, tensor: Any) -> Array:
+    def array(self, tensor: Any) -> Array:
         tensor = tensor.detach().cpu().resolve_conj().resolve_neg()
         tensor = tensor.to_dense() if tensor.layout != self.torch.strided else tensor
         return (tensor.float() if tensor.dtype == self.torch.bfloat16 else tensor).numpy()

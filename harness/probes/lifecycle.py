@@ -1,0 +1,145 @@
+"""How long a process takes to import, compute and exit, with one card and with all of them."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import json
+import os
+import re
+import signal
+import struct
+import subprocess
+import sys
+import tempfile
+import time
+from typing import Iterator
+
+from . import adapters
+from .records import Record, verdict
+from .worker import WorkerError, describe_exit
+
+_IN_OPEN = 0x20
+_TRIES = 3
+
+
+def run(request: Record, options: Record) -> Record:
+    count = request["device_count"]
+    one_card = adapters.module(request["framework"]).one_card_environment(request["device"])
+    settings = {"one": one_card, **({"all": {}} if count > 1 else {})}
+    found: dict[str, Record] = {}
+    for name, env in settings.items():
+        bare, working = (_measure(request, options, env, compute) for compute in (False, True))
+        found[name] = {
+            "import_seconds": bare["import"],
+            "exit_seconds": bare["exit"],
+            "first_op_seconds": working["first_op"],
+            "exit_after_op_seconds": working["exit"],
+            # If even an operator opens no node, then this driver cannot be watched that way.
+            "touched_by_import": bare["touched"] if working["touched"] else None,
+        }
+
+    def per_card(key: str) -> float:
+        return float(round((found["all"][key] - found["one"][key]) / (count - 1), 3))
+
+    def faults() -> list[str]:
+        slowest = max(entry["import_seconds"] for entry in found.values())
+        late = []
+        if options["max_import"] and slowest > options["max_import"]:
+            late.append(
+                f"the import takes {slowest:.1f} s, over the {options['max_import']:g} s allowed"
+            )
+        if count > 1 and per_card("exit_seconds") > options["max_exit_per_card"]:
+            late.append(
+                f"a bare import takes {per_card('exit_seconds'):.1f} s longer to exit for "
+                "each extra card, "
+                f"over the {options['max_exit_per_card']:g} s allowed"
+            )
+        return [] if request["emulated"] else late
+
+    # A busy host only ever adds time, so near or past a limit the best of several runs counts.
+    for _ in range(_TRIES - 1):
+        near = count > 1 and abs(per_card("exit_seconds")) > options["max_exit_per_card"] / 2
+        for name, env in settings.items() if near or faults() else ():
+            again = _measure(request, options, env, compute=False)
+            for key in ("import", "exit"):
+                found[name][f"{key}_seconds"] = min(found[name][f"{key}_seconds"], again[key])
+    widest = found.get("all", found["one"])
+    touched = widest["touched_by_import"]
+    summary = f"import {widest['import_seconds']:.1f} s, exit {widest['exit_seconds']:.1f} s"
+    summary += f", first operator {widest['first_op_seconds']:.2f} s"
+    summary += "" if touched is None else f"; a bare import touches {len(touched)} of {count} cards"
+    extra = {key: per_card(key) for key in widest if key.endswith("seconds")} if count > 1 else None
+    return verdict(faults(), summary, cards=count, visible=found, per_extra_card=extra)
+
+
+def _measure(request: Record, options: Record, env: dict[str, str], compute: bool) -> Record:
+    subject = json.dumps({key: request[key] for key in ("framework", "device", "imports")})
+    with tempfile.NamedTemporaryFile("r") as report, _watching(options["nodes"]) as touched:
+        command = [sys.executable, "-m", __name__, subject, report.name, "compute" * compute]
+        process = subprocess.Popen(command, env={**os.environ, **env}, start_new_session=True)
+        # A timer, because waiting with a timeout polls, and would blur the moment of exit.
+        signal.signal(signal.SIGALRM, lambda *_: os.killpg(process.pid, signal.SIGKILL))
+        signal.setitimer(signal.ITIMER_REAL, options["timeout"])
+        code = process.wait()
+        ended = time.monotonic()
+        hung = not signal.setitimer(signal.ITIMER_REAL, 0)[0]
+        text = report.read()
+    if code or not text:
+        what = "a process that ran one operator" if compute else "a bare import"
+        how = f"did not end within {options['timeout']:g} s" if hung else describe_exit(code)
+        raise WorkerError(
+            "timeout" if hung else "crash", f"{what} {how}{' on its way out' * bool(text)}", ""
+        )
+    times = json.loads(text)
+    times["exit"] = ended - times.pop("last")
+    return {**{key: round(value, 3) for key, value in times.items()}, "touched": touched}
+
+
+@contextlib.contextmanager
+def _watching(prefix: str) -> Iterator[list[int]]:
+    """A list that, after the block, holds each N for which the file PREFIXN was opened."""
+    numbers: list[int] = []
+    libc = ctypes.CDLL(None)
+    watcher = libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC)
+    folder, stem = os.path.split(os.path.abspath(prefix))
+    libc.inotify_add_watch(watcher, os.fsencode(folder), _IN_OPEN)
+    try:
+        yield numbers
+        names = set()
+        with contextlib.suppress(OSError):  # There are no more events, or there is no inotify.
+            while True:
+                events = os.read(watcher, 1 << 16)
+                while events:
+                    end = 16 + struct.unpack_from("I", events, 12)[0]
+                    names.add(os.fsdecode(events[16:end].rstrip(b"\0")))
+                    events = events[end:]
+        numbers += sorted(
+            int(n[len(stem) :]) for n in names if re.fullmatch(re.escape(stem) + r"\d+", n)
+        )
+    finally:
+        with contextlib.suppress(OSError):
+            os.close(watcher)
+
+
+def _live(subject: str, report: str, compute: str) -> None:
+    """The measured process. It ends as a user's does, with every exit handler."""
+    described = json.loads(subject)
+    started = time.monotonic()
+    package = adapters.import_all(described["framework"], described["imports"])
+    times = {"import": time.monotonic() - started}
+    if compute:
+        import numpy as np
+
+        adapter = adapters.module(described["framework"]).ADAPTER(package, described["device"])
+        started = time.monotonic()
+        adapter.use(adapter.device)
+        x = adapter.tensor(np.ones(4, "float32"), adapter.device)
+        adapter.array(x * x)
+        times["first_op"] = time.monotonic() - started
+    with open(report, "w") as file:
+        json.dump({**times, "last": time.monotonic()}, file)
+
+
+if __name__ == "__main__":
+    _live(*sys.argv[1:])

@@ -1,0 +1,137 @@
+"""Does profiling yield anything? These calls log errors and return, so only effects are checked."""
+
+from __future__ import annotations
+
+import importlib
+import json
+import os
+import tempfile
+from typing import Any
+
+import numpy as np
+
+from .adapters import Adapter
+from .records import Record, artifact, verdict
+from .worker import Note, Worker, WorkerError
+
+_DYNAMIC = "torch_npu.profiler.dynamic_profile"
+_TRACE = "trace.json"
+
+
+def run(request: Record, options: Record) -> Record:
+    checks: list[Record] = []
+    timed_out = False
+    with Worker(request) as worker:
+        dynamic = worker.call(has_dynamic_profiler, options["timeout"])
+        for name in (name for name in CHECKS if name in options["checks"]):
+            if name != "trace" and not dynamic:
+                continue
+            try:
+                status, detail = worker.call(CHECKS[name], options["timeout"])
+            except WorkerError as error:
+                status, detail = "failed", error.detail
+                timed_out |= error.kind == "timeout"
+            checks.append({"name": name, "status": status, "detail": detail})
+            worker.stop()  # A profiler's state lasts as long as its process.
+    faults = ["{name}: {detail}".format(**check) for check in checks if check["status"] == "failed"]
+    passed = [check for check in checks if check["status"] == "passed"]
+    record = verdict(
+        faults,
+        "; ".join(c["detail"] for c in passed) or "no check applies",
+        checks=checks,
+        timed_out=timed_out,
+    )
+    return record if faults or passed else {**record, "status": "skipped"}
+
+
+def _outcome(passed: object, good: str, bad: str) -> tuple[str, str]:
+    return ("passed", good) if passed else ("failed", bad)
+
+
+def trace(adapter: Adapter, note: Note) -> tuple[str, str]:
+    """In the worker, as are the rest."""
+    adapter.use(adapter.device)
+    x, path = adapter.tensor(np.ones((8, 8), "float32"), adapter.device), artifact(_TRACE)
+    adapter.profile(lambda: [adapter.array(x @ x) for _ in range(3)], str(path))
+    if not path.is_file():
+        return "failed", "the profiler wrote no trace"
+    written = json.loads(path.read_text(errors="replace"))
+    events = [
+        e
+        for e in (written.get("traceEvents", []) if isinstance(written, dict) else written)
+        if e.get("ph") == "X"
+    ]
+    ours = [
+        event
+        for event in events
+        if any(w in str(event.get("name")).lower() for w in ("matmul", "::mm"))
+    ]
+    kernels = sum(str(event.get("cat")).lower() == "kernel" for event in events)
+    good = f"the trace has {len(events)} events, {kernels} of them from the device"
+    return _outcome(
+        ours, good, f"the trace has {len(events)} events, and none for the operator that ran"
+    )
+
+
+def has_dynamic_profiler(adapter: Adapter, note: Note) -> bool:
+    try:
+        return "torch_npu" in adapter.imports and bool(importlib.import_module(_DYNAMIC))
+    except ImportError:
+        return False
+
+
+def _started() -> tuple[Any, Any, str]:
+    """The module after `init`, the object that holds its state, and the folder that it watches."""
+    module: Any = importlib.import_module(_DYNAMIC)
+    folder = tempfile.mkdtemp(dir=os.getcwd())
+    module.init(folder)
+    return module, module._DynamicProfile(), folder
+
+
+def init(adapter: Adapter, note: Note) -> tuple[str, str]:
+    made = os.path.isfile(os.path.join(_started()[2], "profiler_config.json"))
+    return _outcome(made, "init writes its configuration", "no profiler_config.json was written")
+
+
+def step(adapter: Adapter, note: Note) -> tuple[str, str]:
+    module, state, _ = _started()
+    module.step()
+    module.step()
+    return _outcome(
+        state.cur_step == 2, "step counts", f"two steps were counted as {state.cur_step}"
+    )
+
+
+def start(adapter: Adapter, note: Note) -> tuple[str, str]:
+    module, state, _ = _started()
+    if not hasattr(module, "start"):
+        return "skipped", "this release has no start()"
+    module.start()
+    first = state.prof
+    if first is None:
+        return "failed", "no profiler was started"
+    module.start()
+    return _outcome(
+        state.prof is first,
+        "a repeated start is ignored",
+        "a repeated start replaced the running profiler",
+    )
+
+
+def set_state(adapter: Adapter, note: Note) -> tuple[str, str]:
+    module: Any = importlib.import_module(_DYNAMIC)
+    if not hasattr(module, "set_state"):
+        return "skipped", "this release has no set_state()"
+    counts = []
+    for given in (7, -1):
+        module.set_state({"cur_step": given})
+        counts.append(module._DynamicProfile().cur_step)
+    good = "set_state resumes the count, and ignores a negative one"
+    return _outcome(
+        counts == [7, 7],
+        good,
+        f"setting 7 and then -1 left the count at {counts[0]} and then {counts[1]}",
+    )
+
+
+CHECKS = {check.__name__: check for check in (trace, init, step, start, set_state)}

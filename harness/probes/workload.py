@@ -1,0 +1,172 @@
+"""Train small networks on the device and on the CPU: the same losses, how fast, and what fell back?"""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import os
+import re
+import runpy
+import statistics
+import sys
+import time
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from . import models
+from .adapters import Adapter
+from .records import Record, listed, verdict
+from .worker import Note, Worker, WorkerError
+
+_LOSS = re.compile(r"(?i)\bloss\s*[:=]\s*\[?(-?(?:\d+\.?\d*(?:e[-+]?\d+)?|nan|inf))")
+
+
+def run(request: Record, options: Record) -> Record:
+    runs = {name: (train, {"model": name, "steps": options["steps"]}) for name in options["models"]}
+    results: dict[str, Record] = {}
+    with Worker(request) as worker:
+        for name, (function, arguments) in runs.items():
+            results[name] = _compare(worker, function, arguments, options, request["emulated"])
+        if options["script"]:
+            results["script"] = _compare(
+                worker, run_script, {"path": options["script"]}, options, request["emulated"]
+            )
+    calls: Counter[str] = Counter()
+    for result in results.values():
+        calls.update(result.get("fell_back", {}))
+    ranked: list[Record] = [
+        {
+            "kernel": kernel,
+            "calls": count,
+            "in": [n for n, r in results.items() if kernel in r.get("fell_back", {})],
+        }
+        for kernel, count in sorted(calls.items(), key=lambda item: (-item[1], item[0]))
+    ]
+    faults = [f"{name}: {result['fault']}" for name, result in results.items() if "fault" in result]
+    advice = (
+        f"{len(ranked)} kernels fell back; implement first: "
+        f"{listed([r['kernel'] for r in ranked], 3)}"
+    )
+    return verdict(
+        faults or ([] if results else ["no model or script was chosen"]),
+        f"the losses match the CPU's; {advice if ranked else 'no kernel fell back'}",
+        models=results,
+        implement_first=ranked,
+        timed_out=any(result.get("timed_out") for result in results.values()),
+    )
+
+
+def _compare(
+    worker: Worker, function: Any, arguments: Record, options: Record, emulated: bool
+) -> Record:
+    measured = []
+    for on_cpu in (True, False):
+        if function is run_script:
+            worker.stop()  # A script may change anything in its process.
+        try:
+            measured.append(worker.call(function, options["timeout"], on_cpu=on_cpu, **arguments))
+        except WorkerError as error:
+            return {
+                "fault": f"{error.detail}{' (on the CPU)' * on_cpu}",
+                "timed_out": error.kind == "timeout",
+            }
+    cpu, device = measured
+    speedup = cpu["step_seconds"] / device["step_seconds"]
+    result = {
+        **device,
+        "cpu_losses": cpu["losses"],
+        "cpu_step_seconds": cpu["step_seconds"],
+        "speedup": round(speedup, 3),
+    }
+    got, want = (np.array(side["losses"], float) for side in (device, cpu))
+    fallbacks = sum(device["fell_back"].values())
+    if not len(want):
+        result["fault"] = "it printed no `loss: NUMBER` line to compare"
+    elif len(got) != len(want):
+        result["fault"] = f"{len(got)} losses, but {len(want)} on the CPU"
+    elif not np.allclose(got, want, rtol=options["tolerance"], atol=1e-4):
+        step = int(np.argmin(np.isclose(got, want, rtol=options["tolerance"], atol=1e-4)))
+        result["fault"] = (
+            f"the loss at step {step + 1} is {got[step]:.4g}, but {want[step]:.4g} on the CPU"
+        )
+    elif options["max_fallbacks"] is not None and fallbacks > options["max_fallbacks"]:
+        result["fault"] = (
+            f"{fallbacks} calls fell back, over the {options['max_fallbacks']:g} allowed"
+        )
+    elif speedup < options["min_speedup"] and not emulated:
+        result["fault"] = (
+            f"{speedup:.2g} times the CPU's speed, under the {options['min_speedup']:g} required"
+        )
+    return result
+
+
+def _plain(loss: float) -> float | None:
+    return loss if np.isfinite(loss) else None  # JSON has no NaN.
+
+
+def train(adapter: Adapter, note: Note, model: str, steps: float, on_cpu: bool) -> Record:
+    """In the worker. Fallbacks are those of the first step, which is not timed."""
+    device = "cpu" if on_cpu else adapter.device
+    adapter.use(device)
+    inputs, labels, first = models.data(model)
+    x, y = adapter.tensor(inputs, device), adapter.tensor(labels, device)
+    weights = {name: adapter.tensor(array, device, trained=True) for name, array in first.items()}
+    nn, descend = adapter.layers(), adapter.optimiser(list(weights.values()))
+
+    def step() -> float | None:
+        loss = nn.cross_entropy(models.MODELS[model][0](nn, weights, x), y)
+        descend(loss)
+        return _plain(float(adapter.array(loss).reshape(-1)[0]))  # Reading it waits for the device.
+
+    with adapter.watch_fallback() as fell_back:
+        losses = [step()]
+    times = []
+    for _ in range(max(int(steps) - 1, 1)):
+        started = time.perf_counter()
+        losses.append(step())
+        times.append(time.perf_counter() - started)
+    return {
+        "losses": losses,
+        "step_seconds": statistics.median(times),
+        "fell_back": Counter(fell_back),
+    }
+
+
+class _Losses(io.TextIOBase):
+    """Passes a script's output on, and notes each loss and when it was printed."""
+
+    def __init__(self) -> None:
+        self.seen: list[tuple[float, float]] = []
+        self._line = ""
+
+    def write(self, text: str) -> int:
+        os.write(1, text.encode(errors="replace"))
+        *lines, self._line = re.split(r"[\r\n]", self._line + text)
+        self.seen += [
+            (time.perf_counter(), float(v)) for line in lines for v in _LOSS.findall(line)
+        ]
+        return len(text)
+
+
+def run_script(adapter: Adapter, note: Note, path: str, on_cpu: bool) -> Record:
+    """In the worker: the user's script. Fallbacks are those of the whole run."""
+    device = os.environ["CANN_MATRIX_DEVICE"] = "cpu" if on_cpu else adapter.device
+    adapter.use(device)
+    sys.argv, sys.path[0] = [path], os.path.dirname(os.path.abspath(path))
+    output, started = _Losses(), time.perf_counter()
+    with adapter.watch_fallback() as fell_back, contextlib.redirect_stdout(output):
+        try:
+            runpy.run_path(path, run_name="__main__")
+        except SystemExit as stop:
+            if stop.code:
+                raise RuntimeError(f"the script exited with {stop.code}") from None
+    moments = [moment for moment, _ in output.seen]
+    times = np.diff(moments) if len(moments) > 1 else [time.perf_counter() - started]
+    losses = [_plain(loss) for _, loss in output.seen]
+    return {
+        "losses": losses,
+        "step_seconds": float(np.median(times)),
+        "fell_back": Counter(fell_back),
+    }

@@ -1,0 +1,53 @@
+"""The request that the probes get, and the user's files that it names."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from harness import files
+from harness.matrix.probe_options import FILE_OPTIONS
+from harness.matrix.targets import locate
+from harness.run.context import EMULATION_SLOWDOWN, CellRun
+from harness.run.sources import clean_files
+
+
+def prepare_request(cell: CellRun) -> tuple[dict[str, Any], dict[str, Path]]:
+    """The request, and the files to copy in, by the names that it has for them."""
+    target = cell.job.definition
+    probes = target.probes.chosen()
+    copies: dict[str, Path] = {}
+    for name, options in probes.items():
+        options["timeout"] *= EMULATION_SLOWDOWN if cell.result.emulated else 1
+        for key in (key for key in FILE_OPTIONS if options.get(key)):
+            path = locate(options[key], options[key])
+            options[key] = place = f"user/{name}/{path.name}"
+            if path.is_dir():
+                inside = clean_files(path, cell.run.own_files)
+                copies |= {f"{place}/{n}": path / n for n in inside if (path / n).is_file()}
+            else:
+                copies[place] = path
+    request = {
+        "framework": target.framework,
+        "device": target.device or ("npu" if "chip" in cell.job.axes else ""),
+        "imports": target.imports,
+        "emulated": cell.result.emulated,
+        "import_timeout": probes["verify"]["timeout"],
+        "probes": probes,
+    }
+    return request, copies
+
+
+def fingerprint(copies: dict[str, Path]) -> dict[str, str]:
+    return {name: files.file_digest(path) for name, path in copies.items()}
+
+
+def cards_wanted(request: dict[str, Any]) -> int:
+    probes = request["probes"]
+    return (
+        int(probes["multi-card"]["cards"])
+        if "multi-card" in probes
+        else 2
+        if "lifecycle" in probes
+        else 1
+    )

@@ -1,0 +1,82 @@
+"""Real CPU torch, from conda-forge: the package index has only a CUDA build of several GB."""
+
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from support import ROOT
+
+from harness.matrix.probe_options import Probes
+from harness.run.payload import PROBES, probe_files
+
+HERE = Path(__file__).parent
+VERSION = "2.13.0"
+
+
+@pytest.fixture(scope="session")
+def torch_env():
+    prefix = Path(os.environ.get("CANN_MATRIX_TORCH_ENV") or ROOT / ".nox/torch")
+    if not (prefix / "npu/torch_npu").is_dir():
+        if not shutil.which("micromamba"):
+            pytest.fail("these tests install torch with micromamba; put it on the PATH")
+        packages = [f"pytorch-cpu={VERSION}", "python=3.11", "numpy", "pip"]
+        subprocess.run(
+            ["micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", *packages],
+            check=True,
+        )
+        pip = [prefix / "bin/python", "-m", "pip", "install", "-q"]
+        subprocess.run([*pip, "expecttest", "pyyaml"], check=True)
+        subprocess.run(
+            [*pip, "--no-deps", "--target", prefix / "npu", f"torch-npu=={VERSION}"], check=True
+        )
+    return prefix
+
+
+@pytest.fixture(scope="session")
+def toy(torch_env):
+    """The variables under which `import toy` gives the device."""
+    library = torch_env / "libtoy.so"
+    if not library.exists() or library.stat().st_mtime < (HERE / "backend.cpp").stat().st_mtime:
+        lib = torch_env / "lib"
+        flags = [
+            "-std=c++20",
+            "-shared",
+            "-fPIC",
+            f"-I{torch_env}/include",
+            f"-L{lib}",
+            f"-Wl,-rpath,{lib}",
+        ]
+        subprocess.run(
+            ["c++", *flags, HERE / "backend.cpp", "-lc10", "-ltorch_cpu", "-o", library], check=True
+        )
+    return {"TOY_LIBRARY": str(library), "PYTHONPATH": str(HERE)}
+
+
+@pytest.fixture
+def probes(torch_env, tmp_path):
+    """Runs the probe package as a container would, and gives the records."""
+    for name, code in probe_files().items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_bytes(code)
+
+    def run(env, wanted, **request):
+        defaults = Probes.model_construct().chosen()
+        chosen = {name: {**defaults[name], **options} for name, options in wanted.items()}
+        whole = {
+            "framework": "torch",
+            "imports": [],
+            "emulated": False,
+            "import_timeout": 600,
+            **request,
+        }
+        (tmp_path / "request.json").write_text(json.dumps({**whole, "probes": chosen}))
+        command = [torch_env / "bin/python", "-m", PROBES, "request.json", "records"]
+        subprocess.run(command, cwd=tmp_path, env={**os.environ, **env}, check=True)
+        return {
+            name: json.loads((tmp_path / f"records/{name}.json").read_text()) for name in chosen
+        }
+
+    return run
