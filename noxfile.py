@@ -24,6 +24,12 @@ def matrix(session: nox.Session) -> None:
 
 
 @nox.session
+def nightly(session: nox.Session) -> None:
+    """Run every shard, merge, write the page, and gate on regressions."""
+    run(session, "cann-matrix", "nightly", *session.posargs)
+
+
+@nox.session
 def render(session: nox.Session) -> None:
     """Refresh the generated files: images/ and the JSON Schema."""
     run(session, "cann-matrix", "render", *session.posargs)
@@ -42,6 +48,7 @@ def lint(session: nox.Session) -> None:
 @nox.session
 def tests(session: nox.Session) -> None:
     """Run the tests, those with real containers included."""
+    session.run(str(ROOT / "scripts/test-tools"), log=False)
     run(session, "pytest", *session.posargs)
 
 
@@ -61,6 +68,7 @@ def torch(session: nox.Session) -> None:
 def bench(session: nox.Session) -> None:
     """Run the benchmarks whose figures are in docs/performance.md."""
     run(session, "python", "benchmarks/ops.py", *session.posargs)
+    run(session, "python", "benchmarks/page.py")
 
 
 @nox.session

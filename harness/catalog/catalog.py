@@ -12,7 +12,7 @@ from packaging.version import InvalidVersion, Version
 from harness.catalog.model import CatalogFile, CatalogRule, Pair, Release, Statement
 from harness.catalog.names import Names, bare_chip
 from harness.catalog.versions import parse_cann
-from harness.matrix.axes import PLACEHOLDER, Axes, Test, compile_test, matches
+from harness.matrix.axes import PLACEHOLDER, Axes, Test, compile_test, compile_when, matches
 
 R = TypeVar("R", bound=CatalogRule)
 _PACKAGES = ("toolkit", "kernels", "nnal")  # The order in which they must be installed.
@@ -207,9 +207,7 @@ class Catalog:
         for rule in rules:
             if rule.for_ in ("", subject):
                 if id(rule) not in self._tests:
-                    self._tests[id(rule)] = {
-                        a: compile_test(a, p, self.names) for a, p in rule.when.items()
-                    }
+                    self._tests[id(rule)] = compile_when(rule.when, self.names)
                 if matches(self._tests[id(rule)], axes):
                     yield rule
 

@@ -10,19 +10,31 @@ from typing import Any
 from harness.cli.inspect import read_wheel
 from harness.cli.options import add_shared, out_folder, print_json
 from harness.errors import InputError
+from harness.history.changes import compare_results
 from harness.matrix.cells import find
 from harness.report.record import Inspection, read_results
+from harness.report.terminal import changes_text
 from harness.stages.log import printable
 from harness.wheels.changes import LISTS, compare_wheels, losses_and_gains
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     for name in ("old", "new"):
-        parser.add_argument(name, metavar=name.upper(), help="a wheel, or a cell of the last run")
+        parser.add_argument(
+            name,
+            metavar=name.upper(),
+            help="a results file or its folder, a wheel, or a cell of the last run",
+        )
     add_shared(parser, "out", "json")
 
 
 def execute(args: argparse.Namespace) -> int:
+    paths = [Path(name) for name in (args.old, args.new)]
+    if any(path.is_dir() or path.suffix in (".json", ".gz") for path in paths):
+        old, new = (read_results(p / "results.json" if p.is_dir() else p).cells for p in paths)
+        found = compare_results(old, new)
+        print(found.model_dump_json(indent=1) if args.json else changes_text(found))
+        return 1 if found.regressions else 0
     changes = compare_wheels(*(_wheel(name, out_folder(args)) for name in (args.old, args.new)))
     if args.json:
         regressions, fixes = losses_and_gains(changes)

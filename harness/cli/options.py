@@ -11,8 +11,12 @@ from typing import TYPE_CHECKING, Any
 
 import platformdirs
 
+from harness.errors import InputError
+
 if TYPE_CHECKING:
+    from harness.history.archive import History
     from harness.plan.plan import Job, Plan
+    from harness.report.record import Results
     from harness.run.session import Options
 
 
@@ -46,6 +50,15 @@ def add_shared(parser: argparse.ArgumentParser, *shown: str) -> None:
         help="only these cells; repeatable. The axis may be target or id, and the value a range",
     )
     add("--out", type=_path, metavar="DIR", help="the output folder (default: reports)")
+    add("--history", type=_path, metavar="DIR", help="default: history, in the output folder")
+    add(
+        "--retries",
+        type=int,
+        choices=range(6),
+        default=0,
+        metavar="N",
+        help="try a failed cell again; a pass is then flaky",
+    )
     add("--cache", type=_path, default=cache, metavar="DIR", help="default: %(default)s")
     add(
         "--engine",
@@ -78,6 +91,25 @@ def out_folder(args: argparse.Namespace) -> Path:
     return args.out or Path("reports")
 
 
+def open_history(args: argparse.Namespace) -> History:
+    from harness.history.archive import History
+
+    return History(args.history or out_folder(args) / "history")
+
+
+def last_results(args: argparse.Namespace) -> Results:
+    """The selected cells of the output folder's record."""
+    from harness.matrix.cells import select
+    from harness.report.record import read_results
+
+    path = out_folder(args) / "results.json"
+    if not path.exists():
+        raise InputError(f"there is no {path}; `cann-matrix run` first, or name its --out")
+    results = read_results(path)
+    results.keep(select(results.cells, args.select))
+    return results
+
+
 def load_selection(args: argparse.Namespace) -> tuple[Plan, list[Job]]:
     from harness.matrix.cells import select
     from harness.plan.plan import make_plan
@@ -101,6 +133,7 @@ def run_options(args: argparse.Namespace) -> Options:
         emulate=args.emulate,
         without_cards=args.without_cards,
         accept_licence=args.accept_licence,
+        retries=args.retries,
     )
 
 

@@ -3,19 +3,36 @@
 from __future__ import annotations
 
 import argparse
+import json
 from collections import defaultdict
 
 from harness.cli.options import add_shared, load_selection, print_json
+from harness.plan.shards import make_shards
 from harness.report.pivot import plural
 from harness.report.terminal import wrap
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--github", action="store_true", help="print the job matrix for GitHub Actions"
+    )
     add_shared(parser, "file", "select", "json")
 
 
 def execute(args: argparse.Namespace) -> int:
     plan, jobs = load_selection(args)
+    if args.github:
+        entries = [
+            {
+                "shard": s.name,
+                "runner": s.labels,
+                "cells": len(s.jobs),
+                "minutes": 1200 if "self-hosted" in s.labels else 350,
+            }
+            for s in make_shards(plan, jobs)
+        ]
+        print(json.dumps({"include": entries}))
+        return 0
     builds: dict[str, list[str]] = defaultdict(list)
     runtimes: dict[object, list[str]] = defaultdict(list)
     for job in jobs:

@@ -5,15 +5,17 @@ from __future__ import annotations
 import argparse
 import sys
 
-from harness.cli.options import add_shared, load_selection, run_options
-from harness.errors import Interrupted
+from harness.cli.options import add_shared, load_selection, open_history, run_options
+from harness.errors import InputError, Interrupted, suggest
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--shard", metavar="NAME", help="only this shard of `plan --github`")
     add_shared(parser)
 
 
-def execute(args: argparse.Namespace) -> int:
+def execute(args: argparse.Namespace, quiet: bool = False) -> int:
+    from harness.plan.shards import make_shards
     from harness.report.folder import OutputFolder
     from harness.report.pivot import plural
     from harness.report.progress import Progress
@@ -22,7 +24,16 @@ def execute(args: argparse.Namespace) -> int:
     from harness.run.session import open_run, run_cells
 
     plan, jobs = load_selection(args)
+    if args.shard:
+        shards = {shard.name: shard.jobs for shard in make_shards(plan, jobs)}
+        if args.shard not in shards:
+            raise InputError(
+                f"--shard {args.shard}: there is no such shard; {suggest(args.shard, shards)}"
+            )
+        jobs = shards[args.shard]
     options = run_options(args)
+    history = open_history(args)
+    history.standing()  # A damaged history is refused before any work is done.
     folder = OutputFolder(options.out, plan.path.name, [job.id for job in plan.jobs])
     with (
         Progress(len(jobs), options.out, args.verbose) as progress,
@@ -43,9 +54,10 @@ def execute(args: argparse.Namespace) -> int:
         progress.say(
             f"Stages: {len(stages) - sum(stages.values())} run, {sum(stages.values())} reused"
         )
-    if args.json:
-        print(Results(cells=cells, wheels=run.inspections).model_dump_json(indent=1))
-    elif cells:
+    results = Results(cells=cells, wheels=run.inspections)
+    if args.json and not quiet:
+        print(results.model_dump_json(indent=1))
+    elif cells and not quiet:
         print(f"\n{support_table(cells)}", flush=True)
     if len(cells) < len(jobs):
         raise Interrupted(f"interrupted; {len(cells)} of {len(jobs)} cells ended and are saved")
@@ -54,6 +66,13 @@ def execute(args: argparse.Namespace) -> int:
         file=sys.stderr,
     )
     code = exit_code(cells)
+    if not args.shard:  # A shard is part of a run, which `merge` records.
+        changes = history.add(results, options.out, plan.settings.keep_runs)
+        if changes.regressions or changes.fixes:
+            counts = f"{plural(len(changes.regressions), 'regression')}, {len(changes.fixes)} fixed"
+            print(
+                f"Since the last run: {counts}. For the list: cann-matrix report", file=sys.stderr
+            )
     if code == 3:
         print("cann-matrix: no cell could run here; each has its reason", file=sys.stderr)
     return code

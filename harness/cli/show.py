@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import argparse
 
-from harness.cli.options import add_shared, out_folder
-from harness.errors import InputError
-from harness.matrix.cells import find, select
+from harness.cli.options import add_shared, last_results, out_folder
+from harness.matrix.cells import find
 from harness.report.detail import describe_cell
-from harness.report.record import read_results
 from harness.report.terminal import support_table
 
 
@@ -21,13 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> int:
-    out = out_folder(args)
-    if not (out / "results.json").exists():
-        raise InputError(
-            f"there is no {out / 'results.json'}; `cann-matrix run` first, or name its --out"
-        )
-    results = read_results(out / "results.json")
-    results.keep(select(results.cells, args.select))
+    out, results = out_folder(args), last_results(args)
     if args.cell is None:
         print(results.model_dump_json(indent=1) if args.json else support_table(results.cells))
     else:

@@ -76,6 +76,10 @@ def compile_test(axis: str, patterns: Iterable[str], names: Names | None = None)
     )
 
 
+def compile_when(when: Mapping[str, Iterable[str]], names: Names | None = None) -> dict[str, Test]:
+    return {axis: compile_test(axis, patterns, names) for axis, patterns in when.items()}
+
+
 def matches(tests: Mapping[str, Test], axes: Axes) -> bool:
     """Whether every test passes. An axis that the cell lacks matches nothing."""
     return all(axis in axes and test(axes[axis]) for axis, test in tests.items())

@@ -22,7 +22,7 @@ from harness.matrix.targets import named_axes, spell
 MAX_CELLS = 100_000
 _KEYWORDS = ("include", "exclude")
 _EXAMPLES = {"cann": "8.5.0", "chip": "910b"}
-_SECTIONS = ("targets", "settings", "probes", "matrix")
+_SECTIONS = ("targets", "settings", "probes", "matrix", "known_failures")
 
 Combination = dict[str, str]
 

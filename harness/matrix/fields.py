@@ -140,6 +140,12 @@ def _number(value: Any) -> float:
     return float(value)
 
 
+def _count(value: Any) -> int:
+    if not re.fullmatch(r"[1-9]\d{0,8}", text(value).strip(), re.ASCII):
+        raise ValueError(f"{shown(value)} is not a whole number of 1 or more")
+    return int(value)
+
+
 def _quantity(value: Any, units: dict[str, int], suffix: str, example: str) -> float:
     match = re.fullmatch(rf"(\d{{1,12}}(?:\.\d+)?) *([a-z]*?){suffix}", text(value).strip().lower())
     if not match or match[2] not in units or not float(match[1]):
@@ -161,6 +167,7 @@ Prose = Annotated[str, scalar(text)]
 Line = Annotated[str, scalar(line)]
 Flag = Annotated[bool, scalar(_flag, type=["boolean", "string"])]
 Number = Annotated[float, scalar(_number, type="number", minimum=0)]
+Count = Annotated[int, scalar(_count, type="integer", minimum=1)]
 Seconds = Annotated[float, scalar(duration, type=["string", "number"])]
 Size = Annotated[int, scalar(_size, type="string")]
 

@@ -8,11 +8,12 @@ from pathlib import Path
 from harness.catalog.catalog import Catalog
 from harness.catalog.load import load_catalog
 from harness.errors import InputError, suggest
+from harness.matrix.axes import compile_test, matches
 from harness.matrix.cells import Cell
 from harness.matrix.document import load_document
 from harness.matrix.expand import Expander
-from harness.matrix.fields import shown
-from harness.matrix.model import Document, Settings, Target
+from harness.matrix.fields import as_list, shown
+from harness.matrix.model import Document, KnownFailure, Settings, Target
 from harness.matrix.problems import Problems
 from harness.matrix.targets import gather_targets, locate
 
@@ -24,6 +25,7 @@ class Matrix:
     targets: dict[str, Target]
     settings: Settings
     catalog: Catalog
+    known_failures: list[KnownFailure]
 
 
 def load_matrix(path: Path, problems: Problems) -> Matrix:
@@ -50,6 +52,35 @@ def load_matrix(path: Path, problems: Problems) -> Matrix:
                 f"catalog: no pair is for {shown(subject)}; {suggest(subject, sorted(subjects))}",
             )
     cells = Expander(targets, catalog, problems).cells(document.matrix or [])
+    _check_selectors(document, cells, catalog, problems)
     return Matrix(
-        path=path, cells=cells, targets=targets, settings=document.settings, catalog=catalog
+        path=path,
+        cells=cells,
+        targets=targets,
+        settings=document.settings,
+        catalog=catalog,
+        known_failures=document.known_failures,
     )
+
+
+def _check_selectors(
+    document: Document, cells: list[Cell], catalog: Catalog, problems: Problems
+) -> None:
+    """The rules outside targets that pick cells: known failures, and runners."""
+    rules = [("known_failures", "reason", rule) for rule in document.known_failures]
+    for kind, needed, rule in (
+        *rules,
+        *(("runners", "labels", r) for r in document.settings.github.runners),
+    ):
+        where = next(iter(rule.when), None) or next(iter(as_list(getattr(rule, needed))), 1)
+        if not rule.when or not getattr(rule, needed):
+            problems.error(where, f"{kind}: each entry needs `when` and `{needed}`")
+        tests = {}
+        for axis, patterns in list(rule.when.items()):
+            try:
+                tests[axis] = compile_test(axis, patterns, catalog.names)
+            except ValueError as error:
+                problems.error(axis, f"when: {axis}: {error}")
+                rule.when[axis] = []
+        if not any(matches(tests, {"target": cell.target, **cell.axes}) for cell in cells):
+            problems.warn(where, f"{kind}: this entry matches no cell")

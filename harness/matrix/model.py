@@ -9,6 +9,7 @@ from pydantic import Field, WithJsonSchema
 from harness.matrix.document import Map, Text, placed
 from harness.matrix.fields import (
     SCALAR,
+    Count,
     Flag,
     Line,
     Many,
@@ -214,7 +215,28 @@ class Target(Shared):
 RULE_KEYS = ("wheel", "image", "indexes", "cmake", "make", "env", "apt", "pip", "unsupported")
 
 
+class Runner(Rule):
+    labels: Many[Line] = Field(default_factory=list)
+    shards: Count = 1
+
+
+class GitHub(Section):
+    shards: Count = 4
+    """The most jobs for each architecture's hosted runners."""
+    runners: Many[Runner] = Field(default_factory=list)
+    """Your own runners. A cell goes to the first whose `when` it matches."""
+
+
+class KnownFailure(Rule):
+    reason: Line = ""
+    probes: Many[Line] = Field(default_factory=list)
+    """Only these may fail. Anything, when absent."""
+
+
 class Settings(Shared):
+    keep_runs: Count = 90
+    """How many runs the history keeps. Each cell's last real result is kept regardless."""
+    github: GitHub = Field(default_factory=GitHub.model_construct)
     cards: CardSettings = Field(default_factory=CardSettings.model_construct)
     catalog: Line = ""
     """A file of your own releases, chips, pairs, images and checksums."""
@@ -260,6 +282,7 @@ class Document(Section):
     """One block of axes, or a list of blocks whose cells are joined."""
     targets: dict[Name, Target] = Field(default_factory=dict)
     probes: ProbeChoice = Field(default_factory=Probes.model_construct)
+    known_failures: Many[KnownFailure] = Field(default_factory=list)
     settings: Settings = Field(default_factory=Settings.model_construct)
 
 

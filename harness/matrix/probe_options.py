@@ -9,6 +9,7 @@ from pydantic import Field
 from harness.matrix.document import Empty, Map, Text, placed
 from harness.matrix.fields import (
     SCALAR,
+    Count,
     Flag,
     Line,
     Many,
@@ -68,7 +69,7 @@ class Workload(Probe):
     models: Many[Annotated[str, one_of(*MODELS)]] = Field(default_factory=lambda: list(MODELS))
     script: Line = ""
     """A Python file that trains on $CANN_MATRIX_DEVICE and prints `loss: NUMBER` at each step."""
-    steps: Number = 5
+    steps: Count = 5
     tolerance: Number = 0.02
     """Relative, on each step's loss."""
     min_speedup: Number = 0
@@ -81,7 +82,7 @@ class MultiCard(Probe):
     """A process per card: start-up, all-reduce, and the framework's parallel check."""
 
     timeout: Seconds = 600
-    cards: Number = 8
+    cards: Count = 8
     """The most cards to use."""
     max_start: Seconds = 0
 

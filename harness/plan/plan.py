@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from harness.catalog.catalog import Catalog
+from harness.matrix.axes import compile_when, matches
 from harness.matrix.cells import Cell, identify
 from harness.matrix.load import Matrix, load_matrix
-from harness.matrix.model import Settings, Target
+from harness.matrix.model import KnownFailure, Settings, Target
 from harness.matrix.problems import Problems
 from harness.matrix.targets import locate
 from harness.plan.recipe import Build, Recipe, Resolver
@@ -21,6 +22,7 @@ class Job(Cell):
     definition: Target
     recipe: Recipe
     build_name: str
+    known_failures: list[KnownFailure]
 
     @property
     def build(self) -> Build:
@@ -74,6 +76,9 @@ def make_plan(path: Path) -> Plan:
         _check_files(build, matrix.targets[name], problems)
     problems.raise_errors()
     names = _name_builds(matrix, recipes)
+    declared = [
+        (compile_when(rule.when, matrix.catalog.names), rule) for rule in matrix.known_failures
+    ]
     jobs = [
         Job(
             id=cell.id,
@@ -82,6 +87,9 @@ def make_plan(path: Path) -> Plan:
             implied=cell.implied,
             definition=matrix.targets[cell.target],
             recipe=recipe,
+            known_failures=[
+                r for tests, r in declared if matches(tests, {"target": cell.target, **cell.axes})
+            ],
             build_name=names.get(recipe.build, ""),
         )
         for cell, recipe in zip(matrix.cells, recipes, strict=True)

@@ -15,7 +15,7 @@ from harness.catalog.catalog import Catalog, Installer, Pairing
 from harness.catalog.model import Statement
 from harness.errors import suggest
 from harness.files import BUNDLED
-from harness.matrix.axes import PLACEHOLDER, Axes, Test, compile_test, matches
+from harness.matrix.axes import PLACEHOLDER, Axes, Test, compile_when, matches
 from harness.matrix.fields import shown
 from harness.matrix.model import ChoiceRule, ListRule, PackageRule, Rule, Target, Unsupported
 from harness.matrix.problems import Problems
@@ -213,9 +213,7 @@ class Resolver:
     def _applying(self, rules: Sequence[R]) -> Iterator[R]:
         for rule in rules:
             if id(rule) not in self._tests:
-                self._tests[id(rule)] = {
-                    a: compile_test(a, p, self._catalog.names) for a, p in rule.when.items()
-                }
+                self._tests[id(rule)] = compile_when(rule.when, self._catalog.names)
             if matches(self._tests[id(rule)], self._axes):
                 yield rule
 

@@ -72,7 +72,7 @@ def describe_cell(cell: CellResult, results: Results, out: Path, every_op: bool)
         parts.append(
             "\n".join([wrap(f"{name} {record['status']}: {record.get('summary', '')}"), *checks])
         )
-        parts += _operators(record, every_op) if record.get("cases") else []
+        parts += _operators(cell, every_op) if name == "ops" and cell.cases else []
         parts += _workloads(record) if record.get("models") else []
     return "\n\n".join(parts)
 
@@ -94,10 +94,10 @@ def _workloads(record: dict[str, Any]) -> Iterator[str]:
         yield table(ranked[:10], ["implement first", "calls", "in"])
 
 
-def _operators(record: dict[str, Any], every_op: bool) -> Iterator[str]:
-    cases = record["cases"]
-    counts = ", ".join(f"{count} {outcome}" for outcome, count in record["counts"].items() if count)
-    yield wrap(f"{len(cases)} cases of {record['operators']} operators: {counts}")
+def _operators(cell: CellResult, every_op: bool) -> Iterator[str]:
+    cases, record = cell.cases, cell.probes["ops"]
+    counts = ", ".join(f"{count} {outcome}" for outcome, count in cell.counts.items())
+    yield wrap(f"{len(cases)} cases: {counts}")
     if kernels := record.get("registered"):
         yield (
             f"The device registers {kernels['shared_with_cpu']} of the CPU's {kernels['cpu']} "

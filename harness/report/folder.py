@@ -16,7 +16,7 @@ from harness.report.record import CellResult, Inspection, Results, read_results
 class OutputFolder:
     """Each cell's latest result. A run replaces its own cells and keeps the others."""
 
-    def __init__(self, path: Path, matrix: str, planned: Sequence[str]) -> None:
+    def __init__(self, path: Path, matrix: str | None, planned: Sequence[str]) -> None:
         """Fails now, before any work, if the folder cannot be written or its record read."""
         self.results = path / "results.json"
         self.table = path / "support.md"

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 
 from tabulate import tabulate
 
-from harness.report.pivot import COVERAGE_KEY, describe_group, grids, tally
+from harness.history.changes import Changes, describe_changes
+from harness.report.pivot import COVERAGE_KEY, describe_group, entry, grids, tally
 from harness.report.record import CellResult
 from harness.stages.log import printable
 from harness.status import MEANINGS
@@ -30,7 +31,7 @@ def support_markdown(cells: Sequence[CellResult]) -> str:
         escape(f"{tally(cells)}. Evidence from {span}." if span else tally(cells)),
     ]
     for grid in grids(cells):
-        rows = [list(map(escape, (*names, *entries))) for names, entries in grid.rows]
+        rows = [list(map(escape, (*names, *map(entry, row)))) for names, row in grid.rows]
         headers = list(map(escape, (*grid.labels, *grid.columns)))
         parts += [
             f"## {escape(grid.title)}",
@@ -42,6 +43,16 @@ def support_markdown(cells: Sequence[CellResult]) -> str:
         f"- **{status}**: {meaning}" for status, meaning in MEANINGS.items() if status in present
     ]
     return "\n\n".join([*parts, "## Key", "\n".join([*key, f"- {COVERAGE_KEY}"])]) + "\n"
+
+
+def changes_markdown(changes: Changes) -> str:
+    parts = [
+        "# Changes since the last run",
+        f"{len(changes.regressions)} regressions, {len(changes.fixes)} fixes.",
+    ]
+    for title, lines in describe_changes(changes, 100):
+        parts += [f"## {title}", "\n".join(f"- {escape(line)}" for line in lines)]
+    return "\n\n".join(parts) + "\n"
 
 
 def _note(group: list[CellResult]) -> str:

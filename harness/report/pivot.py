@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,27 +18,54 @@ COVERAGE_KEY = "n/m native: of m operator cases (operator, dtype, direction), n 
 
 @dataclass(frozen=True, kw_only=True)
 class Grid:
-    title: str
+    target: str
+    ascend: bool
+    fixed: dict[str, str]
+    """The axes on which all its cells agree."""
     labels: list[str]
     """The axes that tell rows apart."""
+    across: str
     columns: list[str]
-    rows: list[tuple[list[str], list[str]]]
-    """Each row's axis values, and its entry for each column."""
+    rows: list[tuple[list[str], list[CellResult | None]]]
+    """Each row's axis values, and its cell in each column."""
     notes: list[list[CellResult]]
     """Groups of cells that share a status and a reason."""
+
+    @property
+    def shown_fixed(self) -> list[str]:
+        return [
+            f"{axis} {value}"
+            for axis, value in self.fixed.items()
+            if (axis, value) != ("fault", "none")
+        ]
+
+    @property
+    def title(self) -> str:
+        title = self.target + (f" ({', '.join(self.shown_fixed)})" if self.shown_fixed else "")
+        return title if self.ascend else f"{title}: no Ascend hardware involved"
 
 
 def is_ascend(cell: CellResult) -> bool:
     return "chip" in cell.axes or "cann" in cell.axes
 
 
-def entry(cell: CellResult) -> str:
-    ops = cell.probes.get("ops", {})
-    coverage = (
-        f" {ops['counts'].get('native', 0)}/{ops['total']} native" if ops.get("total") else ""
+def is_stand_in(cell: CellResult) -> bool:
+    return cell.device == "reference" and is_ascend(cell)
+
+
+def entry(cell: CellResult | None) -> str:
+    if not cell:
+        return ABSENT
+    coverage = " {}/{} native".format(*cell.coverage) if cell.coverage else ""
+    marks = {
+        "emulated": cell.emulated,
+        "stand-in": is_stand_in(cell),
+        "flaky": cell.flaky,
+        "known": cell.is_excused,
+    }
+    return f"{cell.status}{coverage}" + "".join(
+        f" ({mark})" for mark, applies in marks.items() if applies
     )
-    stand_in = cell.device == "reference" and is_ascend(cell)
-    return f"{cell.status}{coverage}{' (emulated)' * cell.emulated}{' (stand-in)' * stand_in}"
 
 
 def tally(cells: Sequence[CellResult]) -> str:
@@ -65,37 +93,30 @@ def _grid(target: str, ascend: bool, cells: list[CellResult]) -> Grid:
         a: list(dict.fromkeys(cell.axes.get(a, ABSENT) for cell in cells)) for a in (*axes, across)
     }
     for axis in ("cann", "arch", "python", "paddle", "torch", "plugin"):
-        values.get(axis, []).sort(key=lambda value, axis=axis: sort_key(axis, value))  # type: ignore[misc]
+        values.get(axis, []).sort(key=functools.partial(sort_key, axis))
     labels = [axis for axis in axes if axis != across and len(values[axis]) > 1]
     for axis in ("os", "python") if ascend else ():  # They follow the chip, and would split rows.
         rest = [a for a in (*labels, across) if a != axis]
         if len({tuple(cell.axes.get(a) for a in rest) for cell in cells}) == len(cells):
             labels = rest[:-1]
-    fixed = [
-        f"{axis} {values[axis][0]}"
-        for axis in axes
-        if axis != across
-        and len(values[axis]) == 1
-        and (axis, values[axis][0]) != ("fault", "none")
-    ]
-    table: dict[tuple[str, ...], dict[str, str]] = defaultdict(dict)
+    fixed = {axis: values[axis][0] for axis in axes if axis != across and len(values[axis]) == 1}
+    table: dict[tuple[str, ...], dict[str, CellResult]] = defaultdict(dict)
     notes: dict[tuple[Status, str], list[CellResult]] = defaultdict(list)
     for cell in cells:
         row = tuple(cell.axes.get(axis, ABSENT) for axis in labels)
-        table[row][cell.axes.get(across, ABSENT)] = entry(cell)
+        table[row][cell.axes.get(across, ABSENT)] = cell
         if cell.reason:
             notes[cell.status, cell.reason].append(cell)
     ranks = [{value: rank for rank, value in enumerate(values[axis])} for axis in labels]
     order = sorted(table, key=lambda row: [rank[v] for rank, v in zip(ranks, row, strict=True)])
-    title = target + (f" ({', '.join(fixed)})" if fixed else "")
     return Grid(
-        title=title if ascend else f"{title}: no Ascend hardware involved",
+        target=target,
+        ascend=ascend,
+        fixed=fixed,
         labels=labels,
+        across=across,
         columns=values[across],
-        rows=[
-            (list(row), [table[row].get(column, ABSENT) for column in values[across]])
-            for row in order
-        ],
+        rows=[(list(row), [table[row].get(column) for column in values[across]]) for row in order],
         notes=list(notes.values()),
     )
 

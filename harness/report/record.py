@@ -2,18 +2,25 @@
 
 from __future__ import annotations
 
+import gzip
 import json
+import zlib
+from collections import Counter
 from collections.abc import Sequence
+from operator import itemgetter
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from harness import __version__
 from harness.errors import InputError
 from harness.status import Status
 
 FORMAT = 1
+
+
+_FileName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,199}$")]
 
 
 class _Record(BaseModel):
@@ -75,8 +82,8 @@ class StageRecord(_Record):
 class CellResult(_Record):
     """Paths are relative to the folder of results.json."""
 
-    id: str
-    target: str
+    id: _FileName
+    target: _FileName
     axes: dict[str, str]
     status: Status
     reason: str = ""
@@ -104,6 +111,16 @@ class CellResult(_Record):
     make: list[str] = Field(default_factory=list)
     env: dict[str, str] = Field(default_factory=dict)
     command: str = ""
+    install: list[str] = Field(default_factory=list)
+    """Commands that give a user the same software."""
+    probe_key: str | None = None
+    """Changes with the probes' code and options."""
+    known_failure: str | None = None
+    """The reason given in the matrix file, if it declares this failure."""
+    unexpected_pass: bool = False
+    flaky: bool = False
+    """It passed on a retry. `attempts` has what went before."""
+    attempts: list[dict[str, str]] = Field(default_factory=list)
     warnings: list[str] = Field(default_factory=list)
     log: str | None = None
     """The log that explains a failure; `excerpt` has its lines that matter."""
@@ -112,6 +129,41 @@ class CellResult(_Record):
     artifacts: list[str] = Field(default_factory=list)
     stages: list[StageRecord] = Field(default_factory=list)
     probes: dict[str, dict[str, Any]] = Field(default_factory=dict)
+
+    @field_validator("probes")
+    @classmethod
+    def _check_probes(cls, probes: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+        """By hand, since a record may hold millions of cases."""
+        cases = probes.get("ops", {}).get("cases", [])
+        try:
+            whole = all(isinstance(record["status"], str) for record in probes.values())
+            whole &= all(
+                type(c["op"]) is type(c["dtype"]) is type(c["outcome"]) is str for c in cases
+            )
+        except (KeyError, TypeError):
+            whole = False
+        if not whole:
+            raise ValueError("a probe lacks its status, or a case its op, dtype or outcome")
+        return probes
+
+    @property
+    def cases(self) -> list[dict[str, Any]]:
+        cases: list[dict[str, Any]] = self.probes.get("ops", {}).get("cases", [])
+        return cases
+
+    @property
+    def counts(self) -> Counter[str]:
+        """Operator cases by outcome."""
+        return Counter(map(itemgetter("outcome"), self.cases))
+
+    @property
+    def coverage(self) -> tuple[int, int] | None:
+        """Native operator cases, and all of them."""
+        return (self.counts["native"], len(self.cases)) if self.cases else None
+
+    @property
+    def is_excused(self) -> bool:
+        return bool(self.known_failure) and self.status in (Status.FAILED, Status.DEGRADED)
 
 
 class Results(_Record):
@@ -130,9 +182,13 @@ class Results(_Record):
 
 def read_results(path: Path) -> Results:
     """A damaged file is refused by name, and never taken for an empty one."""
-    remedy = "move it aside, or choose another --out"
+    remedy = "move it aside, or get a whole copy"
     try:
-        data = json.loads(path.read_bytes())
+        data = json.loads(
+            gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
+        )
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise InputError(f"{path}: the archive is damaged; {remedy}") from None
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from None
     except (ValueError, RecursionError) as error:
@@ -158,6 +214,6 @@ def exit_code(cells: Sequence[CellResult]) -> int:
     statuses = {cell.status for cell in cells}
     if Status.ERROR in statuses:
         return 4
-    if statuses & {Status.FAILED, Status.DEGRADED}:
+    if any(c.status in (Status.FAILED, Status.DEGRADED) and not c.is_excused for c in cells):
         return 1
     return 0 if statuses - {Status.NOT_RUN, Status.UNSUPPORTED} else 3

@@ -8,7 +8,8 @@ from pathlib import Path
 from rich.cells import cell_len, chop_cells
 from tabulate import tabulate
 
-from harness.report.pivot import COVERAGE_KEY, Grid, describe_group, grids, tally
+from harness.history.changes import Changes, describe_changes
+from harness.report.pivot import COVERAGE_KEY, Grid, describe_group, entry, grids, tally
 from harness.report.record import CellResult
 from harness.stages.log import printable
 
@@ -46,7 +47,7 @@ def support_table(cells: Sequence[CellResult]) -> str:
         if len(grid.notes) > _MOST_NOTES:
             notes.append(f"... and {len(grid.notes) - _MOST_NOTES} more reasons, in support.md")
         parts += ["\n".join(notes)] if notes else []
-    measured = any(cell.probes.get("ops", {}).get("total") for cell in cells)
+    measured = any(cell.coverage for cell in cells)
     return "\n\n".join([*parts, "\n".join([COVERAGE_KEY] * measured + [wrap(tally(cells))])])
 
 
@@ -54,7 +55,7 @@ def _draw(grid: Grid) -> Iterator[str]:
     """As many columns as fit; the rest go in further tables with the same row labels."""
     labels = list(map(printable, grid.labels))
     names = [list(map(printable, row)) for row, _ in grid.rows]
-    entries = [values for _, values in grid.rows]
+    entries = [list(map(entry, cells)) for _, cells in grid.rows]
 
     def width(header: str, column: Iterator[str]) -> int:
         return max(cell_len(header) + 2, *map(cell_len, column)) + 2
@@ -82,6 +83,15 @@ def _draw(grid: Grid) -> Iterator[str]:
         rows = [[*name, *row[start:end]] for name, row in zip(names, entries, strict=True)]
         yield table(rows, [*labels, *grid.columns[start:end]])
         start = end
+
+
+def changes_text(changes: Changes) -> str:
+    sections = describe_changes(changes)
+    quiet = [] if changes.regressions or changes.fixes else ["No regressions and no fixes."]
+    return "\n\n".join(
+        quiet
+        + ["\n".join([title, *(wrap(line, "  ") for line in lines)]) for title, lines in sections]
+    )
 
 
 def failure_details(cell: CellResult, out: Path) -> list[str]:

@@ -34,6 +34,7 @@ class Run:
     jobs: int
     without_cards: bool
     accept_licence: bool
+    retries: int
     cards: Cards
     inspections: dict[str, Inspection] = field(default_factory=dict)
     """By the wheel's hash."""

@@ -12,6 +12,7 @@ from harness import files
 from harness.engines.protocol import Environment
 from harness.errors import Interrupted
 from harness.matrix.model import Timeouts
+from harness.plan.commands import install_commands
 from harness.plan.plan import Job
 from harness.report.record import CellResult, Host, StageRecord
 from harness.run import packages
@@ -56,7 +57,37 @@ def begin(run: Run, job: Job) -> CellRun:
 
 def run_cell(run: Run, job: Job) -> CellResult:
     """Whatever goes wrong becomes the cell's status. Only an interruption is raised."""
-    cell = begin(run, job)
+    attempts: list[dict[str, str]] = []
+    retrying: dict[str, int] = {}
+    while True:
+        cell = begin(run, job)
+        cell.stages.retrying = retrying
+        result = _attempt(cell)
+        _apply_known_failures(job, result)
+        broke = result.status in (Status.FAILED, Status.DEGRADED)
+        if not broke or result.is_excused or len(attempts) >= run.retries or not result.stages:
+            break
+        attempts.append({"status": result.status, "reason": result.reason, "date": result.date})
+        retrying = {**retrying, result.stages[-1].name: len(attempts)}
+    result.attempts = attempts
+    retried = any(done.outcome.retried for done in cell.stages.done.values())
+    result.flaky = retried and result.status in (Status.VERIFIED, Status.BUILT)
+    return result
+
+
+def _apply_known_failures(job: Job, result: CellResult) -> None:
+    failing = {name for name, record in result.probes.items() if record["status"] == "failed"}
+    for rule in job.known_failures:
+        covered = not rule.probes or (failing and failing <= set(rule.probes))
+        if result.status == Status.VERIFIED:
+            result.known_failure, result.unexpected_pass = str(rule.reason), True
+            result.warnings.append(f"it passes, but is declared as a known failure: {rule.reason}")
+        elif result.status in (Status.FAILED, Status.DEGRADED) and covered:
+            result.known_failure = str(rule.reason)
+
+
+def _attempt(cell: CellRun) -> CellResult:
+    run, job = cell.run, cell.job
     result = cell.result
     try:
         runtime = prepare_runtime(cell)
@@ -88,6 +119,8 @@ def prepare_runtime(cell: CellRun) -> Environment:
     if rule := job.recipe.unsupported:
         raise Stop(Status.UNSUPPORTED, str(rule.reason), str(rule.source))
     build, run = job.build, cell.run
+    for name, text in run.renderer.render(build).files.items():
+        files.write_text(cell.folder / name, text)
     fetch_wheel(cell)
     if build.cann and not run.without_cards and (lack := run.cards.lack(job.axes.get("chip"))):
         raise Stop(Status.NOT_RUN, f"{lack}; --without-cards builds and links without one")
@@ -98,9 +131,6 @@ def prepare_runtime(cell: CellRun) -> Environment:
     packages.check_index(cell, build.pip)
     engine.admit(job)
     result.emulated = build.arch != engine.machine.arch
-    rendered = run.renderer.render(build)
-    for name, text in rendered.files.items():
-        files.write_text(cell.folder / name, text)
     if build.cann and build.cann.installers and engine.name != "local":
         cell.downloads["cann-installers"] = fetch_installers(cell, build.cann.installers)
     wheels = packages.download(cell, "runtime packages", build.pip, installed={})
@@ -191,6 +221,7 @@ def _add_evidence(cell: CellRun) -> None:
     )
     options += ["--emulate"] * result.emulated + ["--engine", "local"] * (result.engine == "local")
     selection = ["-f", run.matrix_file.name, "--select", f"id={result.id}"]
+    result.install = install_commands(cell.job.build, result.wheel.name if result.wheel else None)
     result.command = shlex.join(["cann-matrix", "run", *selection, *options, "--fresh"])
     if result.status not in (Status.NOT_RUN, Status.ERROR, Status.UNSUPPORTED):
         _remove_stale_files(cell)

@@ -70,6 +70,7 @@ def probe(cell: CellRun, runtime: Environment, wheels: Mapping[str, str]) -> Non
         cell.cann_script(),
         hardware,
     ]
+    result.probe_key = files.digest([probe_digest(), request])
     outcome = cell.stages.run("probes", "probes", inputs, work, holding=holding_cards)
     redact = cell.run.shared.redactor.data
     result.probes = {

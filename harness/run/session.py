@@ -47,6 +47,7 @@ class Options:
     emulate: bool
     without_cards: bool
     accept_licence: bool
+    retries: int
 
 
 @contextlib.contextmanager
@@ -86,6 +87,7 @@ def open_run(
             jobs=slots,
             without_cards=options.without_cards,
             accept_licence=options.accept_licence,
+            retries=options.retries,
             cards=Cards(
                 AscendHost.here(), plan.catalog, plan.settings.cards, engine.machine.is_here
             ),

@@ -93,6 +93,8 @@ class Stages:
         self.shared = shared
         self.store = shared.store
         self.done: dict[str, Done] = {}
+        self.retrying: dict[str, int] = {}
+        """Stages to run again whatever the cache holds, each with its attempt."""
         self._cell = cell
         self._logs = logs
         self._timeouts = timeouts
@@ -117,10 +119,12 @@ class Stages:
         key = files.digest([_KEY_VERSION, name, inputs])
         path = self._logs / f"{name.replace(' ', '-')}.log"
 
+        attempt = self.retrying.get(name, 0)
+
         def obtain() -> tuple[Outcome, bool, Path | None]:
             lock = self.store.lock(key)
             with self._waiting_for(lambda: _try(lock), lock.release):
-                stored = None if self.shared.fresh else self.store.get(key)
+                stored = None if self.shared.fresh or attempt else self.store.get(key)
                 if stored and still_valid(stored):
                     return stored, True, None
                 slots = self.shared.slots if slot else threading.Semaphore()
@@ -129,13 +133,14 @@ class Stages:
                     self._waiting_for(lambda: slots.acquire(timeout=0.1), slots.release),
                 ):
                     outcome = self._perform(name, kind, path, work)
+                outcome.retried = bool(attempt)
                 if outcome.reusable and outcome.status in ("passed", Status.FAILED):
                     self.store.put(key, outcome)
                 return outcome, False, path
 
         # A stage that ran out of time or memory says nothing about one with other limits.
         limits = (getattr(self._timeouts, kind), self._memory)
-        outcome, reused, written = self.shared.once((key, limits), obtain)
+        outcome, reused, written = self.shared.once((key, limits, attempt), obtain)
         if outcome.log and written != path and name not in self.done:
             files.copy(self.store.blob(outcome.log), path)
         log = path if outcome.log else None

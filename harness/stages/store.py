@@ -37,6 +37,7 @@ class Outcome:
     date: str = ""
     seconds: float = 0
     reusable: bool = True
+    retried: bool = False
 
 
 class Store:

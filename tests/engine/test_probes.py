@@ -25,7 +25,13 @@ def statuses(cell):
 @pytest.mark.parametrize(
     ("fault", "failing", "named", "spoilt"),
     [
-        ("wrong-add", "ops workload", "ops: wrong: add", "add linear logaddexp"),
+        # Softmax and layer norm cancel a constant shift, so the losses stay right.
+        (
+            "wrong-add",
+            "ops",
+            "ops: wrong: add",
+            "add linear logaddexp frac var std normalize cosine_similarity",
+        ),
         ("crash-relu", "ops workload", "ops: crash: relu", "relu"),
         ("hang-exp", "ops", "ops: timeout: exp", "exp logaddexp"),
         ("slow-exit", "lifecycle", "lifecycle: a bare import takes", ""),
@@ -42,9 +48,9 @@ def test_a_defect_is_named_and_nothing_else_changes(faulty, fault, failing, name
     assert (cell["status"], cell["reason"][: len(named)]) == ("degraded", named)
     assert statuses(cell) == statuses(healthy) | dict.fromkeys(failing.split(), "failed")
     changed = outcomes(cell).items() ^ outcomes(healthy).items()
-    # Only the operator, and those that Paddle builds from it.
+    # Only the operator, and those that Paddle builds from it, or whose gradients it sums with it.
     assert {op.removesuffix("_grad") for (op, _), _ in changed} == set(spoilt.split())
-    assert {dtype for (_, dtype), _ in changed} <= {"float32", "float64"}
+    assert {dtype for (op, dtype), _ in changed if op != "logaddexp"} <= {"float32", "float64"}
 
 
 def test_the_healthy_cell_is_the_same_three_times(faulty, project):

@@ -1,0 +1,48 @@
+"""cann-matrix report"""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from pathlib import Path
+
+from harness.cli.options import add_shared, last_results, open_history, out_folder, print_json
+from harness.history.changes import Changes
+from harness.report.markdown import changes_markdown, support_markdown
+from harness.report.terminal import changes_text, support_table
+from harness.site.build import make_view, write_site
+
+_SUMMARY_LIMIT = 1_000_000  # GitHub drops a step summary of over 1 MiB.
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--site", type=Path, metavar="DIR", help="write the static site here")
+    parser.add_argument(
+        "--summary", type=Path, metavar="FILE", help="append the changes and the table, as Markdown"
+    )
+    parser.add_argument(
+        "--gate", action="store_true", help="exit 1 if the last run had a regression"
+    )
+    add_shared(parser, "select", "out", "history", "json")
+
+
+def execute(args: argparse.Namespace) -> int:
+    view = make_view(last_results(args), out_folder(args), open_history(args))
+    changes = view.runs[-1].changes if view.runs else Changes()
+    if args.site:
+        write_site(view, args.site)
+        print(f"Wrote {args.site / 'index.html'}", file=sys.stderr)
+    if args.summary:
+        text = f"{changes_markdown(changes)}\n{support_markdown(view.results.cells)}".encode()
+        cut = text[:_SUMMARY_LIMIT].rpartition(b"\n")[0] + b"\n\nThe rest is on the page.\n"
+        with args.summary.open("ab") as file:
+            file.write(text if len(text) <= _SUMMARY_LIMIT else cut)
+    if args.json:
+        print_json(changes.model_dump())
+    elif args.gate or not (args.site or args.summary):
+        print(
+            "\n\n".join(
+                [support_table(view.results.cells)] * (not args.gate) + [changes_text(changes)]
+            )
+        )
+    return 1 if args.gate and changes.regressions else 0

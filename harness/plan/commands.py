@@ -1,0 +1,20 @@
+"""The commands that give a user a cell's software."""
+
+from __future__ import annotations
+
+import shlex
+
+from harness.plan.recipe import Build
+
+
+def install_commands(build: Build, wheel_file: str | None) -> list[str]:
+    """For a shell that has the cell's Python, and its CANN if it has one."""
+    indexes = [f"--extra-index-url={url}" for url in build.indexes]
+    wheel = build.wheel if isinstance(build.wheel, str) else wheel_file
+    if not wheel:
+        return []
+    probes_only = ("expecttest", "pytest")
+    packages = [name for name in build.pip if name not in probes_only]
+    setup = ["source /usr/local/Ascend/ascend-toolkit/set_env.sh"] if build.cann else []
+    exports = [f"export {name}={shlex.quote(value)}" for name, value in build.env]
+    return [*setup, shlex.join(["pip", "install", *indexes, *packages, wheel]), *exports]

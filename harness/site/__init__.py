@@ -1,0 +1,1 @@
+"""The published page, and the files beside it."""

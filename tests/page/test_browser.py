@@ -1,0 +1,97 @@
+"""The page in a real browser. Every test also fails on any console message."""
+
+import pytest
+from selenium.webdriver import Keys
+from selenium.webdriver.support.select import Select
+
+
+def test_filters_answer_the_question_and_live_in_the_url(browser):
+    browser.visit("index.html")
+    assert len(browser.texts("a.tile")) == 7
+    assert browser.texts(".apart a.tile") == ["verified\n3/3 native", "verified\n1/1 native"]
+    for name, value in (("cann", "8.10"), ("chip", "910")):
+        Select(browser.one(f"[name={name}]")).select_by_value(value)
+    assert browser.texts("a.tile") == ["verified\n2/3 native"]
+    assert "npu · CANN 8.10 · x86_64 · 910" in browser.one("#answer").text
+    assert browser.current_url.endswith("?cann=8.10&chip=910")
+    browser.refresh()
+    browser.one("#answer a").send_keys(Keys.ENTER)
+    assert "An Ascend card" in browser.one(".facts").text
+
+
+def test_deep_links(browser):
+    browser.visit("index.html?arch=aarch64&cann=8.9&status=inspected")
+    assert browser.texts("a.tile") == ["inspected"]
+    browser.visit("index.html?chip=950")
+    assert (browser.texts("a.tile"), "untried" in browser.one("#answer").text) == ([], True)
+
+
+def test_language_follows_the_reader_from_page_to_page(browser):
+    browser.visit("index.html?chip=310p")
+    browser.one("#language").click()
+    assert (browser.one("h1").text, browser.texts("a.tile")) == ("昇腾上能用吗？", ["失败"])
+    browser.one("a.tile:not([hidden])").click()
+    assert (browser.current_url[-8:], browser.one(".verdict strong").text) == ("?lang=zh", "失败")
+    browser.one("#language").click()
+    assert browser.one(".verdict strong").text == "failed"
+
+
+def test_the_theme_switch(browser):
+    browser.visit("index.html")
+    light = browser.one("body").value_of_css_property("background-color")
+    browser.one("#theme").click()
+    assert browser.one("body").value_of_css_property("background-color") != light
+
+
+def test_the_operator_explorer(browser):
+    browser.visit("operators.html")
+    browser.one("[name=q]").send_keys("ADD")
+    assert browser.texts("#operators h3") == ["add"]
+    assert sorted(browser.texts(".tile")) == ["declared", "fallback"] + ["native"] * 5
+    assert browser.one(".tile.declared").value_of_css_property("border-top-style") == "dashed"
+    browser.visit("operators.html?differs=1")
+    assert browser.texts("#operators h3") == ["add", "gelu"]
+    assert browser.texts("thead th") == ["float16"]
+
+
+def test_a_lost_night_shows_the_last_real_result_with_its_age(browser):
+    browser.visit("index.html?cann=8.10&chip=910b")
+    (tile,) = browser.texts("a.tile")
+    assert (tile.startswith("verified"), tile.endswith("days old")) == (True, True)
+    browser.one("a.tile:not([hidden])").click()
+    assert "no runner" in browser.one("#stale").text
+    browser.visit("changes.html")
+    assert "plug 1.0 → 1.1" in browser.one("main").text
+    assert len(browser.find_elements("css selector", "svg polyline")) >= 2
+
+
+def test_text_stays_text(browser, published):
+    for page in (
+        "index.html?status=failed",
+        "index.html",
+        "operators.html",
+        "cells/ref-a.html",
+        "cells/npu-8.10-x86_64-310p.html",
+    ):
+        browser.visit(page)
+        assert browser.find_elements("css selector", "img") == []
+        assert "onerror=" in browser.one("main").text
+    assert browser.one("#reason").get_property("textContent") == published.nasty
+    browser.one(".files a").click()
+    assert browser.execute_script("return document.contentType") == "text/plain"
+
+
+def test_the_grid_reads_without_javascript(browser):
+    browser.execute_cdp_cmd("Emulation.setScriptExecutionDisabled", {"value": True})
+    browser.visit("index.html?chip=910")
+    assert (len(browser.texts("a.tile")), browser.texts("select")) == (7, [])
+
+
+@pytest.mark.parametrize(
+    "page", ["index.html", "operators.html", "changes.html", "cells/npu-8.10-x86_64-310p.html"]
+)
+def test_no_page_is_wider_than_a_phone(browser, page):
+    phone = {"width": 360, "height": 740, "deviceScaleFactor": 1, "mobile": True}
+    browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", phone)
+    browser.visit(page)
+    assert browser.execute_script("return document.documentElement.scrollWidth") == 360
