@@ -69,6 +69,7 @@ def bench(session: nox.Session) -> None:
     """Run the benchmarks whose figures are in docs/performance.md."""
     run(session, "python", "benchmarks/ops.py", *session.posargs)
     run(session, "python", "benchmarks/page.py")
+    run(session, "python", "benchmarks/diagnose.py")
 
 
 @nox.session

@@ -140,6 +140,12 @@ class Catalog:
             return None
         cann, pair = axes["cann"], self.pair(subject, axes)
         name = f"{subject} {axes['plugin']}" if "plugin" in axes else subject
+        if pair and pair.chips and axes.get("chip", pair.chips[0]) not in pair.chips:
+            return Pairing(
+                "unknown",
+                f"upstream documents {name} for the {', '.join(pair.chips)} only",
+                str(pair.source),
+            )
         if pair and pair.cann and parse_cann(pair.cann) == parse_cann(cann):
             return Pairing(
                 "recommended", f"{name} is recommended for CANN {cann}", str(pair.source)

@@ -77,6 +77,8 @@ class Pair(Fact):
     framework: Version = ""
     cann: Cann = ""
     python: Many[Python] = Field(default_factory=list)
+    chips: Many[Line] = Field(default_factory=list)
+    """The families that it is documented for. All, when absent."""
     also: Many[Line] = Field(default_factory=list)
 
 

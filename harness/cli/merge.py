@@ -11,7 +11,7 @@ from harness.cli.options import add_shared, load_selection, open_history, out_fo
 from harness.errors import InputError
 from harness.history.evidence import strongest
 from harness.matrix.model import Settings
-from harness.report.attachments import copy_attachments
+from harness.report.attachments import copy_attachments, copy_wheel
 from harness.report.folder import OutputFolder
 from harness.report.record import CellResult, Results, read_results
 from harness.report.terminal import support_table
@@ -66,6 +66,7 @@ def execute(args: argparse.Namespace, quiet: bool = False) -> int:
     for cell in merged.cells:
         if id(cell) in origins:
             copy_attachments(cell, origins[id(cell)], out)
+            copy_wheel(cell, origins[id(cell)], out)
     folder.save(merged.cells, merged.wheels)
     history.add(merged, out, (plan.settings if plan else Settings.model_construct()).keep_runs)
     if not quiet:

@@ -7,13 +7,14 @@ import json
 import os
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any
 
 import platformdirs
 
 from harness.errors import InputError
 
 if TYPE_CHECKING:
+    from harness.catalog.catalog import Catalog
     from harness.history.archive import History
     from harness.plan.plan import Job, Plan
     from harness.report.record import Results
@@ -108,6 +109,35 @@ def last_results(args: argparse.Namespace) -> Results:
     results = read_results(path)
     results.keep(select(results.cells, args.select))
     return results
+
+
+def users_catalog(args: argparse.Namespace) -> tuple[Catalog, Path | None]:
+    """The catalog, with the user's own file if the matrix is here and names one."""
+    from harness.catalog.load import load_catalog
+    from harness.matrix.document import load_document
+    from harness.matrix.problems import Problems
+    from harness.matrix.targets import locate
+
+    problems = Problems(args.file)
+    written = load_document(args.file, problems) if args.file.is_file() else None
+    settings = written.get("settings") if isinstance(written, dict) else None
+    name = settings.get("catalog") if isinstance(settings, dict) else None
+    own = locate(name, name) if name and isinstance(name, str) else None
+    catalog = load_catalog(own, problems)
+    problems.raise_errors()
+    return catalog, own
+
+
+def open_input(name: str) -> IO[bytes]:
+    """A file; or, for -, standard input."""
+    if name == "-":
+        if sys.stdin.isatty():
+            print("Paste the text, then press Ctrl-D.", file=sys.stderr)
+        return sys.stdin.buffer
+    try:
+        return open(name, "rb")
+    except OSError as error:
+        raise InputError(f"{name}: cannot be read: {error.strerror}") from None
 
 
 def load_selection(args: argparse.Namespace) -> tuple[Plan, list[Job]]:

@@ -61,10 +61,11 @@ def execute(args: argparse.Namespace, quiet: bool = False) -> int:
         print(f"\n{support_table(cells)}", flush=True)
     if len(cells) < len(jobs):
         raise Interrupted(f"interrupted; {len(cells)} of {len(jobs)} cells ended and are saved")
-    print(
-        f"Wrote {folder.results} and {folder.table}. For more: cann-matrix show CELL",
-        file=sys.stderr,
-    )
+    if not quiet:
+        print(
+            f"Wrote {folder.results} and {folder.table}. For more: cann-matrix show CELL",
+            file=sys.stderr,
+        )
     code = exit_code(cells)
     if not args.shard:  # A shard is part of a run, which `merge` records.
         changes = history.add(results, options.out, plan.settings.keep_runs)

@@ -84,7 +84,7 @@ def _read(path: Path, problems: Problems) -> str:
     if len(data) > MAX_BYTES:
         raise problems.fatal(1, f"the file is over the limit of {MAX_BYTES >> 20} MiB; split it")
     # Bytes of another encoding do no harm in a comment; in a value they are reported later.
-    text = data.decode(_encoding(data), errors="replace").lstrip("\ufeff")
+    text = data.decode(guess_encoding(data), errors="replace").lstrip("\ufeff")
     text = re.sub(r"\r+\n|\r", "\n", text).rstrip("\x1a\x00")
     if control := re.search(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufffe\uffff]", text):
         message = f"control character {control[0]!r}; save the file as plain UTF-8 text"
@@ -92,7 +92,7 @@ def _read(path: Path, problems: Problems) -> str:
     return text
 
 
-def _encoding(data: bytes) -> str:
+def guess_encoding(data: bytes) -> str:
     if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
         return "utf-32"
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):

@@ -6,6 +6,13 @@ import shlex
 
 from harness.plan.recipe import Build
 
+_CANN_SETUP = (
+    "source /usr/local/Ascend/ascend-toolkit/set_env.sh",
+    "[ ! -d /usr/local/Ascend/nnal ] || source /usr/local/Ascend/nnal/atb/set_env.sh",
+    "export LD_LIBRARY_PATH=$(printf '/usr/local/Ascend/driver/lib64/%s:' driver "
+    "common)$LD_LIBRARY_PATH",
+)
+
 
 def install_commands(build: Build, wheel_file: str | None) -> list[str]:
     """For a shell that has the cell's Python, and its CANN if it has one."""
@@ -15,6 +22,8 @@ def install_commands(build: Build, wheel_file: str | None) -> list[str]:
         return []
     probes_only = ("expecttest", "pytest")
     packages = [name for name in build.pip if name not in probes_only]
-    setup = ["source /usr/local/Ascend/ascend-toolkit/set_env.sh"] if build.cann else []
+    setup = list(_CANN_SETUP) if build.cann else []
+    if build.cann and build.arch == "aarch64":
+        setup.append("export LD_PRELOAD=libgomp.so.1")
     exports = [f"export {name}={shlex.quote(value)}" for name, value in build.env]
     return [*setup, shlex.join(["pip", "install", *indexes, *packages, wheel]), *exports]

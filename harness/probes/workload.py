@@ -106,8 +106,8 @@ def _plain(loss: float) -> float | None:
     return loss if np.isfinite(loss) else None  # JSON has no NaN.
 
 
-def train(adapter: Adapter, note: Note, model: str, steps: float, on_cpu: bool) -> Record:
-    """In the worker. Fallbacks are those of the first step, which is not timed."""
+def train(adapter: Adapter, note: Note, model: str, steps: int, on_cpu: bool) -> Record:
+    """In the worker. The first step warms up, the second counts fallbacks, and the rest are timed."""
     device = "cpu" if on_cpu else adapter.device
     adapter.use(device)
     inputs, labels, first = models.data(model)
@@ -120,10 +120,11 @@ def train(adapter: Adapter, note: Note, model: str, steps: float, on_cpu: bool) 
         descend(loss)
         return _plain(float(adapter.array(loss).reshape(-1)[0]))  # Reading it waits for the device.
 
+    losses = [step()]
     with adapter.watch_fallback() as fell_back:
-        losses = [step()]
+        losses.append(step())
     times = []
-    for _ in range(max(int(steps) - 1, 1)):
+    for _ in range(max(steps - 2, 1)):
         started = time.perf_counter()
         losses.append(step())
         times.append(time.perf_counter() - started)

@@ -1,4 +1,4 @@
-"""A cell's files beside its record: rendered files, logs and artifacts. Not wheels."""
+"""A cell's files beside its record: rendered files, logs and artifacts."""
 
 from __future__ import annotations
 
@@ -14,12 +14,17 @@ _LARGEST_ARTIFACT = 16 << 20
 
 
 def attachments(cell: CellResult, root: Path) -> dict[str, Path]:
-    """Those that exist, by their path from `root`. A record from elsewhere can name no other file."""
+    """Those that exist, by their path from `root`."""
     names = [
         *(f"cells/{cell.id}/{name}" for name in _RENDERED),
         *cell.logs.values(),
         *cell.artifacts,
     ]
+    return _within(cell, root, names)
+
+
+def _within(cell: CellResult, root: Path, names: list[str]) -> dict[str, Path]:
+    """A record from elsewhere can name no file outside its cell's folder."""
     own = root.resolve() / "cells" / cell.id
     found = {
         name: root / name
@@ -57,3 +62,9 @@ def copy_attachments(cell: CellResult, source: Path, target: Path, suffix: str =
                     partial.write_bytes(path.read_bytes() if is_artifact else shortened(path))
             copied.append(name)
     return copied
+
+
+def copy_wheel(cell: CellResult, source: Path, target: Path) -> None:
+    for name, path in _within(cell, source, [cell.wheel.path] if cell.wheel else []).items():
+        if path.resolve() != (target / name).resolve():
+            files.copy(path, target / name, link=True)

@@ -68,6 +68,16 @@ class Inspection(_Record):
     warnings: list[str]
 
 
+class Cause(_Record):
+    cause: str
+    summary: str
+    confidence: str
+    """likely, possible or harmless."""
+    evidence: list[str]
+    lines: list[int]
+    fix: str
+
+
 class StageRecord(_Record):
     name: str
     key: str
@@ -125,6 +135,7 @@ class CellResult(_Record):
     log: str | None = None
     """The log that explains a failure; `excerpt` has its lines that matter."""
     excerpt: list[str] = Field(default_factory=list)
+    causes: list[Cause] = Field(default_factory=list)
     logs: dict[str, str] = Field(default_factory=dict)
     artifacts: list[str] = Field(default_factory=list)
     stages: list[StageRecord] = Field(default_factory=list)

@@ -10,7 +10,7 @@ from tabulate import tabulate
 
 from harness.history.changes import Changes, describe_changes
 from harness.report.pivot import COVERAGE_KEY, Grid, describe_group, entry, grids, tally
-from harness.report.record import CellResult
+from harness.report.record import Cause, CellResult
 from harness.stages.log import printable
 
 WIDTH = 100
@@ -94,7 +94,16 @@ def changes_text(changes: Changes) -> str:
     )
 
 
+def cause_lines(cause: Cause, indent: str, evidence: bool) -> list[str]:
+    quoted = [f"  line {n}: {text}" for n, text in zip(cause.lines, cause.evidence, strict=True)]
+    heading = wrap(f"{cause.cause} ({cause.confidence}): {cause.summary}", indent)
+    return [heading, *(quoted if evidence else []), wrap(f"Fix: {cause.fix}", f"{indent}  ")]
+
+
 def failure_details(cell: CellResult, out: Path) -> list[str]:
     """The lines of the log that matter, and where the rest is."""
     lines = [f"    | {printable(line)}" for line in cell.excerpt]
+    lines += [
+        line for cause in cell.causes[:3] for line in cause_lines(cause, "    ", evidence=False)
+    ]
     return lines + ([f"    log: {out / cell.log}"] if cell.log else [])

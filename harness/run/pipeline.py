@@ -18,6 +18,7 @@ from harness.report.record import CellResult, Host, StageRecord
 from harness.run import packages
 from harness.run.cann import check_link, check_version
 from harness.run.context import EMULATION_SLOWDOWN, CellRun, Run
+from harness.run.explanation import diagnose_cell
 from harness.run.installers import fetch_installers
 from harness.run.probing import probe
 from harness.run.wheel import fetch_wheel, obtain_wheel, take_source
@@ -216,6 +217,7 @@ def _add_evidence(cell: CellRun) -> None:
         )
         if result.log and (failed or (result.status == Status.FAILED and result.probes)):
             result.excerpt = excerpt(run.out / result.log)
+        result.causes = diagnose_cell(cell)
     options = ["--without-cards"] * (
         result.status == Status.BUILT or bool(result.link and not result.chips)
     )

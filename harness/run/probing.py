@@ -13,6 +13,7 @@ from harness.engines.protocol import Environment
 from harness.errors import InfrastructureError
 from harness.run.cann import chips_inside
 from harness.run.context import CellRun
+from harness.run.explanation import COLLECT_PLOG
 from harness.run.payload import PROBES, install, probe_digest
 from harness.run.probe_inputs import cards_wanted, fingerprint, prepare_request
 from harness.stages.step import Step
@@ -40,7 +41,11 @@ def probe(cell: CellRun, runtime: Environment, wheels: Mapping[str, str]) -> Non
             install(cell, step, sandbox, wheels)
             sandbox.put({"request.json": json.dumps(request).encode(), **copies})
             command = ["python", "-m", PROBES, "request.json", "records"]
+            if lease:
+                env["ASCEND_PROCESS_LOG_PATH"] = f"{sandbox.root}/plog"
             code = sandbox.run(cell.with_cann(sandbox, command), env)
+            if lease:
+                sandbox.run(["bash", "-c", COLLECT_PLOG])
             sandbox.check_memory()  # A worker killed for memory would read as a crash.
             found = {path.stem: path for path in sandbox.fetch("records") if path.suffix == ".json"}
             if code or set(found) != set(request["probes"]):

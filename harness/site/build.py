@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import json
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -175,7 +174,6 @@ def _index(cells: Sequence[CellResult]) -> dict[str, Any]:
         "sections": sections,
         "others": grids([cell for cell in cells if not is_ascend(cell)]),
         "choices": choices,
-        "counts": Counter(cell.status for cell in ascend),
         "on_cards": sum(cell.device == "ascend" for cell in cells),
         "reasons": {
             reason: number

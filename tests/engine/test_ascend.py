@@ -75,6 +75,8 @@ def test_both_installer_layouts_and_a_missing_symbol(ascend, site):
         old["reason"]
         == "the wheel does not link against CANN 8.3.RC1: missing symbols aclrtNewCall"
     )
+    assert old["causes"][0]["cause"] == "cann-version-mismatch"
+    assert "cann-version-mismatch (likely)" in project.last.stderr
     assert len(site.requests) == len(new["installers"]) + len(old["installers"]) == 6
     assert all(ran(cell) == [] for cell in project.run(*GO, code=1).values())
 
@@ -251,6 +253,22 @@ def test_a_card_is_leased_to_one_run_at_a_time_and_a_stand_in_is_no_evidence(on_
     assert "Building for Ascend910B1 with 1 jobs" in project.log(cell, "build")
     assert cell["device"] == "reference"
     assert holds(project.path / "reports/support.md", "verified 1/2 native (stand-in)")
+
+
+def test_a_failed_cell_is_diagnosed_from_canns_own_logs(on_cards):
+    (on_cards.path / "plugin/acl.cc").write_text(
+        """#include <cstdlib>
+        static int started = (std::system(R"(mkdir -p $ASCEND_PROCESS_LOG_PATH/debug/plog && cd $ASCEND_PROCESS_LOG_PATH &&
+            echo "[ERROR] TEFUSION(1): No module named 'decorator'" > debug/plog/plog-1.log)"), std::exit(255), 0);"""
+    )
+    cell = on_cards.run_one("--accept-cann-licence", code=1)
+    assert (cell["status"], cell["reason"]) == (
+        "failed",
+        "verify: import: the process exited with status 255",
+    )
+    assert cell["causes"][0]["cause"] == "missing-python-dependency"
+    on_cards.cli("report", "--site", "site")
+    assert holds(on_cards.path / f"site/cells/{cell['id']}.html", "pip install attrs")
 
 
 def test_the_local_engine_uses_the_hosts_cann(ascend, canns, tmp_path):

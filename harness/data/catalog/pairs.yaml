@@ -155,18 +155,18 @@ pairs:
   - {for: torch-npu, plugin: 1.5.0.post2, framework: 1.5.0, cann: 5.0.2,
      source: *torch1}
 
-  - {for: paddle-npu, plugin: 3.3.0, framework: 3.3.0, python: [3.10],
+  - {for: paddle-npu, plugin: 3.3.0, chips: 910b, framework: 3.3.0, python: [3.10],
      source: "public repositories that install it; no Paddle document names its CANN"}
-  - {for: paddle-npu, plugin: 3.2.0, framework: 3.2.0, cann: 8.0.0, python: [3.10],
+  - {for: paddle-npu, plugin: 3.2.0, chips: 910b, framework: 3.2.0, cann: 8.0.0, python: [3.10],
      source: &paddle3 "paddlepaddle.org.cn NPU install page; PaddleOCR deploy/paddleocr_vl_docker"}
-  - {for: paddle-npu, plugin: 3.0.0, framework: 3.0.0, cann: 8.0.0, python: [3.10], source: *paddle3}
-  - {for: paddle-npu, plugin: 3.0.0b0, framework: 3.0.0b0, cann: 8.0.RC1, python: [3.10],
+  - {for: paddle-npu, plugin: 3.0.0, chips: 910b, framework: 3.0.0, cann: 8.0.0, python: [3.10], source: *paddle3}
+  - {for: paddle-npu, plugin: 3.0.0b0, chips: 910b, framework: 3.0.0b0, cann: 8.0.RC1, python: [3.10],
      source: PaddlePaddle/PaddleCustomDevice backends/npu/README.md at v3.0.0-beta0}
-  - {for: paddle-npu, plugin: 2.6.1, framework: 2.6.1, cann: 7.0.1, python: [3.9],
+  - {for: paddle-npu, plugin: 2.6.1, chips: 910, framework: 2.6.1, cann: 7.0.1, python: [3.9],
      source: PaddlePaddle/PaddleCustomDevice backends/npu/README.md at 67bfaa99}
-  - {for: paddle-npu, plugin: 2.6.0, framework: 2.6.0, cann: 6.0.1, python: [3.9],
+  - {for: paddle-npu, plugin: 2.6.0, chips: 910, framework: 2.6.0, cann: 6.0.1, python: [3.9],
      source: PaddlePaddle/PaddleCustomDevice backends/npu/README.md at v2.6.0}
-  - {for: paddle-npu, plugin: 2.5.0, framework: 2.5.0, cann: 6.0.1, python: [3.7],
+  - {for: paddle-npu, plugin: 2.5.0, chips: 910, framework: 2.5.0, cann: 6.0.1, python: [3.7],
      source: PaddlePaddle/PaddleCustomDevice backends/npu/README.md at e5115e69}
 
   # Paddle 2.3 and 2.4 have the NPU code built in, so there is no plugin.

@@ -1,0 +1,1 @@
+"""Will it work on this machine, and why did it fail?"""

@@ -1,0 +1,247 @@
+"""What works for a chip, best evidence first, and how to get it running."""
+
+from __future__ import annotations
+
+import json
+import shlex
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from packaging.version import Version
+
+from harness.ascend.host import DRIVER_RECORD
+from harness.catalog.catalog import Catalog
+from harness.catalog.versions import parse_cann
+from harness.plan.commands import install_commands
+from harness.plan.plan import Job, make_plan
+from harness.report.pivot import is_stand_in
+from harness.report.record import CellResult
+from harness.status import Status
+
+TARGETS = {"torch": ("torch-npu",), "paddle": ("paddle-npu", "paddle-legacy")}
+# Older plugins are offered only to someone who names their CANN.
+_OLDEST = {"torch-npu": Version("2.1")}
+_MOUNTS = (
+    "/usr/local/dcmi",
+    "/usr/local/bin/npu-smi",
+    "/usr/local/Ascend/driver/lib64",
+    f"/{DRIVER_RECORD}",
+    "/etc/ascend_install.info",
+)
+_MEASURED = (Status.VERIFIED, Status.DEGRADED, Status.BUILT)
+_PAIRINGS = ("recommended", "compatible", "unknown", "not-recommended")
+_CHECKS = {
+    "torch": "import torch, torch_npu; x = torch.ones(2, 2).npu(); print(x @ x)",
+    # run_check() alone also passes with no plugin.
+    "paddle": "import paddle; paddle.set_device('npu'); paddle.utils.run_check()",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Question:
+    chip: str
+    arch: str
+    cann: str | None
+    python: str | None
+    framework: str | None
+    devices: list[int]
+    """The N of each /dev/davinciN to pass."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Option:
+    target: str
+    framework: str
+    axes: dict[str, str]
+    status: str | None
+    """From results, if they have this combination."""
+    pairing: str
+    evidence: list[str]
+    image: str
+    installers: list[str]
+    """Empty when the image holds CANN."""
+    docker_run: str
+    commands: list[str]
+    check: str
+
+
+@dataclass(kw_only=True)
+class Advice:
+    question: Question
+    options: list[Option] = field(default_factory=list)
+    unsupported: list[dict[str, str]] = field(default_factory=list)
+    failed: list[dict[str, str]] = field(default_factory=list)
+    alternatives: list[Option] = field(default_factory=list)
+    """With another framework, when the one asked for has nothing."""
+
+
+def advise(
+    question: Question, catalog: Catalog, catalog_file: Path | None, results: Sequence[CellResult]
+) -> Advice:
+    known = [
+        cell
+        for cell in results
+        if (cell.axes.get("chip"), cell.axes.get("arch")) == (question.chip, question.arch)
+        and "cann" in cell.axes
+        and not is_stand_in(cell)
+        and not cell.emulated
+        and cell.status not in (Status.ERROR, Status.NOT_RUN)
+        and (not question.cann or parse_cann(cell.axes["cann"]) == parse_cann(question.cann))
+        and question.python in (None, cell.axes.get("python"))
+    ]
+    advice = Advice(question=question)
+    ranked: list[tuple[tuple[object, ...], Option]] = []
+    for job in _plan(list(_candidates(question, catalog, known)), catalog_file):
+        asked = question.framework in (None, job.build.framework)
+        same = (
+            c
+            for c in known
+            if c.target == job.target
+            and all(c.axes.get(a) == job.axes.get(a) for a in ("cann", "plugin", "python"))
+        )
+        cell = max(same, key=lambda cell: cell.date, default=None)
+        rule = job.recipe.unsupported
+        if rule or (cell and cell.status in (Status.UNSUPPORTED, Status.FAILED)):
+            entry = (
+                {"target": job.target, "reason": str(rule.reason), "source": str(rule.source)}
+                if rule
+                else _failure(cell)
+            )
+            listed = advice.unsupported if rule else advice.failed
+            listed += [entry] if asked and entry not in listed else []
+        elif not job.recipe.obstacle:
+            option = _option(job, cell, question, catalog)
+            measured = (
+                _MEASURED.index(cell.status)
+                if cell and cell.status in _MEASURED
+                else len(_MEASURED)
+            )
+            plugin = Version(job.axes.get("plugin", "0"))
+            newest = (not plugin.is_prerelease, parse_cann(job.axes["cann"]), plugin)
+            ranked.append(
+                (
+                    (
+                        -measured,
+                        -_PAIRINGS.index(option.pairing),
+                        not option.installers,
+                        bool(cell),
+                        *newest,
+                    ),
+                    option,
+                )
+            )
+    options = [option for _, option in sorted(ranked, key=lambda pair: pair[0], reverse=True)]
+    advice.options = [
+        option for option in options if question.framework in (None, option.framework)
+    ]
+    advice.alternatives = [] if advice.options else options
+    return advice
+
+
+def _failure(cell: CellResult | None) -> dict[str, str]:
+    assert cell is not None
+    return {"target": cell.target, "cell": cell.id, "reason": cell.reason, "date": cell.date}
+
+
+def _candidates(
+    question: Question, catalog: Catalog, known: list[CellResult]
+) -> Iterator[dict[str, str]]:
+    targets = [target for group in TARGETS.values() for target in group]
+    base = {
+        "chip": question.chip,
+        "arch": question.arch,
+        **({"python": question.python} if question.python else {}),
+    }
+    for cell in known:
+        if cell.target in targets:
+            yield {
+                **base,
+                "target": cell.target,
+                **{a: cell.axes[a] for a in ("cann", "plugin", "python") if a in cell.axes},
+            }
+    for pair in catalog.data.pairs:
+        if (
+            pair.for_ not in targets
+            or not pair.cann
+            or (question.python and question.python not in pair.python)
+        ):
+            continue
+        axes = {
+            **base,
+            "target": str(pair.for_),
+            "cann": question.cann or pair.cann,
+            **({"plugin": str(pair.plugin)} if pair.plugin else {}),
+        }
+        pairing = catalog.pairing(pair.for_, {a: v for a, v in axes.items() if a != "chip"})
+        if question.cann:
+            usual = (
+                catalog.pair(pair.for_, {"cann": question.cann}) is pair
+                and parse_cann(pair.cann) < parse_cann(question.cann)
+                and pair.plugin
+            )
+            if (
+                (pairing and pairing.level in _PAIRINGS[:2])
+                or usual
+                or catalog.statement(pair.for_, {"chip": question.chip})
+            ):
+                yield axes
+        elif pair.for_ not in _OLDEST or Version(pair.plugin) >= _OLDEST[pair.for_]:
+            yield axes
+
+
+def _plan(blocks: list[dict[str, str]], catalog_file: Path | None) -> list[Job]:
+    """The same plan as a matrix with these cells would get."""
+    if not blocks:
+        return []
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "advice.yaml")
+        settings = {"catalog": str(catalog_file)} if catalog_file else {}
+        path.write_text(
+            json.dumps({"matrix": blocks, "settings": settings}, ensure_ascii=False),
+            encoding="utf-8",
+        )
+        return make_plan(path).jobs
+
+
+def _option(job: Job, cell: CellResult | None, question: Question, catalog: Catalog) -> Option:
+    build, pairing = job.build, job.recipe.pairing
+    assert build.cann is not None
+    assert pairing is not None
+    evidence = [f"{pairing.note}{f' ({pairing.source})' if pairing.source else ''}"]
+    if cell:
+        coverage = "; {}/{} operator cases native".format(*cell.coverage) if cell.coverage else ""
+        reason = f"; {cell.reason}" if cell.status == Status.DEGRADED else ""
+        evidence.insert(0, f"{cell.status} on {cell.date[:10]}{coverage}{reason}")
+    if not cell or cell.device != "ascend":
+        evidence.append("no result from a card is known")
+    chip = catalog.data.chips[question.chip]
+    devices = question.devices or list(range(int(chip.together)))
+    nodes = [*(f"davinci{number}" for number in devices), *chip.nodes]
+    mounts = [m.replace("/bin/", "/sbin/") if chip.shares_host_memory else m for m in _MOUNTS]
+    docker_run = [
+        "docker run -it --rm --shm-size 16g",
+        *(f"--device /dev/{node}" for node in nodes),
+        *(f"-v {m}:{m}:ro" for m in mounts),
+        shlex.join([build.image, "bash"]),
+    ]
+    commands = install_commands(build, "./paddlepaddle_npu.whl" if build.source else None)
+    if build.source:
+        evidence.append(
+            "there is no published wheel: "
+            f"build one with `cann-matrix run --select target={job.target}`"
+        )
+    return Option(
+        target=job.target,
+        framework=build.framework,
+        axes=job.axes,
+        status=cell.status.value if cell else None,
+        pairing=pairing.level,
+        evidence=evidence,
+        image=build.image,
+        installers=[installer.url or installer.file for installer in build.cann.installers],
+        docker_run=" ".join(docker_run),
+        commands=commands,
+        check=f'python3 -c "{_CHECKS[build.framework]}"',
+    )

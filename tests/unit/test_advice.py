@@ -1,0 +1,177 @@
+"""doctor and advise."""
+
+import getpass
+import json
+import socket
+import subprocess
+import sys
+
+import pytest
+import standin
+from records import result, save
+from support import SHARED, needs_shared
+
+from harness.advice.doctor import check_cards, check_packages
+from harness.ascend.smi import parse_smi
+from harness.catalog.load import load_catalog
+
+CATALOG = load_catalog()
+PROCESSES = "| NPU Chip | Process id | Process name | Process memory(MB) |\n| 1 0 | 77 | {} | 900 |"
+
+
+def table(*cards):
+    rows = (
+        f"| {n} {name} | {health} | 9 9 0 / 0 |\n| 0 | NA | 0 0 / 0 {used} / 65536 |"
+        for n, (name, health, used) in enumerate(cards)
+    )
+    return "\n".join([standin.HEADER, *rows, ""])
+
+
+def test_doctor_does_not_cry_wolf():
+    cards = [
+        ("910B3", "OK", 3400),
+        ("910B3", "OK", 4000),
+        ("910B3", "OK", 9800),
+        ("310B4", "Alarm", 9000),
+        ("910B3", "Critical", 0),
+    ]
+    findings = list(check_cards(parse_smi(table(*cards) + PROCESSES.format("train")), CATALOG))
+    assert [finding.level for finding in findings] == ["ok", "note", "note", "note", "problem"]
+    assert "held by train (pid 77, 900 MB)" in findings[1].message
+    assert all(finding.remedy for finding in findings[1:])
+
+
+@needs_shared
+def test_doctor_reads_a_public_sample_and_an_error(project):
+    folder = SHARED / "samples/npu-smi"
+    record = json.loads(
+        project.cli("doctor", "--json", "--npu-smi", folder / "20-v25.2.0-A3-two-dies.txt").stdout
+    )
+    assert [(chip["family"], chip["device"], len(chip["holders"])) for chip in record["chips"]] == [
+        ("a3", n, n == 3) for n in range(4)
+    ]
+    assert (
+        "Find the holder"
+        in project.cli("doctor", "--npu-smi", folder / "28-error-dcmi-8020.txt", code=1).stdout
+    )
+
+
+def test_a_paste_from_stdin_and_text_that_is_no_table(project):
+    process = project.start("doctor", "--npu-smi", "-", "--json", stdin=subprocess.PIPE)
+    assert (
+        json.loads(process.communicate(table(("910B", "OK", 1)))[0])["chips"][0]["family"] == "910"
+    )
+    project.write("paste", "it does not work")
+    done = project.cli("doctor", "--npu-smi", "paste", "--json", code=2)
+    assert (done.stdout, "is not the output of `npu-smi info`" in done.stderr) == ("", True)
+
+
+def test_markdown_names_no_host_or_user(project):
+    user, host = getpass.getuser(), socket.gethostname()
+    project.write(
+        "paste",
+        "[bob@npu-07 ~]$ npu-smi "
+        f"info\n{table(('910B3', 'OK', 1), ('910B3', 'OK', 1))}{PROCESSES.format(f'{user}-{host}')}",
+    )
+    text = project.cli("doctor", "--npu-smi", "paste", "--markdown").stdout
+    assert "| NPU 1 chip 0 | note | 910B3" in text
+    assert "held by USER-HOST" in text
+    assert not {"bob", "npu-07"} & set(text.split())
+
+
+def test_doctor_checks_a_host(project, tmp_path):
+    root = standin.host(tmp_path / "host", {0: ("910B3", "OK", 3400)})
+    (root / "usr/local/Ascend/ascend-toolkit").symlink_to(
+        standin.Cann(tmp_path, "8.3.RC1").root / "ascend-toolkit"
+    )
+    for name in ("torch_npu-2.8.0", "torch-2.7.1+cpu"):
+        project.write(f"site/{name}.dist-info/METADATA", "")
+    project.env = {
+        "CANN_MATRIX_HOST_ROOT": str(root),
+        "PYTHONPATH": f"{project.path / 'site'}:{sys.modules['harness'].__path__[0]}/..",
+    }
+    findings = json.loads(
+        project.cli("doctor", "--json", "--python", sys.executable, code=1).stdout
+    )["findings"]
+    assert {"architecture", "glibc", "Docker", "emulation", "disk", "driver", "CANN"} < {
+        f["check"] for f in findings
+    }
+    assert [f["message"] for f in findings if f["level"] == "problem"] == [
+        "torch-npu 2.8.0 needs torch 2.8.0, but 2.7.1+cpu is installed"
+    ]
+    assert all(f["remedy"] for f in findings if f["level"] != "ok")
+
+
+@pytest.mark.parametrize(
+    ("have", "cann", "chip", "problem"),
+    [
+        ({"torch-npu": "2.6.0", "torch": "2.6.0+cpu", "numpy": "1.26.4"}, "8.2.RC1", "910b", None),
+        (
+            {"torch-npu": "2.6.0", "torch": "2.6.0", "numpy": "2.0.2"},
+            "8.2.RC1",
+            "910b",
+            "needs numpy<2",
+        ),
+        ({"torch-npu": "2.6.0.post3", "torch": "2.6.0+cu124"}, None, "910b", "CUDA build"),
+        ({"paddle-custom-npu": "3.2.0", "paddlepaddle": "3.2.0"}, "8.0.0", "910", "A2 (910b) only"),
+    ],
+)
+def test_installed_packages(have, cann, chip, problem):
+    found = [
+        finding.message
+        for finding in check_packages(have, cann, [chip], CATALOG)
+        if finding.level == "problem"
+    ]
+    assert [problem in message for message in found] == [True] * bool(problem)
+
+
+def advice(project, *arguments):
+    return json.loads(project.cli("advise", "--json", "--arch", "arm", *arguments).stdout)
+
+
+def test_paddle_on_a_310(project):
+    text = " ".join(project.cli("advise", "--chip", "310", "--framework", "paddle").stdout.split())
+    assert "Unsupported, paddle-legacy" in text
+    assert "Paddle/issues/47007" in text
+    assert "Nothing else is known to work for this chip." in text
+    other = advice(project, "--chip", "310P3", "--framework", "paddle")
+    assert (other["options"], other["alternatives"][0]["target"]) == ([], "torch-npu")
+
+
+def test_advice_is_complete_and_for_this_hosts_free_card(project, tmp_path):
+    project.env = {"CANN_MATRIX_HOST_ROOT": str(tmp_path / "host")}
+    assert "--chip 910b" in project.cli("advise", code=2).stderr
+    standin.host(tmp_path / "host", {0: ("910B3", "OK", 60000), 4: ("910B3", "OK", 3400)})
+    best = advice(project, "--cann", "8.5.0", "--framework", "pytorch", "--python", "3.11")[
+        "options"
+    ][0]
+    assert (best["axes"]["plugin"], best["pairing"], best["status"]) == (
+        "2.9.0",
+        "recommended",
+        None,
+    )
+    assert best["docker_run"].endswith("quay.io/ascend/cann:8.5.0-910b-ubuntu22.04-py3.11 bash")
+    assert "--device /dev/davinci4 --device /dev/davinci_manager" in best["docker_run"]
+    assert "privileged" not in best["docker_run"]
+    assert "torch-npu==2.9.0" in " ".join(best["commands"])
+
+
+def test_results_outrank_the_catalog_but_a_stand_in_does_not(project, site):
+    def cell(status, cann, plugin, **more):
+        axes = {"cann": cann, "arch": "aarch64", "chip": "910b", "python": "3.11", "plugin": plugin}
+        return result(status, axes=axes, target="torch-npu", **more)
+
+    cells = [
+        cell("verified", "8.2.RC1", "2.6.0", device="ascend"),
+        cell("verified", "8.5.0", "2.9.0"),
+        cell("failed", "8.3.RC1", "2.8.0"),
+    ]
+    site.pages["/page/results.json"] = save(project.path / "r.json", *cells).read_bytes()
+    for place in ("r.json", f"{site.url}/page/"):
+        found = advice(project, "--chip", "910b", "--results", place)
+        assert [(o["axes"]["plugin"], o["status"]) for o in found["options"] if o["status"]] == [
+            ("2.6.0", "verified")
+        ]
+        assert found["options"][0]["status"] == "verified"
+        assert [entry["cell"] for entry in found["failed"]] == [cells[2].id]
+    project.cli("advise", "--chip", "910b", "--results", f"{site.url}/nothing", code=4)
