@@ -46,7 +46,7 @@ jobs:
         env:
           SHARD: ${{ matrix.shard }}
         # A failed cell (1) is for the gate to judge, and a shard may hold no cell that can run (3).
-        run: .venv/bin/cann-matrix run --shard "$SHARD" --retries 1 --fresh || [[ $? == [13] ]]
+        run: .venv/bin/cann-matrix run --shard "$SHARD" --retries 1 || [[ $? == [13] ]]
       - if: always()
         uses: actions/upload-artifact@v4
         with:

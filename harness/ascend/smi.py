@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 _BORDER = re.compile(r"\+[-=+\u2013\u2014 ]{6,}\+|[-=\u2013\u2014]{8,}\+?")
+_BANNER = re.compile(r"npu-smi +v?(\d[\w.-]*)(?:\s+Version ?: ?([\w.-]+))?")
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _LABEL = re.compile(
     r"NPU ID|Chip ID|Device ID|(?:NPU|AI) (?=\w+ ?\()\S+(?: \(\S+\))?|\S+(?: \(\S+\))?", re.I
@@ -75,15 +76,15 @@ def parse_smi(text: str) -> Report:
     text = _COLOUR.sub("", text).replace("\uff5c", "|").replace("\u2502", "|").replace("\\|", "|")
     cells = list(_cells(text))
     report = Report()
+    if banner := _BANNER.search(text):  # A paste often loses the bar before it.
+        report.version, report.driver = banner.groups()
     headers = list(_USUAL_HEADERS)
     process_width = 0
     chips: dict[tuple[int, int], Chip] = {}
     at = 0
     while at < len(cells):
         cell, used = cells[at], 1
-        if banner := re.match(r"npu-smi v?(\d\S*)(?:.*?Version ?: ?(\S+))?", cell):
-            report.version, report.driver = banner.groups()
-        elif cell.startswith("No running process"):
+        if cell.startswith("No running process"):
             report.is_table = True
         elif re.match(r"NPU\b(?! Util)", cell) and (header := _header(cells[at : at + 16])):
             used = len(header)

@@ -85,6 +85,7 @@ causes:
           - 'unsupported (soc|chip)[_ ]?(version|type|name)'
           - 'soc_?version.{0,24}(does not|is not|not) support'
           - 'soc version.{0,30}(is not|not|un) ?support'
+          - 'not support(ed)? (the |this )?soc'
           - 'support for ascend\w+ is not implemented'
           - 'not support(ed)? (on|for|by|in) (the |this |current )*(soc|ascend ?[39]\d\d|atlas ?[23]00i|310p)'
           - 'only support(s|ed)? (on )?(ascend ?9[15]0|atlas ?(a[23]|800))'

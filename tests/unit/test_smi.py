@@ -21,6 +21,7 @@ PASTES = {
     "logged": lambda text: re.sub("(?m)^", "2026-01-02T03:04:05Z \x1b[32m", text).replace(
         "\n", "\x1b[0m\r\n"
     ),
+    "first bar lost": lambda text: text.replace("| npu-smi", "npu-smi"),
     "escaped": lambda text: json.dumps(text),
 }
 
