@@ -1,5 +1,6 @@
 """Project tasks. They share the locked environment that scripts/setup keeps in .venv."""
 
+import signal
 from pathlib import Path
 
 import nox
@@ -11,9 +12,10 @@ nox.options.sessions = ["lint", "tests"]
 
 def run(session: nox.Session, program: str, *arguments: str) -> None:
     session.run(str(ROOT / "scripts/setup"), log=False)
-    # nox kills its child half a second after Ctrl-C; removing containers takes longer.
+    # Left alone, nox abandons its child on SIGTERM, and kills it half a second after Ctrl-C.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     session.run(
-        str(ROOT / ".venv/bin" / program), *arguments, interrupt_timeout=60, terminate_timeout=30
+        str(ROOT / ".venv/bin" / program), *arguments, interrupt_timeout=2, terminate_timeout=150
     )
 
 
@@ -66,15 +68,26 @@ def torch(session: nox.Session) -> None:
 
 @nox.session
 def bench(session: nox.Session) -> None:
-    """Run the benchmarks whose figures are in docs/performance.md."""
-    run(session, "python", "benchmarks/ops.py", *session.posargs)
-    run(session, "python", "benchmarks/page.py")
-    run(session, "python", "benchmarks/diagnose.py")
+    """Run the benchmarks of docs/performance.md, or those that are named."""
+    every = ["rival", "overhead", "ops", "page", "diagnose"]
+    options = [word for word in session.posargs if word not in every]
+    for name in [word for word in session.posargs if word in every] or every:
+        run(session, "python", f"benchmarks/{name}.py", *options)
 
 
 @nox.session
 def lock(session: nox.Session) -> None:
     """Resolve pyproject.toml into requirements.lock."""
-    options = "--group dev --universal --python-version 3.10 --generate-hashes --no-header --quiet"
+    options = "--all-extras --group dev --universal --python-version 3.10 --generate-hashes"
     files = ["pyproject.toml", "--output-file", "requirements.lock"]
-    run(session, "uv", "pip", "compile", *files, *options.split(), *session.posargs)
+    run(
+        session,
+        "uv",
+        "pip",
+        "compile",
+        *files,
+        *options.split(),
+        "--no-header",
+        "--quiet",
+        *session.posargs,
+    )
