@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import difflib
+import errno
 from collections.abc import Iterable
+
+_FULL = (errno.ENOSPC, errno.EDQUOT)
 
 
 class HarnessError(Exception):
@@ -26,8 +29,26 @@ class InfrastructureError(HarnessError):
     exit_code = 4
 
 
+class ConnectionLostError(InfrastructureError):
+    """The engine or a worker went away in mid-work, so another try may succeed."""
+
+
 class Interrupted(HarnessError):
     exit_code = 130
+
+
+def describe_os_error(error: OSError) -> str:
+    where = f": {error.filename}" if error.filename else ""
+    if error.errno in _FULL:
+        return f"the disk is full ({error.strerror}{where}); free some space, and run again"
+    return f"{error.strerror}{where}" if error.strerror else str(error)
+
+
+def unwritable(option: str, folder: object, error: OSError) -> HarnessError:
+    """A full disk is no mistake of the user's."""
+    if error.errno in _FULL:
+        return InfrastructureError(f"{option} {folder}: {describe_os_error(error)}")
+    return InputError(f"{option} {folder}: {error.strerror}; choose another folder")
 
 
 def closest(word: str, choices: Iterable[str]) -> str | None:

@@ -44,12 +44,32 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def write_text(path: Path, text: str) -> None:
+    data = text.encode()
+    with contextlib.suppress(OSError):
+        if path.stat().st_size == len(data) and path.read_bytes() == data:
+            return
     with replacing(path) as partial:
-        partial.write_text(text, encoding="utf-8")
+        partial.write_bytes(data)
+
+
+def _is_copy(source: Path, path: Path) -> bool:
+    try:
+        if path.is_symlink() or source.stat().st_size != path.stat().st_size:
+            return False
+        if source.samefile(path):
+            return True
+        with source.open("rb") as one, path.open("rb") as other:
+            return all(
+                block == other.read(1 << 20) for block in iter(lambda: one.read(1 << 20), b"")
+            )
+    except OSError:
+        return False
 
 
 def copy(source: Path, path: Path, link: bool = False) -> Path:
     """With `link`, share the bytes where the file system can."""
+    if _is_copy(source, path):
+        return path
     with replacing(path) as partial:
         with contextlib.suppress(OSError):
             if link:
@@ -72,7 +92,14 @@ def remove_tree(path: Path) -> None:
 
 
 def tree_size(path: Path) -> int:
-    return sum(file.lstat().st_size for file in path.rglob("*") if not file.is_dir())
+    """Hard links share their file's size, so that the parts of a tree add up to the whole."""
+    size = 0.0
+    for place, _, names in os.walk(path):
+        for name in names:
+            with contextlib.suppress(FileNotFoundError):  # A live run has just moved it.
+                found = os.lstat(os.path.join(place, name))
+                size += found.st_size / max(found.st_nlink, 1)
+    return round(size)
 
 
 def format_size(size: float) -> str:

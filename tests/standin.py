@@ -3,12 +3,17 @@
 import base64
 import hashlib
 import io
+import json
 import os
 import stat
 import subprocess
 import tarfile
 from pathlib import Path
 
+from harness.catalog.load import load_catalog
+
+EVERYTHING = ["paddlepaddle", "setuptools", *load_catalog().requirements("", {"cann": "8.5.0"})]
+BARE = f"{{framework: paddle, wheel: WHEEL, pip: {{remove: {json.dumps(EVERYTHING)}}}}}"
 HEADER = """\
 +------------------------------------------------------------------------------------+
 | npu-smi 25.5.0                   Version: 25.5.0                                   |

@@ -15,6 +15,7 @@ import time
 import zipfile
 from dataclasses import dataclass, field
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -61,12 +62,13 @@ class Project:
         out, err = process.communicate()
         assert process.returncode == code, f"{out[-3000:]}\n{err[-6000:]}"
         assert "Traceback (most recent" not in err.replace("| Traceback", "")
-        return subprocess.CompletedProcess(process.args, code, out, err)
+        return SimpleNamespace(pid=process.pid, stdout=out, stderr=err)
 
     def run(self, *arguments, code=0):
         """The cells of this run, by id. Docker is required unless another engine is named."""
         engine = [] if "--engine" in arguments else ["--engine", "docker"]
         self.last = self.cli("run", "--json", *engine, *arguments, code=code)
+        assert "--engine" in arguments or not containers_of(self.last.pid), "a container was left"
         return {cell["id"]: cell for cell in json.loads(self.last.stdout)["cells"]}
 
     def run_one(self, *arguments, code=0):
@@ -84,6 +86,19 @@ class Project:
 def ran(cell):
     """The stages that were not reused."""
     return [stage["name"] for stage in cell["stages"] if not stage["reused"]]
+
+
+def verdicts(cells):
+    """What two runs of the same cells must agree on."""
+    return {
+        name: [
+            *(cell[key] for key in ("status", "reason", "device", "packages", "cmake")),
+            cell["wheel"] and cell["wheel"]["sha256"],
+            {probe: record["status"] for probe, record in cell["probes"].items()},
+            cell["probes"].get("ops", {}).get("counts"),
+        ]
+        for name, cell in cells.items()
+    }
 
 
 def outcomes(cell):

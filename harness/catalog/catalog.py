@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -222,6 +223,7 @@ def _fill(template: str, axes: Axes) -> str:
     return str(PLACEHOLDER.sub(lambda match: axes.get(match[1], match[0]), template))
 
 
+@functools.cache
 def _version(text: str) -> Version:
     try:
         return Version(text)

@@ -10,29 +10,26 @@ from harness.engines.daemon import Daemon, NoDaemonError
 from harness.errors import InfrastructureError
 from harness.files import format_size
 from harness.report.pivot import plural
+from harness.stages.eviction import trim
+from harness.stages.owner import end_orphans
 from harness.stages.store import Store
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--all", action="store_true", help="also remove our images and the cache")
     parser.epilog = "Results, and whatever a live run is using, are never removed."
-    add_shared(parser, "cache", "engine", "json")
+    add_shared(parser, "cache", "cache-size", "engine", "json")
 
 
 def execute(args: argparse.Namespace) -> int:
     store = Store(args.cache)
-    if args.all and store.in_use():
-        raise InfrastructureError(f"a run is using {store.root}; let it end first")
-    containers = images = 0
-    try:
-        if args.engine != "local":
-            daemon = Daemon()
-            containers, images = daemon.sweep(), daemon.remove_images(args.all)
-    except NoDaemonError as error:
-        if args.engine == "docker":
-            raise
-        print(f"Cleaning the cache only, since {error}", file=sys.stderr)
-    cache = store.sweep() + (store.empty() if args.all else 0)
+    with store.alone() as alone:
+        if args.all and store.exists() and not alone:
+            raise InfrastructureError(f"a run is using {store.root}; let it end first")
+        end_orphans()
+        containers, images = _clean_engine(args)
+        cache = store.sweep() + (store.empty() if args.all else 0)
+    cache += trim(store, args.cache_size)
     if args.json:
         print_json({"containers": containers, "image_bytes": images, "cache_bytes": cache})
         return 0
@@ -45,3 +42,16 @@ def execute(args: argparse.Namespace) -> int:
             f"Kept our current images and {format_size(store.size())} of cache; --all removes them."
         )
     return 0
+
+
+def _clean_engine(args: argparse.Namespace) -> tuple[int, int]:
+    """The number of containers removed, and the bytes of images."""
+    try:
+        if args.engine != "local":
+            daemon = Daemon()
+            return daemon.sweep(), daemon.remove_images(args.all)
+    except NoDaemonError as error:
+        if args.engine == "docker":
+            raise
+        print(f"Cleaning the cache only, since {error}", file=sys.stderr)
+    return 0, 0

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import importlib
 import io
 import os
@@ -10,7 +11,13 @@ import sys
 from collections.abc import Sequence
 
 from harness import __version__
-from harness.errors import HarnessError, InfrastructureError, Interrupted, suggest
+from harness.errors import (
+    HarnessError,
+    InfrastructureError,
+    Interrupted,
+    describe_os_error,
+    suggest,
+)
 
 COMMANDS = {
     "init": "write a starter matrix.yaml",
@@ -26,6 +33,8 @@ COMMANDS = {
     "merge": "join the results of several hosts",
     "report": "write the static site, a summary, or the gate's verdict",
     "nightly": "run, merge, write the site and gate on regressions, all on this host",
+    "scheduler": "start the meeting point of a fleet of hosts",
+    "worker": "offer this host to a fleet",
     "shell": "open a shell in a cell, with its wheel installed",
     "clean": "remove leftover containers, images and cached files",
     "schema": "print the JSON Schema of matrix.yaml",
@@ -37,12 +46,14 @@ exit codes: 0 fine, 1 a cell failed, 2 bad input, 3 nothing selected or nothing 
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if argv is None else argv)
+    gc.set_threshold(50_000)  # Start-up and large plans make many objects, and next to no garbage.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
         code = _dispatch(arguments)
         sys.stdout.flush()
+        gc.freeze()  # Spares the exit a last collection.
     except HarnessError as error:
         print(f"cann-matrix: {error}", file=sys.stderr)
         return error.exit_code
@@ -53,7 +64,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except OSError as error:
-        print(f"cann-matrix: {error}", file=sys.stderr)
+        print(f"cann-matrix: {describe_os_error(error)}", file=sys.stderr)
         return InfrastructureError.exit_code
     return code
 

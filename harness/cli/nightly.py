@@ -8,6 +8,7 @@ from pathlib import Path
 
 from harness import files
 from harness.cli import merge, report, run
+from harness.cli.fleet import add_scheduler
 from harness.cli.options import add_shared, load_selection, out_folder
 from harness.errors import InfrastructureError
 from harness.plan.shards import make_shards
@@ -19,6 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--site", type=Path, metavar="DIR", help="default: site, in the output folder"
     )
     add_shared(parser)
+    add_scheduler(parser)
     parser.set_defaults(retries=1)
 
 

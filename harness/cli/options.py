@@ -6,8 +6,9 @@ import argparse
 import json
 import os
 import sys
+from collections.abc import Callable
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any, Literal
 
 import platformdirs
 
@@ -29,6 +30,20 @@ def _count(text: str) -> int:
     if not text.isdecimal() or not 0 < int(text) <= 1024:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 to 1024")
     return int(text)
+
+
+def value_of(kind: Literal["size", "duration"]) -> Callable[[str], float]:
+    """An option that is written as in the matrix file."""
+
+    def convert(text: str) -> float:
+        from harness.matrix import fields
+
+        try:
+            return fields.size(text) if kind == "size" else fields.duration(text)
+        except ValueError as error:
+            raise argparse.ArgumentTypeError(str(error)) from None
+
+    return convert
 
 
 def add_shared(parser: argparse.ArgumentParser, *shown: str) -> None:
@@ -61,6 +76,13 @@ def add_shared(parser: argparse.ArgumentParser, *shown: str) -> None:
         help="try a failed cell again; a pass is then flaky",
     )
     add("--cache", type=_path, default=cache, metavar="DIR", help="default: %(default)s")
+    add(
+        "--cache-size",
+        type=value_of("size"),
+        default=os.environ.get("CANN_MATRIX_CACHE_SIZE") or "50g",
+        metavar="SIZE",
+        help="the cap on the cache folder (default: %(default)s)",
+    )
     add(
         "--engine",
         choices=("auto", "docker", "local"),
@@ -156,6 +178,7 @@ def run_options(args: argparse.Namespace) -> Options:
     return Options(
         out=out_folder(args),
         cache=args.cache,
+        cache_size=args.cache_size,
         engine=args.engine,
         pull=args.pull,
         jobs=args.jobs,
@@ -167,5 +190,6 @@ def run_options(args: argparse.Namespace) -> Options:
     )
 
 
-def print_json(value: Any) -> None:
-    print(json.dumps(value, indent=1))
+def print_json(value: Any, compact: bool = False) -> None:
+    """Indenting is several times slower."""
+    print(json.dumps(value, indent=None if compact else 1))

@@ -45,7 +45,8 @@ def execute(args: argparse.Namespace) -> int:
             {"stage": "build", "name": name, "cells": cells} for name, cells in builds.items()
         ]
         cells = [job.as_json() for job in jobs]
-        print_json({"format": 1, "cells": cells, "stages": stages, "warnings": plan.warnings})
+        record = {"format": 1, "cells": cells, "stages": stages, "warnings": plan.warnings}
+        print_json(record, compact=len(cells) > 1000)
         return 0
     numbers = {name: number for number, name in enumerate(builds, 1)}
     images = {runtime: number for number, runtime in enumerate(runtimes, 1)}

@@ -3,25 +3,35 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
+import functools
 import sys
+from dataclasses import replace
 
+from harness.cli.fleet import add_scheduler, read_access
 from harness.cli.options import add_shared, load_selection, open_history, run_options
 from harness.errors import InputError, Interrupted, suggest
+from harness.network.pip import pip_settings
+from harness.stages.background import in_background
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--shard", metavar="NAME", help="only this shard of `plan --github`")
     add_shared(parser)
+    add_scheduler(parser)
 
 
 def execute(args: argparse.Namespace, quiet: bool = False) -> int:
+    pip = in_background(pip_settings)  # pip takes as long to start as these imports do.
     from harness.plan.shards import make_shards
     from harness.report.folder import OutputFolder
     from harness.report.pivot import plural
     from harness.report.progress import Progress
     from harness.report.record import Results, exit_code
     from harness.report.terminal import support_table
-    from harness.run.session import open_run, run_cells
+    from harness.run.pipeline import run_cell
+    from harness.run.pool import cancel_on_signals, run_cells
+    from harness.run.session import open_run
 
     plan, jobs = load_selection(args)
     if args.shard:
@@ -32,19 +42,28 @@ def execute(args: argparse.Namespace, quiet: bool = False) -> int:
             )
         jobs = shards[args.shard]
     options = run_options(args)
+    access = read_access(args)
     history = open_history(args)
     history.standing()  # A damaged history is refused before any work is done.
     folder = OutputFolder(options.out, plan.path.name, [job.id for job in plan.jobs])
-    with (
-        Progress(len(jobs), options.out, args.verbose) as progress,
-        open_run(plan, jobs, options, progress) as run,
-    ):
-        machine = run.engine.machine
-        progress.say(
-            f"{plural(len(jobs), 'cell')} on {machine.description} ({machine.arch}), "
-            f"{plural(run.jobs, 'stage')} at a time"
+    with contextlib.ExitStack() as stack:
+        progress = stack.enter_context(Progress(len(jobs), options.out, args.verbose))
+        own = replace(options, engine="local") if access else options  # It then needs no daemon.
+        run = stack.enter_context(open_run(plan, jobs, own, progress, pip=pip.result()))
+        stack.enter_context(cancel_on_signals(run.shared.cancel))
+        if access:
+            from harness.fleet.dispatch import open_fleet
+
+            fleet = stack.enter_context(open_fleet(access, plan, options, run, args.verbose))
+            perform, slots, where = fleet.run_cell, fleet.slots, fleet.description
+        else:
+            machine, slots = run.engine.machine, run.shared.capacity.slots
+            perform = functools.partial(run_cell, run)
+            where = f"{machine.description} ({machine.arch})"
+        progress.say(f"{plural(len(jobs), 'cell')} on {where}, {plural(slots, 'stage')} at a time")
+        cells = run_cells(
+            run, jobs, perform, slots, progress, lambda ended: folder.save(ended, run.inspections)
         )
-        cells = run_cells(run, jobs, progress, lambda ended: folder.save(ended, run.inspections))
         stages = {
             stage.key: stage.reused
             for cell in cells

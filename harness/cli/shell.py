@@ -16,6 +16,7 @@ from harness.report.progress import Progress
 from harness.run.context import CellRun
 from harness.run.payload import install
 from harness.run.pipeline import begin, prepare_runtime, prepare_wheels
+from harness.run.pool import cancel_on_signals
 from harness.run.probing import lease_cards
 from harness.run.session import open_run
 from harness.run.wheel import (
@@ -25,6 +26,7 @@ from harness.run.wheel import (
     prepare_builder,
     take_source,
 )
+from harness.stages.capacity import Need
 from harness.status import Status, Stop
 
 _LIFETIME = 24 * 3600
@@ -46,7 +48,7 @@ def execute(args: argparse.Namespace) -> int:
     with tempfile.TemporaryDirectory() as out:
         options = replace(run_options(args), out=Path(out))
         progress = Progress(1, options.out, args.verbose, live=False)
-        with open_run(plan, [job], options, progress) as run:
+        with open_run(plan, [job], options, progress) as run, cancel_on_signals(run.shared.cancel):
             try:
                 return _enter(begin(run, job), args)
             except Stop as stop:
@@ -60,9 +62,11 @@ def _enter(cell: CellRun, args: argparse.Namespace) -> int:
         environment = prepare_builder(cell, source)
     wheels = {} if source else prepare_wheels(cell)
     has_card = not source and not cell.run.cards.lack(cell.job.axes.get("chip"))
+    need = Need(rank=0, memory=cell.job.definition.memory, compiles=True)
     with (
         lease_cards(cell, 1) if has_card else contextlib.nullcontext() as lease,
-        cell.stages.step("shell", "probes", cell.folder / "shell.log") as step,
+        cell.run.shared.capacity.admit(need, cell.run.shared.cancel) as cpus,
+        cell.stages.step("shell", "probes", cell.folder / "shell.log", cpus) as step,
     ):
         step.timeout = _LIFETIME
         online = bool(source) and not cell.job.build.offline

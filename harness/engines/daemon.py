@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
 import socket
 import threading
 import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import wait
 from pathlib import Path
-from typing import Any
+from typing import Any, ParamSpec, TypeVar
 
 import docker
 import docker.errors
@@ -18,19 +20,28 @@ import requests
 import urllib3
 from docker.types import CancellableStream, Mount
 from docker.utils import parse_repository_tag
+from docker.utils.config import load_general_config
 
 from harness.ascend.cards import Lease
 from harness.engines.protocol import Machine
-from harness.errors import InfrastructureError
+from harness.errors import ConnectionLostError, InfrastructureError
 from harness.matrix.axes import ARCHES
 from harness.network.host import describe_failure
 from harness.plan.render import PLATFORMS
+from harness.stages.background import in_background
 from harness.stages.owner import is_orphan, owner_mark
 from harness.stages.step import Step
 
+P = ParamSpec("P")
+T = TypeVar("T")
 LABEL = "cann-matrix"
 _OWNER = "cann-matrix.owner"
 _CALL_TIMEOUT = 300
+# A broken connection ends the stream just as an exit does, and Docker then makes an exit code up.
+# So a code is believed only after a last byte, which has the error stream to itself.
+_END = b"\x04"
+_SIGNED = ("sh", "-c", r'"$@" 2>&1; code=$?; printf "\004" >&2; exit $code', "sh")
+_KILLED = 137
 _FAULTS = (
     docker.errors.DockerException,
     docker.errors.StreamParseError,
@@ -56,13 +67,28 @@ def _asking(what: str) -> Iterator[None]:
         raise RefusedError(f"Docker could not {what}: {error.explanation or error}") from None
     except _FAULTS as error:
         cause = describe_failure(error)
-        raise InfrastructureError(f"lost Docker while trying to {what}: {cause}") from None
+        raise ConnectionLostError(f"lost Docker while trying to {what}: {cause}") from None
+
+
+def _repeatable(call: Callable[P, T]) -> Callable[P, T]:
+    """For the calls that are made between stages, where no stage's retries cover them."""
+
+    @functools.wraps(call)
+    def repeat(*arguments: P.args, **options: P.kwargs) -> T:
+        for pause in (0.2, 1):
+            with contextlib.suppress(ConnectionLostError):
+                return call(*arguments, **options)
+            time.sleep(pause)
+        return call(*arguments, **options)
+
+    return repeat
 
 
 class Daemon:
     def __init__(self) -> None:
         self._threads = threading.local()
         self._version: str | None = None
+        self._unremoved: set[str] = set()
         try:
             api: Any = docker.from_env(timeout=20).api
             info = api.info()
@@ -90,6 +116,7 @@ class Daemon:
             self._threads.api = docker.from_env(version=self._version, timeout=_CALL_TIMEOUT).api
         return self._threads.api
 
+    @_repeatable
     def image_id(self, name: str, arch: str | None = None) -> str | None:
         """The id of a stored image, provided that it is of this architecture."""
         with _asking(f"inspect {name}"):
@@ -99,6 +126,16 @@ class Daemon:
                 return None
         return str(image["Id"]) if arch in (None, ARCHES.get(image["Architecture"])) else None
 
+    def image_config(self, image: str) -> dict[str, Any]:
+        with _asking(f"inspect {image}"):
+            return dict(self._api.inspect_image(image)["Config"] or {})
+
+    @property
+    def has_proxies(self) -> bool:
+        """Whether Docker's own configuration names proxies, which only its builder applies."""
+        return bool(load_general_config().get("proxies"))
+
+    @_repeatable
     def tag(self, image: str, name: str) -> None:
         with _asking(f"tag {name}"):
             self._api.tag(image, *parse_repository_tag(name), force=True)
@@ -179,17 +216,29 @@ class Daemon:
             for response in responses:
                 response.close()
         if not complete:
-            raise InfrastructureError(f"lost Docker while trying to {what}")
+            raise ConnectionLostError(f"lost Docker while trying to {what}")
 
     @contextlib.contextmanager
     def container(
-        self, step: Step, image: str, arch: str, *, network: str, workdir: str, lease: Lease | None
+        self,
+        step: Step,
+        image: str,
+        arch: str,
+        *,
+        network: str,
+        workdir: str | None,
+        lease: Lease | None = None,
     ) -> Iterator[str]:
-        """A running container that is removed afterwards, and ends by itself if we are killed."""
+        """A running container that is removed afterwards, and ends by itself if we are killed.
+
+        With no `workdir` it is to become an image, so nothing of ours is added to its files.
+        """
         name = f"cann-matrix-{uuid.uuid4().hex[:16]}"
         # With no network the host name resolves to nothing, and Paddle's gloo crashes on that.
         offline = {"hostname": "localhost"} if network == "none" else {}
         cards = lease or Lease(chips=[], positions=[])
+        if self._unremoved:  # It may still be building, or hold this very card.
+            self.sweep()
         try:
             with _asking("start a container"):
                 api = self._api
@@ -198,6 +247,7 @@ class Daemon:
                     name=name,
                     entrypoint=["sleep", str(int(step.remaining) + 60)],
                     working_dir=workdir,
+                    user="root" if workdir is None else None,
                     labels={LABEL: "container", _OWNER: owner_mark()},
                     platform=PLATFORMS[arch] if arch != self.machine.arch else None,
                     use_config_proxy=False,
@@ -208,7 +258,7 @@ class Daemon:
                         mem_limit=step.memory,
                         memswap_limit=step.memory,
                         shm_size=step.memory // 2,
-                        init=True,
+                        init=bool(workdir),
                         devices=[f"{here}:{there}:rwm" for here, there in cards.devices.items()],
                         mounts=[
                             Mount(there, here, "bind", read_only=True)
@@ -223,8 +273,29 @@ class Daemon:
         finally:
             self._remove(name)
 
+    def commit(
+        self, step: Step, container: str, tag: str, config: Mapping[str, Any], comment: str
+    ) -> str:
+        """Docker fills what `config` leaves unset from the container's, so ours is overridden."""
+        labels = {**config["Labels"], _OWNER: ""}
+        entry = config.get("Entrypoint") or []
+        settings = {**config, "Labels": labels, "Entrypoint": entry, "User": "root"}
+
+        def save() -> str:
+            with _asking(f"save the {step.name}"):
+                api = docker.from_env(version=self._version, timeout=int(step.remaining) + 60).api
+                api.kill(container)
+                name, version = parse_repository_tag(tag)
+                return str(api.commit(container, name, version, comment, conf=settings)["Id"])
+
+        saving = in_background(save)
+        while not wait([saving], 0.1).done:
+            step.check()
+        return saving.result()
+
     def _remove(self, container: str) -> bool:
-        """A container that cannot be removed now is swept by a later run."""
+        """A container that cannot be removed now is left to `sweep`, in this run or a later one."""
+        self._unremoved.discard(container)
         for _ in range(3):
             try:
                 self._api.remove_container(container, force=True, v=True)
@@ -234,6 +305,7 @@ class Daemon:
                 time.sleep(0.5)
             else:
                 return True
+        self._unremoved.add(container)
         return False
 
     def execute(
@@ -245,18 +317,22 @@ class Daemon:
         sink: Callable[[bytes], None],
     ) -> int:
         """The variables belong to this process alone, not to the container's record."""
+        whole = False
         with _asking(f"run the {step.name} stage"), step.guard(lambda: self._api.kill(container)):
-            process = self._api.exec_create(container, list(command), environment=dict(env))
-            stream = self._api.exec_start(process, stream=True)
-            for data in stream:
-                sink(data)
-            for _ in range(50):
+            process = self._api.exec_create(container, [*_SIGNED, *command], environment=dict(env))
+            for output, own in self._api.exec_start(process, stream=True, demux=True):
+                whole |= _END in (own or b"")
+                sink(output or (own or b"").replace(_END, b""))
+            for _ in range(50 if whole else 10):
                 state = self._api.exec_inspect(process)
-                if not state["Running"] and isinstance(state["ExitCode"], int):
-                    return state["ExitCode"]
+                if not state["Running"] and isinstance(code := state["ExitCode"], int):
+                    if whole or code == _KILLED:
+                        return code
+                    break
                 time.sleep(0.1)
-        # A broken connection ends the stream just as the process's exit does.
-        raise InfrastructureError(f"lost Docker during the {step.name} stage")
+        if not self.state(container)["Running"]:
+            return _KILLED
+        raise ConnectionLostError(f"lost Docker during the {step.name} stage")
 
     def state(self, container: str) -> dict[str, Any]:
         with _asking("inspect a container"):
@@ -278,11 +354,13 @@ class Daemon:
                 file.write(chunk)
         return True
 
+    @_repeatable
     def sweep(self) -> int:
-        """Remove the containers of runs that have died."""
+        """Remove the containers of runs that have died, and ours that a lost connection left."""
         with _asking("list containers"):
             found = self._api.containers(all=True, filters={"label": _OWNER})
-        return sum(self._remove(c["Id"]) for c in found if is_orphan(c["Labels"][_OWNER]))
+        orphans = [c["Id"] for c in found if is_orphan(c["Labels"][_OWNER])]
+        return sum(map(self._remove, (*orphans, *self._unremoved)))
 
     def prune(self, label: str) -> None:
         """Remove the untagged images that have this label."""

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.engines.archive import pack
+from harness.engines.assembly import Assembly
 from harness.engines.daemon import Daemon, RefusedError
 from harness.engines.debian import SUITE, bootstrap_context
 from harness.engines.protocol import Content, Downloads, Environment
@@ -76,13 +77,18 @@ class Images:
         tag = f"cann-matrix/stage:{re.sub(r'[^a-z0-9]', '-', name)[:40]}-{key}"
         transient = f"cann-matrix.transient={key}"
         context["Dockerfile"] = part.text(images, transient).encode()
+        parent = parents[part.inputs[0]]
 
         def work(step: Step) -> Outcome:
             if not stages.shared.fresh and (image := self.daemon.image_id(tag, arch)):
                 step.log.say(f"The engine already has {tag}")
                 return Outcome(data={"id": image})
+            own = Assembly(parent.id, self.daemon.image_config(parent.id), part.alone)
+            # Docker's builder tells a missing emulator apart, and applies its own proxies.
+            usable = arch == self.daemon.machine.arch and not self.daemon.has_proxies
+            assembly = own if usable and own.is_plain else None
             try:
-                image = self._build(step, context, tag, arch, stages.shared.fresh)
+                image = self._build(step, context, tag, arch, stages.shared.fresh, assembly)
             finally:
                 if part.helpers:
                     self.daemon.prune(transient)
@@ -92,9 +98,7 @@ class Images:
             return bool(self.daemon.image_id(tag) == outcome.data["id"])
 
         outcome = stages.run(f"{name} image", "image", inputs, work, still_there)
-        return Environment(
-            id=outcome.data["id"], arch=arch, evidence=parents[part.inputs[0]].evidence
-        )
+        return Environment(id=outcome.data["id"], arch=arch, evidence=parent.evidence)
 
     def base(self, stages: Stages, name: str, arch: str, room: int) -> Environment:
         def stored() -> Environment | None:
@@ -170,7 +174,13 @@ class Images:
         self.daemon.tag(image, _kept_as(name, arch))
 
     def _build(
-        self, step: Step, context: Mapping[str, Content], tag: str, arch: str, fresh: bool
+        self,
+        step: Step,
+        context: Mapping[str, Content],
+        tag: str,
+        arch: str,
+        fresh: bool,
+        assembly: Assembly | None,
     ) -> str:
         # Docker keeps these proxy arguments out of an image's history, but no others.
         arguments = {n: v for n, v in self.network.proxies.items() if n.lower() != "all_proxy"}
@@ -181,11 +191,15 @@ class Images:
             arguments["PIP_MIRROR"] = index
         bundle = self.network.certificates()
         files = {**context, "ca-bundle.crt": bundle} if bundle else context
-        archive = pack(files, step.scratch / "context.tar")
         with _explained(step, arch):
+            if assembly:
+                network = self.network_mode
+                return assembly.make(
+                    self.daemon, step, files, tag, arch, network=network, arguments=arguments
+                )
             return self.daemon.build(
                 step,
-                archive,
+                pack(files, step.scratch / "context.tar"),
                 tag,
                 arch,
                 network=self.network_mode,

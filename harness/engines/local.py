@@ -26,6 +26,7 @@ from harness.matrix.axes import ARCHES
 from harness.plan.plan import Job
 from harness.plan.recipe import DEBIAN_IMAGE
 from harness.plan.render import Rendered
+from harness.stages.owner import end_orphans
 from harness.stages.process import run_process
 from harness.stages.runner import Stages
 from harness.stages.step import Step
@@ -83,7 +84,7 @@ class LocalEngine:
         """CANN is the host's own, so nothing large is fetched."""
 
     def sweep(self) -> int:
-        return 0
+        return end_orphans()
 
     def build_tools(self) -> tuple[str, ...]:
         # cmake 4 refuses projects that name a minimum below 3.5, as older Paddle does.
@@ -124,7 +125,7 @@ class LocalEngine:
                     self._must(step, [str(folder / "bin/python"), *install, *map(str, names)])
             else:
                 self._must(step, [python, "-m", "venv", str(folder)])
-            return Outcome(data={"entries": _count(folder)})
+            return Outcome(data={"entries": _count(folder), "environment": identity})
 
         stages.run(
             f"{role} environment",

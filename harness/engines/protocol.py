@@ -74,7 +74,7 @@ class Engine(Protocol):
         """Raise Stop unless there is this much room for images."""
 
     def sweep(self) -> int:
-        """Remove the containers of killed runs, and say how many."""
+        """Remove the containers or programs of killed runs, and say how many."""
 
     def build_tools(self) -> tuple[str, ...]:
         """Requirements that the builder needs from the package index, beyond the target's."""

@@ -157,7 +157,7 @@ def duration(value: Any) -> float:
     return _quantity(value, _SECONDS, "", "a length of time; write it like 90s, 20m or 2h")
 
 
-def _size(value: Any) -> int:
+def size(value: Any) -> int:
     return int(_quantity(value, _BYTES, "(?:i?b)?", "a size; write it like 512m or 8g"))
 
 
@@ -169,7 +169,7 @@ Flag = Annotated[bool, scalar(_flag, type=["boolean", "string"])]
 Number = Annotated[float, scalar(_number, type="number", minimum=0)]
 Count = Annotated[int, scalar(_count, type="integer", minimum=1)]
 Seconds = Annotated[float, scalar(duration, type=["string", "number"])]
-Size = Annotated[int, scalar(_size, type="string")]
+Size = Annotated[int, scalar(size, type="string")]
 
 
 class Section(BaseModel):

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import ast
 import os
 import re
+import socket
 import ssl
-import subprocess
-import sys
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 from urllib.request import url2pathname
 
@@ -19,12 +19,20 @@ from requests.adapters import HTTPAdapter
 from requests.utils import get_netrc_auth
 from urllib3.util import Retry
 
-from harness.errors import InfrastructureError
+from harness.network.pip import pip_settings
 from harness.redaction import Redactor
 
 _PROXIES = ("http_proxy", "https_proxy", "all_proxy", "no_proxy")
 _BUNDLES = ("REQUESTS_CA_BUNDLE", "SSL_CERT_FILE", "CURL_CA_BUNDLE")
 _CERTIFICATE = re.compile(rb"-----BEGIN CERTIFICATE-----.*?-----END CERTIFICATE-----", re.DOTALL)
+
+
+class _Retry(Retry):
+    def increment(self, *arguments: Any, **options: Any) -> Any:
+        """A resolver's "no such name" is an answer, and asking again would only cost seconds."""
+        cause = getattr(options.get("error"), "__cause__", None)
+        final = isinstance(cause, socket.gaierror) and cause.errno == socket.EAI_NONAME
+        return Retry.increment(self.new(total=0) if final else self, *arguments, **options)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,7 +94,7 @@ class HostNetwork:
     def session(self, url: str, retries: int | None = None) -> requests.Session:
         """A session for requests to this URL's host, with bounded retries."""
         session = requests.Session()
-        retry = Retry(
+        retry = _Retry(
             self.retries if retries is None else retries,
             backoff_factor=0.3,
             status_forcelist=(429, 500, 502, 503, 504),
@@ -108,8 +116,9 @@ class HostNetwork:
         return session
 
 
-def read_host_network() -> HostNetwork:
-    pip = _pip_settings()
+def read_host_network(pip: Mapping[str, str] | None = None) -> HostNetwork:
+    """`pip` are its settings, if they have been read already."""
+    pip = pip_settings() if pip is None else pip
     proxies = {}
     for name in _PROXIES:
         fallback = pip.get("proxy") if name in _PROXIES[:2] else None
@@ -148,26 +157,6 @@ def read_host_network() -> HostNetwork:
         ca_file=next((Path(name) for name in bundles if name and os.path.isfile(name)), None),
         retries=int(retries) if retries.isdecimal() else 3,
     )
-
-
-def _pip_settings() -> dict[str, str]:
-    """What `pip install` would use on this host, from its files and the environment."""
-    listing = subprocess.run(
-        [sys.executable, "-m", "pip", "config", "list"],
-        env={**os.environ, "PIP_QUIET": "0", "PIP_VERBOSE": "0"},
-        capture_output=True,
-        text=True,
-        check=False,
-    )
-    if listing.returncode:
-        raise InfrastructureError("pip's configuration cannot be read; see `pip config list`")
-    entries = re.findall(r"""(?m)^(\S+?)\.([\w-]+)=(['"].*)$""", listing.stdout)
-    return {
-        {"pypi-url": "index-url"}.get(name, name): ast.literal_eval(value)
-        for wanted in ("global", "install", ":env:")
-        for section, name, value in entries
-        if section == wanted and ast.literal_eval(value)
-    }
 
 
 def _with_netrc(url: str) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -38,9 +38,9 @@ class Job(Cell):
             "reason": unsupported.reason if unsupported else "",
             "source": unsupported.source if unsupported else None,
             "build": None if unsupported else self.build_name,
-            "pairing": self.recipe.pairing and asdict(self.recipe.pairing),
+            "pairing": self.recipe.pairing and dict(vars(self.recipe.pairing)),
             "image": None if self.recipe.obstacle else build.image,
-            "installers": [asdict(i) for i in build.cann.installers] if build.cann else [],
+            "installers": [dict(vars(i)) for i in build.cann.installers] if build.cann else [],
             "cmake": dict(build.cmake),
             "make": build.make,
             "env": dict(build.env),
@@ -72,8 +72,9 @@ def make_plan(path: Path) -> Plan:
         for name, target in matrix.targets.items()
     }
     recipes = [resolvers[cell.target].recipe(cell.axes) for cell in matrix.cells]
-    for name, build in {(r.build.target, r.build) for r in recipes if not r.unsupported}:
-        _check_files(build, matrix.targets[name], problems)
+    builds = (recipe.build for recipe in recipes if not recipe.unsupported)
+    for build in {(b.target, b.source, b.wheel): b for b in builds}.values():
+        _check_files(build, matrix.targets[build.target], problems)
     problems.raise_errors()
     names = _name_builds(matrix, recipes)
     declared = [

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -107,6 +108,11 @@ class Recipe:
     """Why no image can be made, though the wheel can still be inspected."""
 
 
+@functools.cache
+def _project(requirement: str) -> str:
+    return canonicalize_name(Requirement(requirement).name)
+
+
 class Resolver:
     """Resolves the cells of one target. Cells alike in the axes that it names share a Recipe."""
 
@@ -120,6 +126,7 @@ class Resolver:
         self._every_axis = every_axis
         self._relevant = {*_ALWAYS_RELEVANT, target.framework, *named_axes(target)}
         self._tests: dict[int, dict[str, Test]] = {}
+        self._sources: dict[tuple[str, ...], Source | None] = {}
         self._recipes: dict[Pairs, Recipe] = {}
 
     def recipe(self, axes: Axes) -> Recipe:
@@ -228,6 +235,8 @@ class Resolver:
         return self._axes.get(axis, "0")
 
     def _fill(self, text: str) -> str:
+        if "${{" not in text:
+            return str(text)
         return str(PLACEHOLDER.sub(lambda match: self._value(match[1], text), text))
 
     def _command(self) -> str:
@@ -278,7 +287,7 @@ class Resolver:
                 )
             return text.partition("=")[0]
         try:
-            return canonicalize_name(Requirement(text).name)
+            return _project(text)
         except InvalidRequirement:
             remedy = 'write one per item, like "numpy<2" or name==1.0'
             self._problems.error(written, f"{kind}: {text!r} is not a requirement; {remedy}")
@@ -286,7 +295,13 @@ class Resolver:
 
     def _source(self) -> Source | None:
         source = self._target.source
-        path, git, ref = (self._fill(text) for text in (source.path, source.git, source.ref))
+        filled = tuple(self._fill(text) for text in (source.path, source.git, source.ref))
+        if filled not in self._sources:
+            self._sources[filled] = self._find_source(*filled)
+        return self._sources[filled]
+
+    def _find_source(self, path: str, git: str, ref: str) -> Source | None:
+        source = self._target.source
         if git:
             for written, text in ((source.git, git), (source.ref, ref)):
                 if text.startswith("-"):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import shlex
+import threading
 import traceback
 from dataclasses import dataclass
 from pathlib import Path
@@ -57,12 +58,17 @@ class Renderer:
             auto_reload=False,
         )
         self._jinja.filters.update(shell=shlex.quote, docker=_docker_text, cmake=_cmake_text)
+        self._lock = threading.Lock()
         self._done: dict[Build, Rendered] = {}
         for file in overrides.iterdir() if overrides else ():
             if (_BUILT_IN / f"{file.name}.j2").exists():
                 raise InputError(f"{file}: a template's name ends in .j2; rename it {file.name}.j2")
 
     def render(self, build: Build) -> Rendered:
+        with self._lock:  # Else every cell's thread would compile the templates.
+            return self._render(build)
+
+    def _render(self, build: Build) -> Rendered:
         if build not in self._done:
             needless = [
                 *(() if build.source else _FOR_SOURCES),

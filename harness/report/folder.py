@@ -8,7 +8,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from harness import files
-from harness.errors import InputError
+from harness.errors import unwritable
 from harness.report.markdown import support_markdown
 from harness.report.record import CellResult, Inspection, Results, read_results
 
@@ -29,10 +29,10 @@ class OutputFolder:
                 (path / ".cann-matrix").touch()  # Keeps the folder out of source snapshots.
             with self._lock:
                 self._read()
+                for partial in path.glob(".*.partial"):  # A killed run's; live ones hold the lock.
+                    partial.unlink()
         except OSError as error:
-            raise InputError(
-                f"--out {path}: {error.strerror}; choose a folder that you can write"
-            ) from None
+            raise unwritable("--out", path, error) from None
 
     def save(self, ended: Sequence[CellResult], wheels: Mapping[str, Inspection]) -> None:
         with self._lock:

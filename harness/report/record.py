@@ -87,6 +87,8 @@ class StageRecord(_Record):
     date: str
     seconds: float
     log: str | None
+    host: str | None = None
+    """In a fleet, where it ran, if that is not the cell's host."""
 
 
 class CellResult(_Record):

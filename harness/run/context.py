@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -9,8 +10,10 @@ from harness.ascend.cards import Cards
 from harness.engines.protocol import Engine, Environment, Sandbox
 from harness.network.host import HostNetwork
 from harness.plan.plan import Job
-from harness.plan.render import CANN_SCRIPT, Renderer
+from harness.plan.render import CANN_SCRIPT, Rendered, Renderer
 from harness.report.record import CellResult, Inspection
+from harness.run.forecast import Forecast
+from harness.run.parcel import Built, Parcel
 from harness.stages.runner import Shared, Stages
 
 EMULATION_SLOWDOWN = 10
@@ -31,7 +34,7 @@ class Run:
     matrix_file: Path
     out: Path
     scratch: Path
-    jobs: int
+    forecast: Forecast
     without_cards: bool
     accept_licence: bool
     retries: int
@@ -54,14 +57,25 @@ class CellRun:
     stages: Stages
     result: CellResult
     folder: Path
+    parcel: Parcel | None = None
+    """Set on a fleet's worker."""
     downloads: dict[str, dict[str, str]] = field(default_factory=dict)
+    until_built: ExitStack = field(default_factory=ExitStack)
+
+    @property
+    def rendered(self) -> Rendered:
+        return self.parcel.rendered if self.parcel else self.run.renderer.render(self.job.build)
+
+    @property
+    def built(self) -> Built | None:
+        return self.parcel.built if self.parcel else None
 
     def environment(self, role: str) -> Environment:
-        rendered = self.run.renderer.render(self.job.build)
-        return self.run.engine.environment(self.stages, self.job, rendered, role, self.downloads)
+        engine = self.run.engine
+        return engine.environment(self.stages, self.job, self.rendered, role, self.downloads)
 
     def cann_script(self) -> str | None:
-        return self.run.renderer.render(self.job.build).files.get(CANN_SCRIPT)
+        return self.rendered.files.get(CANN_SCRIPT)
 
     def with_cann(self, sandbox: Sandbox, command: list[str]) -> list[str]:
         """The command, made to run in CANN's environment if the cell has one."""

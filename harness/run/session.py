@@ -1,14 +1,9 @@
-"""Set a run up, take its cells through in parallel, and save each as it ends."""
+"""Set a run up: its cache, engine and limits."""
 
 from __future__ import annotations
 
 import contextlib
-import queue
-import signal
-import threading
-import time
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,28 +13,26 @@ from harness.engines.containers import DockerEngine
 from harness.engines.daemon import Daemon, NoDaemonError
 from harness.engines.images import Images
 from harness.engines.local import LocalEngine
-from harness.engines.protocol import Engine
-from harness.errors import InfrastructureError, InputError, Interrupted
+from harness.engines.protocol import Engine, Machine
+from harness.errors import InfrastructureError, unwritable
+from harness.files import format_size
 from harness.network.host import HostNetwork, read_host_network
 from harness.network.mirror import chosen_mirror
 from harness.plan.plan import Job, Plan
 from harness.plan.render import Renderer
-from harness.report.progress import Progress
-from harness.report.record import CellResult
 from harness.run.context import Run
-from harness.run.pipeline import run_cell
-from harness.stages.runner import Shared
+from harness.run.forecast import Forecast
+from harness.stages.capacity import Capacity
+from harness.stages.eviction import trim
+from harness.stages.runner import Shared, Watcher
 from harness.stages.store import Store
-from harness.status import Status
-
-# Most cells' threads only wait for a stage that another is running.
-_THREADS_PER_JOB = 16
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
     out: Path
     cache: Path
+    cache_size: int
     engine: str
     pull: str
     jobs: int | None
@@ -52,30 +45,31 @@ class Options:
 
 @contextlib.contextmanager
 def open_run(
-    plan: Plan, jobs: Sequence[Job], options: Options, progress: Progress
+    plan: Plan,
+    jobs: Sequence[Job],
+    options: Options,
+    watcher: Watcher,
+    capacity: Capacity | None = None,
+    pip: Mapping[str, str] | None = None,
 ) -> Iterator[Run]:
+    """`capacity` is given where several runs share it."""
     renderer = Renderer(plan.templates)
     for job in jobs if plan.templates else ():
         renderer.render(job.build)  # A mistake in a template is bad input, not a cell's error.
-    store = Store(options.cache)
-    try:
-        store.claim()
-    except OSError as error:
-        raise InputError(
-            f"--cache {options.cache}: {error.strerror}; choose another folder"
-        ) from None
-    store.sweep()
-    network = read_host_network()
-    engine = _choose_engine(plan, options, store, network, progress)
-    slots = options.jobs or min(engine.machine.cpus, 8)
+    store = open_store(options.cache)
+    network = read_host_network(pip)
+    engine = _engine(plan, options, store, network, watcher)
+    if removed := engine.sweep():
+        watcher.say(f"Removed what killed runs had left running ({removed})")
     shared = Shared(
         store=store,
         redactor=network.redactor,
-        watcher=progress,
-        slots=threading.Semaphore(slots),
+        watcher=watcher,
+        capacity=capacity or capacity_of(engine.machine, options.jobs),
         fresh=options.fresh,
     )
-    with store.scratch() as scratch, _cancel_on_signals(shared.cancel):
+    cards = Cards(AscendHost.here(), plan.catalog, plan.settings.cards, engine.machine.is_here)
+    with store.using(), store.scratch() as scratch:
         yield Run(
             shared=shared,
             engine=engine,
@@ -84,30 +78,50 @@ def open_run(
             matrix_file=plan.path,
             out=options.out,
             scratch=scratch,
-            jobs=slots,
+            forecast=Forecast(store),
             without_cards=options.without_cards,
             accept_licence=options.accept_licence,
             retries=options.retries,
-            cards=Cards(
-                AscendHost.here(), plan.catalog, plan.settings.cards, engine.machine.is_here
-            ),
+            cards=cards,
         )
+    with contextlib.suppress(InfrastructureError):  # The cells that it cost have said so.
+        engine.sweep()
+    if freed := trim(store, options.cache_size):
+        cap = format_size(options.cache_size)
+        watcher.say(f"Freed {format_size(freed)} to keep the cache under {cap}")
 
 
-def _choose_engine(
-    plan: Plan, options: Options, store: Store, network: HostNetwork, progress: Progress
-) -> Engine:
-    if options.engine == "local":
-        return LocalEngine(store, AscendHost.here())
+def open_store(cache: Path) -> Store:
+    store = Store(cache)
     try:
-        daemon = Daemon()
+        store.claim()
+    except OSError as error:
+        raise unwritable("--cache", cache, error) from None
+    store.sweep()
+    return store
+
+
+def capacity_of(machine: Machine, jobs: int | None) -> Capacity:
+    return Capacity(jobs or min(machine.cpus, 8), machine.cpus, machine.memory)
+
+
+def find_daemon(engine: str, say: Callable[[str], None]) -> Daemon | None:
+    """None when the local engine is to be used."""
+    try:
+        return None if engine == "local" else Daemon()
     except NoDaemonError as error:
-        if options.engine == "docker":
+        if engine == "docker":
             raise InfrastructureError(f"{error}; start it, or pass --engine local") from None
-        progress.say(f"Using the local engine, since {error}")
+        say(f"Using the local engine, since {error}")
+        return None
+
+
+def _engine(
+    plan: Plan, options: Options, store: Store, network: HostNetwork, watcher: Watcher
+) -> Engine:
+    daemon = find_daemon(options.engine, watcher.say)
+    if not daemon:
         return LocalEngine(store, AscendHost.here())
-    if removed := daemon.sweep():
-        progress.say(f"Removed {removed} containers left by runs that were killed")
     images = Images(
         daemon=daemon,
         network=network,
@@ -116,65 +130,3 @@ def _choose_engine(
         debian_mirror=chosen_mirror(plan.settings.debian_mirror),
     )
     return DockerEngine(images, options.emulate)
-
-
-@contextlib.contextmanager
-def _cancel_on_signals(cancel: threading.Event) -> Iterator[None]:
-    """Each stage notices the event and cleans up; an exception could strike in mid clean-up."""
-    numbers = [
-        n
-        for n in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-        if signal.getsignal(n) != signal.SIG_IGN or n != signal.SIGHUP
-    ]
-    before = [signal.signal(number, lambda *_: cancel.set()) for number in numbers]
-    try:
-        yield
-    finally:
-        for number, handler in zip(numbers, before, strict=True):
-            signal.signal(number, handler)
-
-
-def run_cells(
-    run: Run, jobs: Sequence[Job], progress: Progress, save: Callable[[list[CellResult]], None]
-) -> list[CellResult]:
-    """The results in the plan's order; fewer than the jobs if the run was interrupted."""
-    ended: queue.SimpleQueue[Future[CellResult]] = queue.SimpleQueue()
-    results: dict[str, CellResult] = {}
-    unsaved: list[CellResult] = []
-    next_save = 0.0
-
-    def attempt(job: Job) -> CellResult:
-        if run.shared.cancel.is_set():
-            raise Interrupted("interrupted")
-        return run_cell(run, job)
-
-    with ThreadPoolExecutor(run.jobs * _THREADS_PER_JOB) as pool:
-        try:
-            for job in jobs:
-                pool.submit(attempt, job).add_done_callback(ended.put)
-            waiting = len(jobs)
-            while waiting:
-                result = None
-                with contextlib.suppress(queue.Empty, Interrupted):
-                    future = ended.get(timeout=0.1)
-                    waiting -= 1
-                    result = future.result()
-                    results[result.id] = result
-                    unsaved.append(result)
-                # Saving rewrites the whole record, so cells that end in a burst are saved together.
-                slow = (
-                    result is not None
-                    and any(s.seconds > 5 and not s.reused for s in result.stages[-1:])
-                    and result.status != Status.INSPECTED
-                )
-                if unsaved and (slow or not waiting or time.monotonic() >= next_save):
-                    started = time.monotonic()
-                    save(unsaved)
-                    unsaved = []
-                    next_save = time.monotonic() + 5 * (time.monotonic() - started)
-                if result:
-                    progress.cell_ended(result)
-        except BaseException:
-            run.shared.cancel.set()
-            raise
-    return [results[job.id] for job in jobs if job.id in results]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+from dataclasses import replace
 from pathlib import Path
 
 from packaging.tags import parse_tag
@@ -13,6 +14,7 @@ from harness.errors import InfrastructureError
 from harness.network.index import tag_fits
 from harness.report.record import Inspection, WheelRecord
 from harness.run import packages
+from harness.run.compiler_cache import CompilerCache
 from harness.run.context import QUIET_PIP, CellRun
 from harness.run.sources import Snapshot, snapshot
 from harness.stages.step import Step
@@ -21,31 +23,41 @@ from harness.status import Status, Stop
 from harness.wheels.inspection import inspect_wheel
 
 BUILD_COMMAND = ("bash", "recipe/build.sh")
-_MEMORY_PER_COMPILER = 2 << 30
 
 
 def fetch_wheel(cell: CellRun) -> None:
     """Take and inspect a ready wheel, if that needs no environment of the cell's."""
-    ready, store = cell.job.build.wheel, cell.stages.store
+    ready = cell.job.build.wheel
     if isinstance(ready, Path):
-        if not ready.is_file():
-            raise Stop(
-                Status.NOT_RUN,
-                f"the wheel {ready} is not on this host; put it there, or correct `wheel`",
-            )
-        _adopt(
-            cell, {ready.name: cell.run.shared.once(ready, lambda: store.add(ready, move=False))}
-        )
+        _adopt(cell, {ready.name: store_wheel(cell, ready)})
     elif ready and (found := packages.fetch_published(cell, ready)):
         _adopt(cell, found)
     elif ready:
         packages.check_index(cell, [ready], "wheel index")
 
 
+def store_wheel(cell: CellRun, path: Path) -> str:
+    if cell.parcel and cell.parcel.wheel:
+        return cell.parcel.wheel
+    if not path.is_file():
+        raise Stop(
+            Status.NOT_RUN,
+            f"the wheel {path} is not on this host; put it there, or correct `wheel`",
+        )
+    return cell.run.shared.once(path, lambda: cell.stages.store.add(path, move=False))
+
+
 def obtain_wheel(cell: CellRun) -> tuple[WheelRecord, Inspection]:
     build = cell.job.build
-    if build.source:
-        _adopt(cell, _build(cell))
+    if built := cell.built:
+        for name, done in built.stages.items():
+            cell.stages.adopt(name, done)
+        cell.result.source_tree = built.source_tree
+        _adopt(cell, built.stages["build"].outcome.files)
+    elif build.source:
+        with cell.until_built:
+            made = _build(cell)
+        _adopt(cell, made)
     elif not cell.result.wheel:
         _adopt(
             cell,
@@ -81,9 +93,8 @@ def _adopt(cell: CellRun, found: dict[str, str]) -> None:
         (step.scratch / "record").write_text(record.model_dump_json(), encoding="utf-8")
         return Outcome(files={"record": store.add(step.scratch / "record")})
 
-    stored = cell.stages.run("inspect", "probes", [sha256, name, _inspector()], work).files[
-        "record"
-    ]
+    inputs = [sha256, name, _inspector()]
+    stored = cell.stages.run("inspect", "download", inputs, work).files["record"]
     wheel = run.shared.once(
         stored, lambda: Inspection.model_validate_json(store.blob(stored).read_bytes())
     )
@@ -114,7 +125,12 @@ def _inspector() -> str:
 def take_source(cell: CellRun) -> Snapshot:
     run, source = cell.run, cell.job.build.source
     assert source is not None
-    taken = snapshot(cell.stages, source, run.scratch, run.own_files)
+    if cell.parcel and (sent := cell.parcel.source):
+        for name, done in cell.parcel.source_stages.items():
+            cell.stages.adopt(name, done)
+        taken = replace(sent, archive=cell.stages.store.blob(sent.archive.name))
+    else:
+        taken = snapshot(cell.stages, source, run.scratch, run.own_files)
     cell.result.source_tree = {"sha256": taken.sha256, "commit": taken.commit}
     return taken
 
@@ -137,12 +153,11 @@ def load_source(cell: CellRun, sandbox: Sandbox, source: Snapshot) -> None:
 
 
 def build_variables(cell: CellRun, step: Step) -> dict[str, str]:
-    compilers = max(1, min(cell.run.engine.machine.cpus, step.memory // _MEMORY_PER_COMPILER))
-    return {"JOBS": str(compilers), **({"CANN_DEVLIB": "1"} if cell.job.build.cann else {})}
+    return {"JOBS": str(step.cpus), **({"CANN_DEVLIB": "1"} if cell.job.build.cann else {})}
 
 
 def _recipe(cell: CellRun) -> dict[str, str]:
-    rendered = cell.run.renderer.render(cell.job.build).files
+    rendered = cell.rendered.files
     return {
         name: text for name, text in rendered.items() if name not in ("Dockerfile", "install.sh")
     }
@@ -152,15 +167,16 @@ def _build(cell: CellRun) -> dict[str, str]:
     build, engine = cell.job.build, cell.run.engine
     source = take_source(cell)
     builder = prepare_builder(cell, source)
+    compiled = CompilerCache(cell, builder)
 
     def work(step: Step) -> Outcome:
         with engine.sandbox(step, builder, online=not build.offline) as sandbox:
             env = QUIET_PIP if build.offline else cell.go_online(sandbox)
             load_source(cell, sandbox, source)
-            command = [*BUILD_COMMAND, source.folder, "build", "wheels"]
-            if code := sandbox.run(
-                cell.with_cann(sandbox, command), {**env, **build_variables(cell, step)}
-            ):
+            command = compiled.wrap(sandbox, [*BUILD_COMMAND, source.folder, "build", "wheels"])
+            code = sandbox.run(cell.with_cann(sandbox, command), env | build_variables(cell, step))
+            compiled.keep(sandbox)
+            if code:
                 _rule_out_surroundings(cell, step)
                 raise Stop(Status.FAILED, f"the build failed (exit {code}): {step.last_words()}")
             made = [path for path in sandbox.fetch("wheels") if path.suffix == ".whl"]

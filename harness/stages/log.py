@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import re
+import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -10,6 +12,7 @@ from pathlib import Path
 from harness.redaction import Redactor
 
 MAX_LOG = 64 << 20
+ENDLESS = 1 << 30
 _TAIL = 1 << 20
 _LONGEST_LINE = 1 << 16
 _CONTROL = re.compile(r"\x1b\[[0-9;?]*[ -/]*[@-~]|[\x00-\x08\x0a-\x1f\x7f-\x9f]")
@@ -17,6 +20,18 @@ _TROUBLE = re.compile(
     r"\berror\b\s*[:\[]|\w(Error|Exception): |^CMake Error|^E: |undefined (reference|symbol)"
     r"|\bfatal\b|command not found|No such file|\bKilled\b|\u9519\u8bef",
     re.IGNORECASE,
+)
+# Every match of _TROUBLE has one of these, and they are far quicker to look for.
+_HINTS = (
+    "error",
+    "exception",
+    "e: ",
+    "undefined",
+    "fatal",
+    "not found",
+    "no such",
+    "killed",
+    "\u9519",
 )
 
 
@@ -41,8 +56,17 @@ class Log:
         self._partial = b""
         self._tail = bytearray()
         self._dropped = 0
+        self._written = time.monotonic()
+        self.size = 0
+
+    @property
+    def is_flooded(self) -> bool:
+        """Past its limit, and still growing."""
+        return not self._room and time.monotonic() - self._written < 5
 
     def write(self, data: bytes) -> None:
+        self.size += len(data)
+        self._written = time.monotonic()
         # Whole lines only, so that no secret is split between two pieces.
         data = self._partial + data
         end = max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
@@ -73,12 +97,12 @@ class Log:
 
     def search(self, pattern: str) -> str | None:
         """The first line so far that matches."""
-        form = re.compile(pattern)
+        form = re.compile(pattern, re.MULTILINE)
         self.end_line()
-        rest = self._tail.decode(errors="replace")
-        for lines in (read_lines(self.path), rest.splitlines()):
-            if found := next(filter(form.search, lines), None):
-                return found.strip()[:300]
+        for block in itertools.chain(_blocks(self.path), [_readable(bytes(self._tail))]):
+            if found := form.search(block):
+                start = block.rfind("\n", 0, found.start()) + 1
+                return block[start:].partition("\n")[0].strip()[:300]
         return None
 
     def _emit(self, data: bytes) -> None:
@@ -93,11 +117,25 @@ class Log:
             self._dropped += excess
 
 
-def read_lines(path: Path) -> Iterator[str]:
-    """A log's lines, whatever its bytes and however long they are."""
+def _readable(data: bytes) -> str:
+    text = data.decode(errors="replace")
+    if text.replace("\n", "").isprintable():
+        return text
+    return "\n".join(map(printable, text.split("\n")))
+
+
+def _blocks(path: Path) -> Iterator[str]:
+    """A log in pieces of whole lines, whatever its bytes and however long the lines are."""
     with path.open("rb") as file:
-        while line := file.readline(4096):
-            yield printable(line.decode(errors="replace")).rstrip()
+        while data := file.read(1 << 18) + file.readline(4096):
+            yield _readable(data)
+
+
+def _is_trouble(line: str) -> bool:
+    lower = line.lower()
+    return (
+        any(w in lower for w in _HINTS) and "warning" not in lower and bool(_TROUBLE.search(line))
+    )
 
 
 def excerpt(path: Path, most: int = 12) -> list[str]:
@@ -105,15 +143,17 @@ def excerpt(path: Path, most: int = 12) -> list[str]:
     chosen: list[str] = []
     last: deque[str] = deque(maxlen=most)
     following = 0
-    for line in filter(None, read_lines(path)):
-        if _TROUBLE.search(line) and "warning" not in line.lower():
-            following = 3
-        if following:
-            following -= 1
-            chosen.append(line)
+    for block in _blocks(path):
+        lines = list(filter(None, map(str.rstrip, block.split("\n"))))
+        last.extend(lines[-most:])
+        lower = block.lower()
+        for line in lines if following or any(word in lower for word in _HINTS) else ():
+            following = 3 if _is_trouble(line) else following
+            if following:
+                following -= 1
+                chosen.append(line)
             if len(chosen) == most:
-                break
-        last.append(line)
+                return [line[:300] for line in chosen]
     return [line[:300] for line in chosen or last]
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import os
 import socket
@@ -10,6 +11,8 @@ from pathlib import Path
 import psutil
 
 from harness.files import digest
+
+OWNER_VARIABLE = "CANN_MATRIX_OWNER"
 
 
 @functools.cache
@@ -26,6 +29,17 @@ def _birth(pid: int) -> int:
 
 def owner_mark() -> str:
     return f"{_machine()}-{os.getpid()}-{_birth(os.getpid())}"
+
+
+def end_orphans() -> int:
+    """Kill the programs that dead runs started on this host. Returns how many runs had left any."""
+    marks = set()
+    for process in psutil.process_iter():
+        with contextlib.suppress(psutil.Error, OSError):
+            if (mark := process.environ().get(OWNER_VARIABLE)) and is_orphan(mark):
+                process.kill()
+                marks.add(mark)
+    return len(marks)
 
 
 def is_orphan(mark: str) -> bool:

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import psutil
 
+from harness.stages.owner import OWNER_VARIABLE, owner_mark
 from harness.stages.step import Step
 
 
@@ -20,7 +21,7 @@ def run_process(step: Step, command: Sequence[str], cwd: Path, env: Mapping[str,
     process = psutil.Popen(
         command,
         cwd=cwd,
-        env=dict(env),
+        env={**env, OWNER_VARIABLE: owner_mark()},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

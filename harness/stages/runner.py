@@ -6,10 +6,10 @@ import contextlib
 import threading
 import time
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
@@ -17,9 +17,16 @@ from typing import Any, Protocol, TypeVar
 import filelock
 
 from harness import files
-from harness.errors import HarnessError, InfrastructureError, Interrupted
+from harness.errors import (
+    ConnectionLostError,
+    HarnessError,
+    InfrastructureError,
+    Interrupted,
+    describe_os_error,
+)
 from harness.matrix.model import Timeouts
 from harness.redaction import Redactor
+from harness.stages.capacity import Capacity, Need
 from harness.stages.log import Log
 from harness.stages.step import Step
 from harness.stages.store import Outcome, Store
@@ -29,6 +36,7 @@ T = TypeVar("T")
 Work = Callable[[Step], Outcome]
 # Bump when a stage's meaning changes while its inputs do not.
 _KEY_VERSION = 1
+_PAUSES = (1, 4)  # Seconds before each further try of a stage that lost its engine.
 
 
 def now() -> str:
@@ -40,7 +48,7 @@ def explain(error: Exception) -> str:
     if isinstance(error, HarnessError):
         return str(error)
     if isinstance(error, OSError) and error.strerror:
-        return f"{error.strerror}: {error.filename}" if error.filename else error.strerror
+        return describe_os_error(error)
     return f"unexpected {type(error).__name__}: {error}"
 
 
@@ -58,7 +66,7 @@ class Shared:
     store: Store
     redactor: Redactor
     watcher: Watcher
-    slots: threading.Semaphore
+    capacity: Capacity
     fresh: bool
     cancel: threading.Event = field(default_factory=threading.Event)
     _futures: dict[Any, Future[Any]] = field(default_factory=dict)
@@ -82,14 +90,23 @@ class Done:
     outcome: Outcome
     reused: bool
     log: Path | None
+    host: str | None = None
+    """Set for a stage that ran on another host than its cell's probes."""
 
 
 class Stages:
     """One cell's way through its stages, with the record of each."""
 
     def __init__(
-        self, shared: Shared, cell: str, logs: Path, timeouts: Timeouts, memory: int
+        self,
+        shared: Shared,
+        cell: str,
+        logs: Path,
+        timeouts: Timeouts,
+        memory: int,
+        needs: Mapping[str, Need],
     ) -> None:
+        """`needs` are by kind of stage."""
         self.shared = shared
         self.store = shared.store
         self.done: dict[str, Done] = {}
@@ -99,6 +116,7 @@ class Stages:
         self._logs = logs
         self._timeouts = timeouts
         self._memory = memory
+        self._needs = needs
 
     def run(
         self,
@@ -117,22 +135,17 @@ class Stages:
         `holding` gets what the work needs, such as cards, before it takes a slot or its time starts.
         """
         key = files.digest([_KEY_VERSION, name, inputs])
-        path = self._logs / f"{name.replace(' ', '-')}.log"
-
+        path = self._log_path(name)
         attempt = self.retrying.get(name, 0)
 
         def obtain() -> tuple[Outcome, bool, Path | None]:
-            lock = self.store.lock(key)
-            with self._waiting_for(lambda: _try(lock), lock.release):
+            with self._locked(key):
                 stored = None if self.shared.fresh or attempt else self.store.get(key)
                 if stored and still_valid(stored):
                     return stored, True, None
-                slots = self.shared.slots if slot else threading.Semaphore()
-                with (
-                    holding(),
-                    self._waiting_for(lambda: slots.acquire(timeout=0.1), slots.release),
-                ):
-                    outcome = self._perform(name, kind, path, work)
+                room = self.shared.capacity.admit(self._needs[kind], self.shared.cancel)
+                with holding(), room if slot else contextlib.nullcontext(1) as cpus:
+                    outcome = self._perform(name, kind, path, work, cpus)
                 outcome.retried = bool(attempt)
                 if outcome.reusable and outcome.status in ("passed", Status.FAILED):
                     self.store.put(key, outcome)
@@ -149,8 +162,17 @@ class Stages:
             raise Stop(Status(outcome.status), outcome.reason, outcome.source)
         return outcome
 
+    def adopt(self, name: str, done: Done) -> None:
+        """Record a stage that another host ran. Its files must be in this host's store."""
+        stored = done.outcome.log
+        log = files.copy(self.store.blob(stored), self._log_path(name)) if stored else None
+        self.done[name] = replace(done, log=log)
+
+    def _log_path(self, name: str) -> Path:
+        return self._logs / f"{name.replace(' ', '-')}.log"
+
     @contextlib.contextmanager
-    def step(self, name: str, kind: str, path: Path) -> Iterator[Step]:
+    def step(self, name: str, kind: str, path: Path, cpus: int) -> Iterator[Step]:
         watcher = self.shared.watcher
         log = Log(
             path, self.shared.redactor, lambda data: watcher.stage_output(self._cell, name, data)
@@ -164,13 +186,14 @@ class Stages:
                 timeout_setting=kind,
                 memory=self._memory,
                 cancel=self.shared.cancel,
+                cpus=cpus,
             )
 
-    def _perform(self, name: str, kind: str, path: Path, work: Work) -> Outcome:
+    def _perform(self, name: str, kind: str, path: Path, work: Work, cpus: int) -> Outcome:
         self.shared.watcher.stage_started(self._cell, name)
         outcome = None
         try:
-            with self.step(name, kind, path) as step:
+            with self.step(name, kind, path, cpus) as step:
                 outcome = self._attempt(step, work)
             outcome.reason = self.shared.redactor.text(outcome.reason)
             outcome.date, outcome.seconds = now(), round(time.monotonic() - step.started, 2)
@@ -182,7 +205,7 @@ class Stages:
     def _attempt(self, step: Step, work: Work) -> Outcome:
         try:
             try:
-                outcome = work(step)
+                outcome = _persist(step, work)
             except Stop as stop:
                 outcome = Outcome(status=stop.status.value, reason=stop.reason, source=stop.source)
             if outcome.status == Status.FAILED and (
@@ -204,23 +227,33 @@ class Stages:
         return outcome
 
     @contextlib.contextmanager
-    def _waiting_for(
-        self, acquire: Callable[[], bool], release: Callable[[], None]
-    ) -> Iterator[None]:
-        while True:
+    def _locked(self, key: str) -> Iterator[None]:
+        """Other runs that share the cache wait here, and then find the outcome stored."""
+        lock = self.store.lock(key)
+        while not lock.is_locked:
             if self.shared.cancel.is_set():
                 raise Interrupted("interrupted")
-            if acquire():
-                break
+            with contextlib.suppress(filelock.Timeout):
+                lock.acquire(timeout=0.1)
         try:
             yield
         finally:
-            release()
+            lock.release()
 
 
-def _try(lock: filelock.BaseFileLock) -> bool:
+def _persist(step: Step, work: Work) -> Outcome:
+    """Each try starts in a new container, and has the whole deadline."""
+    for pause in _PAUSES:
+        try:
+            return work(step)
+        except ConnectionLostError as error:
+            step.log.say(f"cann-matrix: {error}; trying again in {pause} s")
+            step.cancel.wait(pause)
+            step.started = time.monotonic()
+            step.check()
     try:
-        lock.acquire(timeout=0.1)
-    except filelock.Timeout:
-        return False
-    return True
+        return work(step)
+    except ConnectionLostError as error:
+        raise InfrastructureError(
+            f"{error} (tried {len(_PAUSES) + 1} times); check the daemon, and run again"
+        ) from None

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from harness.errors import InfrastructureError, Interrupted
 from harness.files import format_size
-from harness.stages.log import Log, excerpt, headline
+from harness.stages.log import ENDLESS, Log, excerpt, headline
 
 _TICK = 0.1
 
@@ -25,6 +25,7 @@ class Step:
     timeout_setting: str
     memory: int
     cancel: threading.Event
+    cpus: int = 1
     started: float = field(default_factory=time.monotonic)
 
     @property
@@ -35,6 +36,11 @@ class Step:
         """Raise if the run was interrupted or the deadline has passed."""
         if self.cancel.is_set():
             raise Interrupted("interrupted")
+        if self.log.size > ENDLESS or (self.remaining <= 0 and self.log.is_flooded):
+            raise InfrastructureError(
+                f"{self.name} was stopped for endless output, after {format_size(self.log.size)}; "
+                "the end of its log shows what it repeats"
+            )
         if self.remaining <= 0:
             raise InfrastructureError(
                 f"{self.name} timed out: it hung or was too slow for its deadline of "

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import contextlib
+import fcntl
 import json
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,9 @@ from harness.stages.owner import is_orphan, owner_mark
 # A stored file is given this time. Writing changes it, so a large file need not be hashed again.
 _SEALED = 315532800
 _ALWAYS_HASHED = 16 << 20
-_FOLDERS = ("stages", "blobs", "environments", "downloads")
+_TAG = "CACHEDIR.TAG"
+_OURS = b"# The cache of cann-matrix.\n"
+_FOLDERS = ("stages", "blobs", "environments", "downloads", "notes")
 
 
 @dataclass(kw_only=True)
@@ -75,11 +78,28 @@ class Store:
         except (OSError, ValueError, KeyError, TypeError):
             return None
         blobs = filter(None, (*outcome.files.values(), outcome.log))
-        return outcome if all(map(self.is_intact, blobs)) else None
+        if not all(map(self.is_intact, blobs)):
+            return None
+        with contextlib.suppress(OSError):
+            os.utime(self._entry(key))  # Eviction goes by this time.
+        return outcome
 
     def put(self, key: str, outcome: Outcome) -> None:
         record = asdict(outcome)
         write_text(self._entry(key), json.dumps({"digest": digest(record), "outcome": record}))
+
+    def notes(self, name: str) -> dict[str, Any]:
+        """Hints from earlier runs, which no result depends on."""
+        try:
+            return dict(json.loads((self.root / "notes" / f"{name}.json").read_bytes()))
+        except (OSError, ValueError, TypeError):
+            return {}
+
+    def note(self, name: str, news: Mapping[str, Any]) -> None:
+        known = self.notes(name)
+        with contextlib.suppress(OSError):
+            if not news.items() <= known.items():
+                write_text(self.root / "notes" / f"{name}.json", json.dumps({**known, **news}))
 
     def lock(self, key: str) -> FileLock:
         (self.root / "locks").mkdir(parents=True, exist_ok=True)
@@ -94,8 +114,24 @@ class Store:
         finally:
             remove_tree(folder)
 
-    def in_use(self) -> bool:
-        return any(not is_orphan(folder.name) for folder in self.root.glob("scratch/*"))
+    @contextlib.contextmanager
+    def using(self) -> Iterator[None]:
+        """Nothing is removed from the cache while any run is in this block."""
+        with (self.root / _TAG).open("rb") as tag:
+            fcntl.flock(tag, fcntl.LOCK_SH)
+            yield
+
+    @contextlib.contextmanager
+    def alone(self) -> Iterator[bool]:
+        """Whether this is a cache that no run uses. If so, none starts until the block ends."""
+        with contextlib.ExitStack() as stack:
+            try:
+                tag = stack.enter_context((self.root / _TAG).open("r+b"))
+                fcntl.flock(tag, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                held = self.exists()
+            except OSError:
+                held = False
+            yield held
 
     def sweep(self) -> int:
         """Remove what dead runs left. Returns the bytes freed."""
@@ -103,21 +139,24 @@ class Store:
 
     def empty(self) -> int:
         """Remove our own folders only: the cache may have been put among other files."""
-        return _remove([self.root / name for name in _FOLDERS]) if self._is_ours() else 0
+        return _remove([self.root / name for name in _FOLDERS]) if self.exists() else 0
 
     def size(self) -> int:
-        return sum(tree_size(self.root / name) for name in _FOLDERS) if self._is_ours() else 0
+        return sum(tree_size(self.root / name) for name in _FOLDERS) if self.exists() else 0
 
     def claim(self) -> None:
         """Mark the folder as a cache, unless that would put someone's files among ours."""
-        taken = [name for name in _FOLDERS if (self.root / name).exists()]
-        if taken and not self._is_ours():
+        taken = [name for name in (*_FOLDERS, "locks") if (self.root / name).exists()]
+        if taken and not self.exists():
             raise FileExistsError(0, f"it holds {taken[0]}/ but is not a cache of cann-matrix")
-        tag = "Signature: 8a477f597d28d172789f06886806bc55\n# The cache of cann-matrix.\n"
-        write_text(self.root / "CACHEDIR.TAG", tag)
+        self.root.mkdir(parents=True, exist_ok=True)
+        if not self.exists():
+            with (self.root / _TAG).open("ab") as tag:  # Never replaced: runs hold locks on it.
+                tag.write(b"Signature: 8a477f597d28d172789f06886806bc55\n" + _OURS)
 
-    def _is_ours(self) -> bool:
-        return (self.root / "CACHEDIR.TAG").is_file()
+    def exists(self) -> bool:
+        """Other programs tag their caches too."""
+        return (self.root / _TAG).is_file() and _OURS in (self.root / _TAG).read_bytes()
 
     def _entry(self, key: str) -> Path:
         return self.root / "stages" / f"{key}.json"

@@ -32,6 +32,7 @@ COPY --from=installer /installed/ /
 FROM cann AS runtime
 COPY install.sh ca-bundle.cr[t] runtime-wheel[s] /opt/cann-matrix/
 RUN sh /opt/cann-matrix/install.sh pip setuptools attrs cython 'numpy<2' decorator sympy cffi pyyaml pathlib2 psutil protobuf==3.20.0 scipy requests absl-py
+RUN sh /opt/cann-matrix/install.sh warm paddle
 
 # The tools. The wheel is built here.
 FROM runtime AS builder

@@ -20,6 +20,7 @@ ENV PATH=/opt/venv/bin:$PATH
 FROM system AS runtime
 COPY install.sh ca-bundle.cr[t] runtime-wheel[s] /opt/cann-matrix/
 RUN sh /opt/cann-matrix/install.sh pip paddlepaddle==3.3.1 setuptools
+RUN sh /opt/cann-matrix/install.sh warm paddle
 
 # The tools. The wheel is built here.
 FROM runtime AS builder

@@ -1,0 +1,74 @@
+"""cann-matrix worker"""
+
+from __future__ import annotations
+
+import argparse
+import asyncio
+import sys
+from collections import Counter
+from dataclasses import replace
+
+from harness import files
+from harness.ascend.host import AscendHost
+from harness.cli.fleet import add_listener, add_scheduler, read_access
+from harness.cli.options import add_shared, run_options, users_catalog, value_of
+from harness.engines.local import LocalEngine
+from harness.fleet.access import PORT
+from harness.fleet.messages import Offer, release
+from harness.report.pivot import plural
+from harness.run.session import capacity_of, find_daemon, open_store
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("address", nargs="?", help=f"the scheduler's (default: 127.0.0.1:{PORT})")
+    parser.add_argument("--name", help="in progress and errors (default: the host's name)")
+    add_listener(parser, 0)
+    parser.add_argument(
+        "--timeout",
+        type=value_of("duration"),
+        default="60s",
+        help="how long to wait for the scheduler at the start, or for a silent run (default: 60s)",
+    )
+    add_shared(parser, "cache", "cache-size", "engine", "pull", "jobs", "verbose")
+    add_scheduler(parser)
+
+
+def execute(args: argparse.Namespace) -> int:
+    def say(text: str) -> None:
+        print(text, file=sys.stderr, flush=True)
+
+    args.scheduler = args.scheduler or args.address or "127.0.0.1"
+    access = read_access(args)
+    assert access is not None
+    access.permit(args.host)
+    from harness.fleet.host import Host
+    from harness.fleet.servers import serve_worker
+
+    store, ascend = open_store(args.cache), AscendHost.here()
+    daemon = find_daemon(args.engine, say)
+    machine = (daemon or LocalEngine(store, ascend)).machine
+    capacity = capacity_of(machine, args.jobs)
+    report = ascend.smi() if machine.is_here else None
+    if report and report.error:
+        say(f"No chip is offered, since npu-smi fails: {report.error}")
+    offer = Offer(
+        name=args.name or machine.name,
+        cache=files.digest([machine.name, store.root])[:16],
+        arch=machine.arch,
+        engine="docker" if daemon else "local",
+        slots=capacity.slots,
+        chips=tuple(chip.name for chip in report.chips) if report else (),
+        release=release(),
+    )
+    catalog, _ = users_catalog(args)
+    families = Counter(catalog.reported_family(name) or name for name in offer.chips)
+    cards = ", ".join(f"{count} x {family}" for family, count in families.items()) or "no cards"
+
+    def ready(address: str) -> None:
+        has = f"{offer.arch}, {machine.description}, {plural(offer.slots, 'slot')}, {cards}"
+        print(f"{offer.name} has joined {access.address} from {address}: {has}", flush=True)
+
+    host = Host(replace(run_options(args), engine=offer.engine), capacity, say)
+    listen = (args.host, args.port)
+    asyncio.run(serve_worker(access, listen, offer, families, host, args.timeout, ready))
+    return 0

@@ -1,0 +1,1 @@
+"""Run cells on several hosts, over Dask distributed."""

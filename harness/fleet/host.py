@@ -1,0 +1,197 @@
+"""The worker's side: keep each client's run open, and take its cells through the usual stages."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import pickle
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from distributed import Worker, get_worker
+
+from harness.errors import ConnectionLostError, InfrastructureError
+from harness.fleet.messages import CHUNK, NAME, Brief, Reply, Task
+from harness.run.context import CellRun, Run
+from harness.run.parcel import Built
+from harness.run.pipeline import prepare_runtime, run_cell
+from harness.run.session import Options, open_run, open_store
+from harness.run.wheel import obtain_wheel
+from harness.stages.capacity import Capacity
+from harness.stages.store import Outcome
+from harness.status import Status
+
+Event = tuple[str, tuple[Any, ...]]
+
+
+class Relay:
+    """Holds progress until the client asks. Of the output it keeps the newest part only."""
+
+    def __init__(self, verbose: bool) -> None:
+        self._events: deque[Event] = deque()
+        self._output: deque[Event] = deque(maxlen=500 if verbose else 8)
+
+    def say(self, text: str) -> None:
+        self._events.append(("say", (text,)))
+
+    def stage_started(self, cell: str, stage: str) -> None:
+        self._events.append(("stage_started", (cell, stage)))
+
+    def stage_output(self, cell: str, stage: str, data: bytes) -> None:
+        self._output.append(("stage_output", (cell, stage, data[-1 << 14 :])))
+
+    def stage_ended(self, cell: str, stage: str, outcome: Outcome | None) -> None:
+        self._events.append(("stage_ended", (cell, stage, outcome)))
+
+    def drain(self) -> list[Event]:
+        return [
+            queue.popleft() for queue in (self._output, self._events) for _ in range(len(queue))
+        ]
+
+
+@dataclass(kw_only=True)
+class Visit:
+    """One client's run on this host."""
+
+    run: Run
+    relay: Relay
+    resources: contextlib.ExitStack
+    heard: float = field(default_factory=time.monotonic)
+    busy: int = 0
+
+
+class Host:
+    """`options` are the worker's own: its cache, engine and limits."""
+
+    def __init__(self, options: Options, capacity: Capacity, say: Callable[[str], None]) -> None:
+        self._options = options
+        self._capacity = capacity
+        self._say = say
+        self._visits: dict[str, Visit] = {}
+        self._changed = threading.Condition()
+
+    def open(self, run: str, brief: Brief) -> None:
+        own, relay = self._options, Relay(brief.verbose)
+        pulls = (own.pull, brief.options.pull)
+        with contextlib.ExitStack() as stack:
+            options = replace(
+                brief.options,
+                out=stack.enter_context(open_store(own.cache).scratch()),
+                cache=own.cache,
+                cache_size=own.cache_size,
+                engine=own.engine,
+                pull=next(policy for policy in ("never", "always", "missing") if policy in pulls),
+            )
+            opened = stack.enter_context(open_run(brief.plan, [], options, relay, self._capacity))
+            self._visits[run] = Visit(run=opened, relay=relay, resources=stack.pop_all())
+
+    def leave(self, run: str) -> None:
+        """Stop its stages, and wait until they have removed their containers."""
+        with self._changed:
+            if not (visit := self._visits.pop(run, None)):
+                return
+            visit.run.shared.cancel.set()
+            self._changed.wait_for(lambda: not visit.busy)
+        visit.resources.close()
+
+    def close_silent(self, seconds: float) -> None:
+        for run, visit in list(self._visits.items()):
+            if time.monotonic() - visit.heard >= seconds:
+                if seconds:
+                    self._say(f"Giving up a run whose client has been silent for {seconds:g} s")
+                self.leave(run)
+
+    def news(self, run: str) -> list[Event]:
+        with self._during(run) as visit:
+            visit.heard = time.monotonic()
+            return visit.relay.drain()
+
+    def lacks(self, run: str, hashes: list[str]) -> list[str]:
+        with self._during(run) as visit:
+            return [name for name in hashes if not visit.run.shared.store.is_intact(name)]
+
+    def read(self, run: str, sha256: str, offset: int) -> bytes:
+        with self._during(run) as visit, visit.run.shared.store.blob(sha256).open("rb") as file:
+            file.seek(offset)
+            return file.read(CHUNK)
+
+    def write(self, run: str, sha256: str, data: bytes) -> None:
+        """Append to a file on its way in. A short piece is its last."""
+        with self._during(run) as visit:
+            partial = visit.run.scratch / sha256
+            with partial.open("ab") as file:
+                file.write(data)
+            if len(data) < CHUNK and visit.run.shared.store.add(partial) != sha256:
+                raise InfrastructureError("a file was damaged on its way to the worker")
+
+    def perform(self, run: str, task: Task) -> Reply:
+        with self._during(run) as visit:
+            with contextlib.suppress(InfrastructureError):  # The cell's stages will report it.
+                visit.run.engine.sweep()  # Another worker on this host may have been killed.
+            reply = _perform(visit.run, task)
+        self._say(f"{task.job.id}: {reply.result.status}")
+        return reply
+
+    @contextlib.contextmanager
+    def _during(self, run: str) -> Iterator[Visit]:
+        with self._changed:
+            if not (visit := self._visits.get(run)):
+                raise ConnectionLostError("it has given this run up")
+            visit.busy += 1
+        try:
+            yield visit
+        finally:
+            with self._changed:
+                visit.busy -= 1
+                self._changed.notify_all()
+
+
+def _perform(run: Run, task: Task) -> Reply:
+    made: list[Built] = []
+
+    def build(cell: CellRun) -> None:
+        prepare_runtime(cell)
+        before = {*cell.stages.done, "inspect"}
+        obtain_wheel(cell)
+        result, host = cell.result, run.engine.machine.name
+        stages = {
+            name: replace(done, host=done.host or host)
+            for name, done in cell.stages.done.items()
+            if name not in before
+        }
+        made.append(Built(stages=stages, packages=result.packages, source_tree=result.source_tree))
+        result.status = Status.BUILT
+
+    if task.build_only:
+        result = run_cell(replace(run, without_cards=True), task.job, build, task.parcel)
+    else:
+        result = run_cell(run, task.job, parcel=task.parcel)
+    wheel = result.wheel
+    names = [*result.logs.values(), *result.artifacts, *([wheel.path] if wheel else [])]
+    return Reply(
+        result=result,
+        files={name: run.shared.store.add(run.out / name, move=False) for name in names},
+        inspection=run.inspections.get(wheel.sha256) if wheel else None,
+        built=replace(made[0], attempts=result.attempts) if made else None,
+    )
+
+
+# The two ways in. Messages are pickled by us, since Dask would take their dataclasses apart.
+
+
+async def answer(message: bytes, dask_worker: Worker) -> bytes:
+    """For short calls, which must not wait for a slot."""
+    return await asyncio.to_thread(_invoke, dask_worker, message)
+
+
+def work(message: bytes) -> bytes:
+    return _invoke(get_worker(), message)
+
+
+def _invoke(worker: Worker, message: bytes) -> bytes:
+    method, arguments = pickle.loads(message)
+    return pickle.dumps(getattr(worker.extensions[NAME], method)(*arguments))

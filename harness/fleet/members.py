@@ -1,0 +1,96 @@
+"""Connect to a scheduler, and follow its workers as they come and go."""
+
+from __future__ import annotations
+
+import contextlib
+import threading
+import warnings
+from collections.abc import Iterator
+from concurrent.futures import wait
+
+from distributed import Client
+
+from harness.errors import InfrastructureError
+from harness.fleet.access import Access
+from harness.fleet.link import Link
+from harness.fleet.messages import NAME, Offer, release
+from harness.stages.background import in_background
+from harness.stages.runner import Shared
+
+_CONNECT_TIMEOUT = 10
+
+
+class Members:
+    def __init__(self, client: Client, shared: Shared) -> None:
+        self._client = client
+        self._shared = shared
+        self._links: dict[str, Link | None] = {}
+
+    @property
+    def ever(self) -> list[Link]:
+        """Those that were lost too."""
+        return [link for link in list(self._links.values()) if link]
+
+    @property
+    def live(self) -> list[Link]:
+        return [link for link in self.ever if not link.lost]
+
+    def refresh(self) -> None:
+        present = self._client.sync(self._client.scheduler.identity, n_workers=-1)["workers"]  # type: ignore[union-attr]
+        for link in self.live:
+            if link.address not in present:
+                link.lose("it left the fleet")
+        for address, facts in present.items():
+            if address in self._links:
+                continue
+            self._links[address] = None
+            theirs = facts.get(NAME, {}).get("release")
+            if theirs == release():
+                self._links[address] = Link(
+                    self._client, address, Offer(**facts[NAME]), self._shared
+                )
+            else:
+                has = (
+                    f"has cann-matrix {theirs}, not {release()}" if theirs else "is not one of ours"
+                )
+                self._shared.watcher.say(f"Passing over the worker at {address}, which {has}")
+
+    def follow(self, done: threading.Event) -> None:
+        try:
+            while not done.wait(0.5):
+                self.refresh()
+        except Exception:
+            for link in self.live if not done.is_set() else ():
+                link.lose("the scheduler went away")
+
+
+@contextlib.contextmanager
+def connect(access: Access, shared: Shared) -> Iterator[Members]:
+    warnings.filterwarnings("ignore", module="distributed")  # We compare releases ourselves.
+    try:
+        client = Client(
+            access.address,
+            security=access.security(),
+            timeout=_CONNECT_TIMEOUT,
+            set_as_default=False,
+        )
+        members = Members(client, shared)
+        members.refresh()
+    except OSError:
+        raise unreachable(access) from None
+    done = threading.Event()
+    in_background(lambda: members.follow(done))
+    try:
+        yield members
+    finally:
+        wait([in_background(link.close) for link in members.live])
+        done.set()
+        wait([in_background(client.close)], 5)
+
+
+def unreachable(access: Access) -> InfrastructureError:
+    check = "that one authority signed both certificates" if access.tls else "whether it wants TLS"
+    return InfrastructureError(
+        f"no scheduler lets us in at {access.address}; check that `cann-matrix scheduler` runs "
+        f"there, and {check}"
+    )

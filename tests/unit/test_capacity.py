@@ -1,0 +1,162 @@
+"""Who runs when: on one host, and across a fleet."""
+
+import contextlib
+import threading
+from types import SimpleNamespace
+
+import pytest
+from support import wait_for
+
+from harness.errors import Interrupted
+from harness.fleet.roster import Placement
+from harness.run.forecast import Forecast
+from harness.stages.capacity import Capacity, Need
+from harness.stages.eviction import trim
+from harness.stages.store import Outcome, Store
+
+GIB = 1 << 30
+BUILD = Need(rank=1, compiles=True)
+
+
+def cores(capacity, stack, need):
+    """What a stage gets at once; None if it would have to wait."""
+    impatient = threading.Event()
+    impatient.set()
+    with contextlib.suppress(Interrupted):
+        return stack.enter_context(capacity.admit(need, impatient))
+    return None
+
+
+@pytest.mark.parametrize(
+    ("slots", "cpus", "gib", "builds", "needs", "expected"),
+    [
+        (2, 64, 512, 0, [Need(rank=1)] * 3, [1, 1, None]),
+        (8, 64, 512, 1, [BUILD, Need(rank=1)], [64, None]),
+        (8, 64, 512, 4, [BUILD] * 5, [17, 17, 17, 17, None]),
+        (8, 64, 512, 1, [Need(rank=1), BUILD], [1, 64]),
+        (
+            8,
+            64,
+            32,
+            2,
+            [BUILD] * 3,
+            [6, 6, None],
+        ),  # 2 GiB a compiler, in three quarters of the host
+        (8, 64, 32, 1, [Need(rank=1, memory=20 * GIB, compiles=True)] * 2, [10, None]),
+        (2, 2, 1, 1, [Need(rank=1, memory=4 * GIB), Need(rank=1)], [1, None]),
+        (4, 2, 24, 4, [BUILD] * 4, [2, 2, 2, 2]),
+    ],
+)
+def test_stages_stay_within_slots_cores_and_memory(slots, cpus, gib, builds, needs, expected):
+    capacity = Capacity(slots, cpus, gib * GIB)
+    with contextlib.ExitStack() as stack:
+        for build in [*range(builds)] * 2:
+            stack.enter_context(capacity.expecting(build))
+        assert [cores(capacity, stack, need) for need in needs] == expected
+
+
+def test_the_longest_goes_first():
+    capacity, order, never = Capacity(1, 1, GIB), [], threading.Event()
+
+    def stage(rank):
+        with capacity.admit(Need(rank=rank), never):
+            order.append(rank)
+
+    threads = [threading.Thread(target=stage, args=(rank,)) for rank in (5, 900, 1, 60)]
+    with capacity.admit(Need(rank=0), never):
+        for thread in threads:
+            thread.start()
+        wait_for(lambda: len(capacity._waiting) == 4)
+    for thread in threads:
+        thread.join()
+    assert order == [900, 60, 5, 1]
+
+
+def test_cells_start_in_the_order_of_their_last_times(plan, tmp_path):
+    jobs = plan("""
+        matrix:
+          - {target: reference, arch: x86, profile: [infer, train]}
+          - {target: paddle-legacy, cann: 6.0.1, arch: x86, chip: 910}
+        """).jobs
+    infer, train, legacy = jobs
+    store = Store(tmp_path / "cache")
+    assert Forecast(store).longest_first(jobs) == [legacy, infer, train]
+    slow = SimpleNamespace(name="build", status="passed", seconds=5000)
+    Forecast(store).learn([SimpleNamespace(id=train.id, stages=[slow])])
+    assert Forecast(store).longest_first(jobs) == [train, legacy, infer]
+
+
+def test_eviction_keeps_shared_files_and_waits_for_the_last_run(tmp_path):
+    store = Store(tmp_path / "cache")
+    store.claim()
+
+    def blob(size):
+        (tmp_path / "file").write_bytes(b"x" * size)
+        return store.add(tmp_path / "file")
+
+    stray, shared = blob(70_000), blob(50_000)
+    store.put("old", Outcome(files={"a": shared, "b": blob(60_000)}))
+    store.put("new", Outcome(files={"a": shared}))
+    wait_for(
+        lambda: (
+            store.get("new")
+            and (store.root / "stages/new.json").stat().st_mtime
+            > (store.root / "stages/old.json").stat().st_mtime
+        )
+    )
+    with store.using():
+        assert trim(store, 0) == 0
+    assert 130_000 < trim(store, 100_000) < 131_000
+    assert (store.get("old"), store.is_intact(stray)) == (None, False)
+    assert store.get("new").files == {"a": shared}
+
+
+@pytest.mark.parametrize(
+    ("axes", "options", "builders", "probers"),
+    [
+        ("cann: 8.5.0, arch: arm, chip: 910b", {}, ["kunpeng"], ["a2"]),
+        ("cann: 8.5.0, arch: arm, chip: 910", {}, ["kunpeng"], []),
+        ("cann: 8.5.0, arch: arm, chip: 910", {"without_cards": True}, ["kunpeng"], ["kunpeng"]),
+        ("cann: 8.5.0, arch: x86, chip: 910b", {"emulate": True}, ["duo"], []),
+        ("cann: 8.5.0, arch: x86, chip: 310p", {}, ["duo"], ["duo"]),
+        ("arch: arm", {}, ["kunpeng"], ["kunpeng"]),
+    ],
+)
+def test_placement(plan, axes, options, builders, probers):
+    hosts = {
+        "kunpeng": ("aarch64", ()),
+        "a2": ("aarch64", ("910B3",)),
+        "duo": ("x86_64", ("310P3",)),
+    }
+    workers = [
+        SimpleNamespace(name=name, offer=SimpleNamespace(arch=arch, chips=chips, engine="docker"))
+        for name, (arch, chips) in hosts.items()
+    ]
+    made = plan(
+        f"matrix: {{target: t, {axes}}}\ntargets: {{t: {{framework: paddle, source: src}}}}"
+    )
+    rules = Placement(
+        made.catalog, SimpleNamespace(**{"emulate": False, "without_cards": False, **options})
+    )
+    assert [w.name for w in rules.builders(made.jobs[0], workers)] == builders
+    assert [w.name for w in rules.probers(made.jobs[0], workers)] == probers
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("scheduler --host 0.0.0.0", "anyone who can reach a fleet can run code"),
+        ("worker --host 0.0.0.0", "anyone who can reach a fleet can run code"),
+        ("run --scheduler fleet.invalid:8786", "anyone who can reach a fleet can run code"),
+        ("run --scheduler tls://127.0.0.1", "needs certificates"),
+        ("run --scheduler http://127.0.0.1", "is not a scheduler's address"),
+        ("run --scheduler 127.0.0.1:99999", "is not a scheduler's address"),
+        ("worker --tls-cert matrix.yaml", "needs both"),
+        ("worker --tls-ca-file matrix.yaml --tls-cert x", "matrix.yaml: cannot be used"),
+        ("scheduler --tls-ca-file x --tls-cert x", "x: cannot be read"),
+        ("run --cache-size lots", "write it like 512m or 8g"),
+    ],
+)
+def test_bad_options_are_refused_before_anything_listens(project, arguments, message):
+    project.matrix("matrix: {target: reference}")
+    assert message in project.cli(*arguments.split(), code=2).stderr
