@@ -1,10 +1,13 @@
 """These tests need a real Docker daemon on an x86_64 host. In CI its absence is a failure."""
 
+import json
 import os
 import shutil
+import textwrap
 
 import pytest
-from support import ROOT, Project
+import standin
+from support import ROOT, Project, wheel_bytes
 
 from harness.engines.daemon import Daemon, NoDaemonError
 from harness.files import remove_tree
@@ -73,3 +76,70 @@ def scripted(project):
         return project
 
     return write
+
+
+@pytest.fixture(scope="session")
+def canns(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("cann")
+    return {version: standin.Cann(folder, version) for version in ("8.3.RC1", "8.5.0")}
+
+
+@pytest.fixture
+def ascend(project, site, canns, tmp_path):
+    """Writes a matrix whose installers come from the site, in the vendor's layout."""
+    for cann in canns.values():
+        site.pages |= {
+            f"/CANN/CANN%20{cann.version}/{name}": data for name, data in cann.files.items()
+        }
+    sums = {name: value for cann in canns.values() for name, value in cann.sums().items()}
+    code = "void aclrtNewCall(); int aclInit(); void start() { aclInit(0); aclrtNewCall(); }"
+    library = standin.library(tmp_path / "libuser.so", code, canns["8.5.0"].ascendcl)
+    wheel = wheel_bytes(
+        "user",
+        tag="py3-none-linux_x86_64",
+        files={"paddle_custom_device/libuser.so": library.read_bytes()},
+    )
+    (project.path / "user-1.0-py3-none-linux_x86_64.whl").write_bytes(wheel)
+    project.env = {"CANN_MATRIX_HOST_ROOT": str(tmp_path / "host")}
+
+    def write(cann="8.5.0", target=standin.BARE, catalog="", settings="from: installers", axes=""):
+        project.write(
+            "catalog.yaml", f"installer_host: {site.url}\nchecksums: {json.dumps(sums)}\n{catalog}"
+        )
+        project.matrix(
+            f"matrix: {{target: t, cann: {cann}, arch: x86, chip: 910b, os: debian12{axes}}}\n"
+            f"settings: {{catalog: catalog.yaml, cann: {{min_free: 1g, {settings}}}}}\n"
+            f"targets: {{t: {target.replace('WHEEL', 'user-1.0-py3-none-linux_x86_64.whl')}}}"
+        )
+        return project
+
+    return write
+
+
+@pytest.fixture
+def on_cards(ascend, plugin, tmp_path):
+    """The reference plugin under the name npu. It refuses to load unless the driver answers."""
+    for name, old, new in (
+        ("runtime.cc", '"reference"', '"npu"'),
+        ("indexing.h", ", reference,", ", npu,"),
+    ):
+        (plugin / name).write_text((plugin / name).read_text().replace(old, new))
+    (plugin / "acl.cc").write_text(
+        '#include <cstdlib>\nextern "C" int aclInit(const char*);\n'
+        "static int started = aclInit(nullptr) ? (std::exit(255), 0) : 1;\n"
+    )
+    with (plugin / "CMakeLists.txt").open("a") as file:
+        file.write(
+            textwrap.dedent("""
+            file(READ /usr/local/Ascend/driver/version.info driver)
+            message(STATUS "Building for ${SOC_VERSION} with $ENV{JOBS} jobs")
+            target_sources(paddle-reference PRIVATE acl.cc)
+            target_link_libraries(paddle-reference PRIVATE $ENV{ASCEND_HOME_PATH}/lib64/libascendcl.so)
+            """)
+        )
+    cards = {0: ("910B3", "Critical", 3400), 2: ("910B3", "OK", 30000), 5: ("910B3", "Alarm", 3400)}
+    standin.host(tmp_path / "host", cards)
+    target = """{framework: paddle, source: plugin, memory: 3g, env: {ATB_CXX_ABI: 1},
+        cmake: {SOC_VERSION: "${{ soc_version }}", REFERENCE_PROFILE: infer},
+        probes: {ops: {only: [add, erf], dtypes: float32, gradients: no}, workload: off, lifecycle: off}}"""
+    return ascend(target=target, axes=", paddle: 3.3.1")

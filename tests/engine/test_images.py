@@ -36,6 +36,7 @@ def test_credentials_reach_the_index_and_nothing_that_is_kept(scripted, site):
     cell = project.run_one("--verbose", code=1)
     try:
         assert "PIP_EXTRA_INDEX_URL=http://****@127.0.0.1" in project.log(cell, "build")
+        project.cli("report", "--site", "site")
         kept = [
             *project.path.rglob("*"),
             *project.cache.glob("stages/*"),
@@ -129,6 +130,48 @@ def test_a_base_image_comes_from_the_store_else_the_registry(project, site, daem
         assert "/v2/thing/manifests/1" in site.requests
     finally:
         docker("rmi", "--force", identity, check=False)
+
+
+def test_a_plain_stage_is_the_image_that_dockers_builder_makes(scripted):
+    """A WORKDIR that changes nothing is enough to hand the stage to the builder."""
+    made = []
+    for more in ("", "WORKDIR /"):
+        project = scripted("", "templates: t")
+        project.matrix(
+            (project.path / "matrix.yaml")
+            .read_text()
+            .replace("source: src", "wheel: six")
+            .replace("build: {command: bash build.sh}", "")
+        )
+        project.write("t/note.txt.j2", "text")
+        project.write(
+            "t/Dockerfile.j2",
+            f"""\
+            {{% extends "default/Dockerfile.j2" %}}{{% block runtime %}}
+            LABEL mine=1
+            ENV MINE=$PATH:/x
+            COPY note.txt absen[t] /opt/mine/
+            RUN echo "$MINE $(pwd) $(id -u)" > /opt/mine/seen
+            {more}
+            {{% endblock %}}""",
+        )
+        cell = project.run_one(code=1)
+        image = cell["image"]["id"]
+        config = json.loads(docker("inspect", image))[0]["Config"]
+        config["Labels"].pop("cann-matrix.owner", None)
+        listing = (
+            "cat /opt/mine/*; find /opt -type f -not -name '*.pyc' -printf '%p %m %u %s\\n' | sort"
+        )
+        files = docker("run", "--rm", "--pull", "never", image, "sh", "-c", listing)
+        made.append(
+            [
+                files,
+                *(config[key] or None for key in ("Env", "Labels", "Cmd", "Entrypoint", "User")),
+            ]
+        )
+        assert ("Successfully built" in project.log(cell, "runtime image")) == bool(more)
+    assert made[0] == made[1]
+    assert made[0][0].startswith("text/opt/venv/bin:")
 
 
 def test_the_rendered_files_work_with_plain_docker(scripted, tmp_path):

@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 import uuid
+from pathlib import Path
 
 import psutil
 import pytest
@@ -56,14 +57,33 @@ def test_an_image_that_hangs_or_cannot_be_built(scripted):
         ("true", "made no wheel"),
         ('cp pure "$WHEEL_DIR/a-1.0-py3-none-any.whl"', "pure-Python wheel"),
         ("mkdir dist; cp pure dist/a-1.0-py3-none-linux_aarch64.whl", "wrong architecture"),
+        ('cp arm "$WHEEL_DIR/a-1.0-py3-none-linux_x86_64.whl"', "wrong architecture: aarch64"),
+        ('ln -s /etc/passwd "$WHEEL_DIR/a-1.0-py3-none-any.whl"', "made no wheel"),
         (r"printf 'a.cc:1: error: \xff\xe6\x98'; exit 3", "exit 3): a.cc:1: error: "),
     ],
 )
 def test_bad_builds_are_named(scripted, script, reason):
     project = scripted(script)
     (project.path / "src/pure").write_bytes(wheel_bytes("a"))
+    library = bytearray(Path("/bin/true").read_bytes())
+    library[18] = 183  # The ELF header's machine.
+    arm = wheel_bytes("a", tag="py3-none-linux_x86_64", files={"a.so": bytes(library)})
+    (project.path / "src/arm").write_bytes(arm)
     cell = project.run_one(code=1)
     assert (cell["status"], reason in cell["reason"]) == ("failed", True)
+
+
+@pytest.mark.parametrize(
+    ("script", "settings"),
+    [
+        ("yes", ""),
+        ("head -c 70000000 /dev/zero; while echo again; do sleep 1; done", "timeout: {build: 15s}"),
+    ],
+)
+def test_endless_output_is_named_and_its_log_is_bounded(scripted, script, settings):
+    project = scripted(script, settings)
+    assert "build was stopped for endless output" in project.run_one(code=4)["reason"]
+    assert (project.path / BUILD_LOG).stat().st_size < 66 << 20
 
 
 def test_a_full_disk_in_a_build_is_an_error(scripted):
@@ -72,7 +92,7 @@ def test_a_full_disk_in_a_build_is_an_error(scripted):
 
 @pytest.mark.parametrize(
     ("how", "number"),
-    [("direct", signal.SIGINT), ("direct", signal.SIGTERM), ("nox", signal.SIGINT)],
+    [(how, number) for how in ("direct", "nox") for number in (signal.SIGINT, signal.SIGTERM)],
 )
 def test_a_signal_removes_containers_and_keeps_finished_cells(scripted, how, number):
     project = scripted(f"echo streaming {uuid.uuid4()}; sleep 600")
@@ -93,7 +113,8 @@ def test_a_signal_removes_containers_and_keeps_finished_cells(scripted, how, num
     wait_for(lambda: holds(project.path / BUILD_LOG, "streaming"), process)
     runner = psutil.Process(process.pid).children()[0].pid if how == "nox" else process.pid
     assert len(containers_of(runner)) == 1
-    os.killpg(process.pid, number)
+    # Ctrl-C reaches the whole group; a service manager's SIGTERM only the process that it started.
+    (os.killpg if number == signal.SIGINT else os.kill)(process.pid, number)
     _, err = process.communicate()
     assert process.returncode == 130, err
     assert containers_of(runner) == []

@@ -161,7 +161,9 @@ def test_an_installed_copy_does_the_main_job(default_run, tmp_path, route):
 
 @pytest.mark.emulated
 def test_an_aarch64_cell_is_verified_under_emulation(project):
-    project.matrix("matrix: {target: reference, arch: arm, paddle: 3.2.2, profile: infer}\nprobes: [ops]")
+    project.matrix(
+        "matrix: {target: reference, arch: arm, paddle: 3.2.2, profile: infer}\nprobes: [ops]"
+    )
     cell = project.run_one("--emulate")
     assert (cell["status"], cell["emulated"], cell["device"]) == ("verified", True, "reference")
     assert cell["wheel"]["name"].endswith("linux_aarch64.whl")

@@ -1,7 +1,9 @@
 """Users' own targets, and what the probes say of broken ones."""
 
+import re
 import shutil
 import subprocess
+import zipfile
 
 from support import outcomes, ran, wheel_bytes
 
@@ -50,6 +52,33 @@ def test_a_compile_error_fails_one_cell_and_an_edit_rebuilds_only_its_own(projec
         ("subtract", "float32")
     ]
     assert "wrong: subtract" in broken["reason"]
+
+
+def test_an_edit_recompiles_one_file_and_gives_a_clean_builds_wheel(project, plugin):
+    project.matrix("""
+        matrix: {target: edited, arch: x86, profile: infer}
+        probes: [verify]
+        targets: {edited: {extends: reference, source: plugin}}
+        """)
+    project.write("plugin/build/stale.so", "left by a build on the host")
+
+    def compiled(cell):
+        log = project.log(cell, "build")
+        return [int(re.search(rf"ccache: {kind}: +(\d+)", log)[1]) for kind in ("Hits", "Misses")]
+
+    first = project.run_one()
+    original = (plugin / "kernels.cc").read_text()
+    edit(plugin / "kernels.cc", "BINARY(divide, a / b)\n", "")
+    second = project.run_one()
+    assert (compiled(first)[0], second["probes"]["verify"]["kernels"]) == (0, 11)
+    assert compiled(second)[0] == 2  # runtime.cc and collectives.cc
+    (plugin / "kernels.cc").write_text(original)
+    project.write("plugin/README", "The same code, under a new key.")
+    third = project.run_one()
+    assert (compiled(third)[0], "build" in ran(third)) == (2, True)
+    assert third["wheel"]["sha256"] == first["wheel"]["sha256"]
+    with zipfile.ZipFile(project.path / "reports" / third["wheel"]["path"]) as wheel:
+        assert not [name for name in wheel.namelist() if "stale" in name]
 
 
 def test_an_operator_that_cannot_fall_back_is_unsupported(project):
