@@ -24,7 +24,9 @@ _PLAIN_TAGS = {None, "!"} | {
 }
 _HINTS = (
     (r"^ *\t", "indent with spaces, not tabs"),
-    (r"[\uff1a\uff0c\u3000\xa0]", "use ASCII ':', ',' and spaces, not their full-width forms"),
+    (r"^ *```", "remove the Markdown fence that was copied with it"),
+    (r"\xa0", "retype the spaces here: one is a no-break space, as web pages have"),
+    (r"[\uff1a\uff0c\u3000]", "use ASCII ':', ',' and spaces, not their full-width forms"),
     (r"\{\{", "put quotes around a value that holds ${{ }}"),
     (r"[:\[,] *[>!*@%`]", "put quotes around a value that starts with > ! * @ % or `"),
 )

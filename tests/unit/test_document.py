@@ -111,6 +111,8 @@ def test_every_mistake_is_reported_at_once_with_its_line(mistakes):
         ("", "1: there is no matrix"),
         ("- a", "1: expected a mapping"),
         ("matrix:\n\ttarget: reference", "indent with spaces"),
+        ("```yaml\nmatrix: {target: reference}\n```", "remove the Markdown fence"),
+        ("matrix:\n  target: reference\n  arch:\xa0x86\n  paddle: 3.3.1", "a no-break space"),
         ("matrix:\n  cann: >=8.0", "put quotes around"),
         ("matrix: {target: reference}\n---\nmatrix: {}", "3: a second YAML document"),
         ("matrix: &a {target: *a}", "names no finished anchor"),
