@@ -59,6 +59,10 @@ class Catalog:
         self._tests: dict[int, dict[str, Test]] = {}
         self._defaults: dict[tuple[object, ...], dict[str, str]] = {}
 
+    def __reduce__(self) -> tuple[type[Catalog], tuple[CatalogFile]]:
+        """A fleet's worker gets the data alone: what is derived from it holds functions and ids."""
+        return Catalog, (self.data,)
+
     def release(self, cann: str) -> Release | None:
         return self._releases.get(parse_cann(cann))
 

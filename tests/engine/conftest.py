@@ -126,7 +126,7 @@ def on_cards(ascend, plugin, tmp_path):
         (plugin / name).write_text((plugin / name).read_text().replace(old, new))
     (plugin / "acl.cc").write_text(
         '#include <cstdlib>\nextern "C" int aclInit(const char*);\n'
-        "static int started = aclInit(nullptr) ? (std::exit(255), 0) : 1;\n"
+        "static int started = aclInit(nullptr) ? (std::_Exit(255), 0) : 1;\n"
     )
     with (plugin / "CMakeLists.txt").open("a") as file:
         file.write(

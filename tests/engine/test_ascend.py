@@ -186,7 +186,7 @@ def test_a_failed_cell_is_diagnosed_from_canns_own_logs(on_cards):
     (on_cards.path / "plugin/acl.cc").write_text(
         """#include <cstdlib>
         static int started = (std::system(R"(mkdir -p $ASCEND_PROCESS_LOG_PATH/debug/plog && cd $ASCEND_PROCESS_LOG_PATH &&
-            echo "[ERROR] TEFUSION(1): No module named 'decorator'" > debug/plog/plog-1.log)"), std::exit(255), 0);"""
+            echo "[ERROR] TEFUSION(1): No module named 'decorator'" > debug/plog/plog-1.log)"), std::_Exit(255), 0);"""
     )
     cell = on_cards.run_one("--accept-cann-licence", code=1)
     assert (cell["status"], cell["reason"]) == (

@@ -132,17 +132,16 @@ def test_a_base_image_comes_from_the_store_else_the_registry(project, site, daem
         docker("rmi", "--force", identity, check=False)
 
 
-def test_a_plain_stage_is_the_image_that_dockers_builder_makes(scripted):
+def test_a_plain_stage_is_the_image_that_dockers_builder_makes(project):
     """A WORKDIR that changes nothing is enough to hand the stage to the builder."""
     made = []
     for more in ("", "WORKDIR /"):
-        project = scripted("", "templates: t")
-        project.matrix(
-            (project.path / "matrix.yaml")
-            .read_text()
-            .replace("source: src", "wheel: six")
-            .replace("build: {command: bash build.sh}", "")
-        )
+        project.matrix("""
+            matrix: {target: t, arch: x86}
+            settings: {templates: t}
+            targets:
+              t: {framework: paddle, wheel: six, pip: {install: numpy, remove: [paddlepaddle, setuptools]}}
+            """)
         project.write("t/note.txt.j2", "text")
         project.write(
             "t/Dockerfile.j2",

@@ -1,14 +1,16 @@
 """Who runs when: on one host, and across a fleet."""
 
 import contextlib
+import pickle
 import threading
 from types import SimpleNamespace
 
 import pytest
-from support import wait_for
+from support import ROOT, wait_for
 
 from harness.errors import Interrupted
 from harness.fleet.roster import Placement
+from harness.plan.plan import make_plan
 from harness.run.forecast import Forecast
 from harness.stages.capacity import Capacity, Need
 from harness.stages.eviction import trim
@@ -140,6 +142,13 @@ def test_placement(plan, axes, options, builders, probers):
     )
     assert [w.name for w in rules.builders(made.jobs[0], workers)] == builders
     assert [w.name for w in rules.probers(made.jobs[0], workers)] == probers
+
+
+def test_every_built_in_target_can_travel_to_a_worker():
+    plan = make_plan(ROOT / "matrix.yaml")
+    copy = pickle.loads(pickle.dumps(plan))
+    assert [job.as_json() for job in copy.jobs] == [job.as_json() for job in plan.jobs]
+    assert copy.catalog.reported_family("910B3") == "910b"
 
 
 @pytest.mark.parametrize(
