@@ -55,6 +55,12 @@ def tests(session: nox.Session) -> None:
 
 
 @nox.session
+def slow(session: nox.Session) -> None:
+    """Run the tests that make large images of their own."""
+    run(session, "pytest", "-m", "slow", *session.posargs)
+
+
+@nox.session
 def emulated(session: nox.Session) -> None:
     """Verify an aarch64 cell under emulation (see docs/engines.md)."""
     run(session, "pytest", "-m", "emulated", *session.posargs)

@@ -41,6 +41,10 @@ matrix:
   chip: [910, 910b, 310, 310p]
   n: [{cells}]
 """
+DISTINCT = """\
+matrix: {{target: t, arch: [x86, arm], a: [a, b, c, d], b: [a, b, c, d, e], n: [{cells}]}}
+targets: {{t: {{extends: reference, cmake: {{A: "${{{{ a }}}}${{{{ b }}}}${{{{ n }}}}"}}}}}}
+"""
 
 
 def report(what: str, samples: list[tuple[float, int]], per: int = 1) -> float:
@@ -62,25 +66,25 @@ def main() -> None:
         (folder / "source/build.sh").write_text(BUILD)
         run = [*rig.HARNESS, "run", "--engine=docker", *sys.argv[1:]]
 
-        def plan(cells: int) -> float:
+        def plan(cells: int, matrix: str = PLANNED, what: str = "cells") -> float:
             values = ", ".join(map(str, range(cells // 40)))
-            (folder / "matrix.yaml").write_text(PLANNED.format(cells=values))
+            (folder / "matrix.yaml").write_text(matrix.format(cells=values))
             samples = [rig.timed([*rig.HARNESS, "plan", "--json"], folder) for _ in range(ROUNDS)]
-            assert len(json.loads(Path(name, "last.log").read_text())["cells"]) == cells
-            return report(f"plan --json, {cells} cells", samples)
+            assert Path(name, "last.log").read_bytes().count(b'"axes"') == cells
+            return report(f"plan --json, {cells} {what}", samples)
 
-        def empty(cells: int, log: int) -> tuple[float, int]:
+        def empty(cells: int, log: int, *options: str) -> tuple[float, int]:
             values = ", ".join(f"x{uuid.uuid4().hex[:8]}" for _ in range(cells))
             (folder / "matrix.yaml").write_text(EMPTY.format(cells=values, log=log))
             out = Path(name, uuid.uuid4().hex)
-            sample = rig.timed([*run, "--jobs=1", "--cache=cache", f"--out={out}"], folder, code=1)
+            sample = rig.timed([*run, *options, "--cache=cache", f"--out={out}"], folder, code=1)
             for cell in json.loads((out / "results.json").read_text())["cells"]:
                 assert "No module named 'paddle'" in cell["reason"], cell["reason"]
             return sample
 
-        def cells(count: int) -> float:
-            samples = [empty(count, 0) for _ in range(ROUNDS)]
-            return report(f"each of {count} empty cells, one stage at a time", samples, count)
+        def cells(count: int, *options: str) -> float:
+            samples = [empty(count, 0, *options) for _ in range(ROUNDS)]
+            return report(" ".join([f"each of {count} empty cells", *options]), samples, count)
 
         def log(size: int) -> float:
             samples = [empty(1, size * 10**6) for _ in range(ROUNDS)]
@@ -88,8 +92,10 @@ def main() -> None:
 
         report("--help", [rig.timed([*rig.HARNESS, "--help"], folder) for _ in range(9)])
         growth("cells planned", plan(1000), plan(10000))
+        plan(10000, DISTINCT, "cells with a flag set each")
         empty(1, 0)  # Makes the images.
-        growth("cells run", cells(4), cells(40))
+        growth("cells run", cells(3), cells(30))
+        cells(10, "--jobs=1")
         growth("log", log(50), log(500))
         default = [*run, "-f", rig.ROOT / "matrix.yaml"]
         samples = [rig.timed(default, folder) for _ in range(6)][1:]

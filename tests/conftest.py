@@ -16,6 +16,11 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """The default run goes first: it makes, side by side, the images that the others need."""
+    items.sort(key=lambda item: ("engine" in item.path.parts, item.path.name != "test_main_job.py"))
+
+
 @pytest.fixture
 def project(tmp_path):
     (tmp_path / "project").mkdir()

@@ -18,3 +18,4 @@ jobs:
           persist-credentials: false
       - uses: mamba-org/setup-micromamba@v2 # For actionlint.
       - run: bash .ci/run
+      - run: ./noxw -s slow

@@ -9,7 +9,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from harness.ascend.cards import Lease
@@ -91,14 +91,22 @@ class Container:
     step: Step
     name: str
     root: str = _ROOT
+    _unsent: dict[str, Content] = field(default_factory=dict)
 
     def put(self, files: Mapping[str, Content]) -> None:
-        self.unpack(pack(files, self.step.scratch / "in.tar"))
+        """Each copy starts a process in the daemon, so they go together, before the next command."""
+        self._unsent |= files
+
+    def _send(self) -> None:
+        if self._unsent:
+            self.unpack(pack(self._unsent, self.step.scratch / "in.tar"))
+            self._unsent = {}
 
     def unpack(self, archive: Path) -> None:
         self.daemon.put(self.name, self.root, archive)
 
     def run(self, command: Sequence[str], env: Mapping[str, str] | None = None) -> int:
+        self._send()
         code = self.daemon.execute(self.step, self.name, command, env or {}, self.step.log.write)
         if code:
             self.check_memory()
@@ -124,6 +132,7 @@ class Container:
         return extract_files(archive, Path(tempfile.mkdtemp(dir=self.step.scratch)))
 
     def interact(self, command: Sequence[str], env: Mapping[str, str]) -> int:
+        self._send()
         client = shutil.which("docker")
         if not client:
             raise InfrastructureError("a shell needs the `docker` command; install it")

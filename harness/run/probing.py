@@ -38,8 +38,8 @@ def probe(cell: CellRun, runtime: Environment, wheels: Mapping[str, str]) -> Non
         with cell.run.engine.sandbox(step, runtime, online=False, lease=lease) as sandbox:
             env = dict(cell.job.build.env)
             seen = chips_inside(cell, sandbox, lease, env) if lease else []
-            install(cell, step, sandbox, wheels)
             sandbox.put({"request.json": json.dumps(request).encode(), **copies})
+            install(cell, step, sandbox, wheels)
             command = ["python", "-m", PROBES, "request.json", "records"]
             if lease:
                 env["ASCEND_PROCESS_LOG_PATH"] = f"{sandbox.root}/plog"

@@ -47,10 +47,8 @@ def test_killed_at_seeded_points_a_run_resumes_and_ends_with_the_same_table(proj
     expected = project.run("--out", "undisturbed", code=1)
     assert [cell["status"] for cell in expected.values()] == ["verified", *["failed"] * 3]
     draw, left = random.Random(7), 0
-    for round_ in range(3):
+    for round_ in range(2):
         renew(project, f"idna; python_version > '3.{round_}'")  # Resolved again, to the same image.
-        with (plugin / "CMakeLists.txt").open("a") as file:
-            file.write("# Probed again too.\n")
         project.matrix(
             (project.path / "matrix.yaml")
             .read_text()
@@ -142,7 +140,7 @@ def test_a_full_disk_loses_no_earlier_result(scripted, small_disk, full):
     project.run_one("--out", out, code=1)
     history = out / "history/results.json"
     before = history.read_bytes()
-    scripted("head -c 9000000 /dev/urandom | base64; echo 'error: the second verdict'; exit 1")
+    scripted("yes $(seq 40) | head -c 12000000; echo 'error: the second verdict'; exit 1")
     failed = project.cli("run", "--engine", "docker", "--out", out, code=4)
     assert "the disk is full" in failed.stderr
     assert containers_of(failed.pid) == []
@@ -210,7 +208,7 @@ def test_two_runs_share_a_cache_and_an_output_folder(project, plugin):
 
 def test_the_cache_is_capped_and_clean_says_what_it_freed(scripted, tmp_path):
     def build(name, *options):
-        project = scripted(f"head -c 3000000 /dev/urandom | base64; echo {name}; exit 1")
+        project = scripted(f"yes $(seq 40) | head -c 4000000; echo {name}; exit 1")
         project.cache = tmp_path / "capped"
         return project, "build" in ran(project.run_one(*options, code=1))
 

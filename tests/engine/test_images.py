@@ -9,6 +9,7 @@ import shutil
 import tarfile
 import uuid
 
+import pytest
 from support import ROOT, docker, free_port, wheel_bytes
 
 from harness.network.host import read_host_network
@@ -140,7 +141,7 @@ def test_a_plain_stage_is_the_image_that_dockers_builder_makes(project):
             matrix: {target: t, arch: x86}
             settings: {templates: t}
             targets:
-              t: {framework: paddle, wheel: six, pip: {install: numpy, remove: [paddlepaddle, setuptools]}}
+              t: {framework: paddle, wheel: six, pip: {remove: [paddlepaddle, setuptools]}}
             """)
         project.write("t/note.txt.j2", "text")
         project.write(
@@ -154,7 +155,7 @@ def test_a_plain_stage_is_the_image_that_dockers_builder_makes(project):
             {more}
             {{% endblock %}}""",
         )
-        cell = project.run_one(code=1)
+        cell = project.run_one(code=4)  # The probes lack NumPy; only the image matters.
         image = cell["image"]["id"]
         config = json.loads(docker("inspect", image))[0]["Config"]
         config["Labels"].pop("cann-matrix.owner", None)
@@ -173,6 +174,7 @@ def test_a_plain_stage_is_the_image_that_dockers_builder_makes(project):
     assert made[0][0].startswith("text/opt/venv/bin:")
 
 
+@pytest.mark.slow
 def test_the_rendered_files_work_with_plain_docker(scripted, tmp_path):
     value = 'say "hi" $HOME \\ `id` <<EOF'
     project = scripted("true")

@@ -77,7 +77,11 @@ def test_bad_builds_are_named(scripted, script, reason):
     ("script", "settings"),
     [
         ("yes", ""),
-        ("head -c 70000000 /dev/zero; while echo again; do sleep 1; done", "timeout: {build: 15s}"),
+        pytest.param(
+            "head -c 70000000 /dev/zero; while echo again; do sleep 1; done",
+            "timeout: {build: 15s}",
+            marks=pytest.mark.slow,
+        ),
     ],
 )
 def test_endless_output_is_named_and_its_log_is_bounded(scripted, script, settings):

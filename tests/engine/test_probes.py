@@ -157,6 +157,7 @@ def test_a_slow_memory_query_a_silent_profiler_and_a_changed_call(faulty, projec
     assert probes["api"]["summary"] == "removed: patches.gone; changed: patches.renamed"
 
 
+@pytest.mark.slow
 def test_a_users_own_script_and_suite(project):
     project.write(
         "train.py",

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import zipfile
 
+import pytest
 from support import outcomes, ran, wheel_bytes
 
 FEW = "{ops: {only: [add, subtract, erf], dtypes: [float32, int32]}}"
@@ -46,7 +47,7 @@ def test_a_compile_error_fails_one_cell_and_an_edit_rebuilds_only_its_own(projec
     edit(project.path / "broken/runtime.cc", "kDevices = two;", "kDevices = 3;")
     edit(project.path / "broken/kernels.cc", "BINARY(subtract, a - b)", "BINARY(subtract, b - a)")
     broken, mine = project.run(code=1).values()
-    assert (ran(broken), ran(mine)) == (["build", "probes"], [])
+    assert (ran(broken), ran(mine)) == (["build", "inspect", "probes"], [])
     assert (broken["status"], broken["probes"]["verify"]["device_count"]) == ("degraded", 3)
     assert [case for case, outcome in outcomes(broken).items() if outcome == "wrong"] == [
         ("subtract", "float32")
@@ -70,12 +71,13 @@ def test_an_edit_recompiles_one_file_and_gives_a_clean_builds_wheel(project, plu
     original = (plugin / "kernels.cc").read_text()
     edit(plugin / "kernels.cc", "BINARY(divide, a / b)\n", "")
     second = project.run_one()
-    assert (compiled(first)[0], second["probes"]["verify"]["kernels"]) == (0, 11)
-    assert compiled(second)[0] == 2  # runtime.cc and collectives.cc
+    assert second["probes"]["verify"]["kernels"] == 11
+    # cmake's own checks count too.
+    assert compiled(second) == [sum(compiled(first)) - 1, 1]
     (plugin / "kernels.cc").write_text(original)
     project.write("plugin/README", "The same code, under a new key.")
     third = project.run_one()
-    assert (compiled(third)[0], "build" in ran(third)) == (2, True)
+    assert (compiled(third), "build" in ran(third)) == (compiled(second), True)
     assert third["wheel"]["sha256"] == first["wheel"]["sha256"]
     with zipfile.ZipFile(project.path / "reports" / third["wheel"]["path"]) as wheel:
         assert not [name for name in wheel.namelist() if "stale" in name]
@@ -130,6 +132,7 @@ def test_verify_is_not_fooled_by_what_passes_run_check(project, plugin):
     assert list(two["probes"]) == ["verify"]
 
 
+@pytest.mark.slow
 def test_a_git_source_built_by_pip_with_a_dependency(project, plugin):
     project.write(
         "plugin/pyproject.toml",

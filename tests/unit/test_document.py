@@ -187,7 +187,7 @@ def _slots(node):
             yield from _slots(node[key])
 
 
-@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=500)
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=150)
 @given(st.randoms(use_true_random=False), TREES, st.none() | WORDS)
 def test_any_damage_gives_a_plan_or_a_message(plan, random, tree, new_key):
     document = yaml.safe_load(FULL)

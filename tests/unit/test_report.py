@@ -1,6 +1,7 @@
 """Tables and the results record."""
 
 import json
+import re
 
 import pytest
 from hypothesis import given
@@ -17,7 +18,7 @@ from harness.status import Status
 
 
 def cell(status="verified", target="t", reason="", matrix="m.yaml", **axes):
-    identity = "-".join([target, *axes.values()])
+    identity = re.sub(r"[^\w.-]", "_", "-".join([target, *axes.values()]), flags=re.ASCII)[:200]
     return CellResult(
         id=identity, target=target, axes=axes, status=status, reason=reason, matrix=matrix
     )
