@@ -13,6 +13,7 @@ import pytest
 from proxy import engine_proxy
 from support import containers_of, docker, holds, ran, verdicts, wait_for, wheel_bytes
 
+AS_ROOT = ["sudo", "-n"] if os.getuid() and os.environ.get("GITHUB_ACTIONS") else []
 BUILD_LOG = "reports/cells/t-x86_64/logs/build.log"
 # One cell with real Paddle, two that share a build, and one that needs an image of its own.
 MIXED = """
@@ -125,10 +126,10 @@ def test_the_engines_connection_is_cut_in_mid_build(scripted, for_good):
 def small_disk(tmp_path):
     disk = tmp_path / "disk"
     disk.mkdir()
-    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=8m", "none", disk]).returncode:
+    if subprocess.run([*AS_ROOT, "mount", "-t", "tmpfs", "-o", "size=8m", "none", disk]).returncode:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("a small disk takes root to mount")
     yield disk
-    subprocess.run(["umount", disk], check=True)
+    subprocess.run([*AS_ROOT, "umount", disk], check=True)
 
 
 @pytest.mark.parametrize("full", ["out", "cache"])
@@ -147,7 +148,7 @@ def test_a_full_disk_loses_no_earlier_result(scripted, small_disk, full):
     assert json.loads(history.read_bytes()) == json.loads(before)
     (cell,) = json.loads((out / "results.json").read_text())["cells"]
     assert cell["status"] == "error" or cell["reason"].endswith("the first verdict")
-    subprocess.run(["mount", "-o", "remount,size=200m", small_disk], check=True)
+    subprocess.run([*AS_ROOT, "mount", "-o", "remount,size=200m", small_disk], check=True)
     assert project.run_one("--out", out, code=1)["reason"].endswith("the second verdict")
 
 
