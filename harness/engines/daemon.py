@@ -364,8 +364,20 @@ class Daemon:
 
     def prune(self, label: str) -> None:
         """Remove the untagged images that have this label."""
-        with contextlib.suppress(*_FAULTS):  # Another prune is running; `clean` gets them later.
-            self._api.prune_images({"dangling": True, "label": label})
+        with contextlib.suppress(*_FAULTS):  # `clean` gets them later.
+            self._prune(label)
+
+    def _prune(self, label: str) -> Any:
+        """The daemon refuses a prune while another is running, so wait for a turn."""
+        filters = {"dangling": True, "label": label}
+        for _ in range(600):
+            try:
+                return self._api.prune_images(filters)
+            except docker.errors.APIError as error:
+                if "already running" not in str(error.explanation):
+                    raise
+                time.sleep(0.2)
+        return self._api.prune_images(filters)
 
     def remove_images(self, everything: bool) -> int:
         """Remove our untagged images, or our tags too. Returns the bytes freed.
@@ -379,7 +391,7 @@ class Daemon:
                     if tag.startswith(f"{LABEL}/"):
                         with contextlib.suppress(docker.errors.APIError):  # It is in use.
                             self._api.remove_image(tag)
-            pruned = self._api.prune_images({"dangling": True, "label": LABEL})
+            pruned = self._prune(LABEL)
             return int(
                 before - self._api.df()["LayersSize"] if everything else pruned["SpaceReclaimed"]
             )

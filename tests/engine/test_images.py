@@ -8,6 +8,7 @@ import json
 import shutil
 import tarfile
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support import ROOT, docker, free_port, wheel_bytes
@@ -131,6 +132,17 @@ def test_a_base_image_comes_from_the_store_else_the_registry(project, site, daem
         assert "/v2/thing/manifests/1" in site.requests
     finally:
         docker("rmi", "--force", identity, check=False)
+
+
+def test_stages_that_end_together_each_remove_their_helpers(daemon, tmp_path):
+    name = f"cann-matrix.test-{uuid.uuid4().hex}"
+    for number in range(6):
+        (tmp_path / "Dockerfile").write_text(f"FROM scratch\nLABEL {name}={number}\n")
+        docker("build", tmp_path)
+    assert len(docker("images", "-aq", "--filter", f"label={name}").split()) == 6
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(daemon.prune, [f"{name}={number}" for number in range(6)]))
+    assert docker("images", "-aq", "--filter", f"label={name}") == ""
 
 
 def test_a_plain_stage_is_the_image_that_dockers_builder_makes(project):

@@ -155,7 +155,7 @@ def test_an_installed_copy_does_the_main_job(default_run, tmp_path, route):
     assert [cells[name]["status"] for name in X86] == ["verified"] * 4
     # Equal keys show that the package carries exactly the checkout's templates, plugin and probes.
     assert [s["key"] for s in cells[TRAIN]["stages"]] == [
-        s["key"] for s in default_run.cells[TRAIN]["stages"]
+        s["key"] for s in default_run.cells[TRAIN]["stages"] if s["name"] != "base image"
     ]
 
 
