@@ -33,7 +33,10 @@ def test_both_installer_layouts_and_a_missing_symbol(ascend, site):
     )
     assert old["causes"][0]["cause"] == "cann-version-mismatch"
     assert "cann-version-mismatch (likely)" in project.last.stderr
-    assert len(site.requests) == len(new["installers"]) + len(old["installers"]) == 6
+    assert len(new["installers"]) == len(old["installers"]) == 3
+    # Nothing is fetched twice, and a file whose bytes the cache has by then is not fetched at all.
+    distinct = {*new["installers"].values(), *old["installers"].values()}
+    assert len(distinct) <= len(site.requests) == len(set(site.requests)) <= 6
     assert all(ran(cell) == [] for cell in project.run(*GO, code=1).values())
 
     with subprocess.Popen(["docker", "save", new["image"]["id"]], stdout=subprocess.PIPE) as saved:
