@@ -202,3 +202,25 @@ def serve():
     finally:
         server.shutdown()
         server.server_close()
+
+
+def missing_keys(old, new, values=False, place=""):
+    """Where JSON lacks a key that `old` has, or holds another type. With `values`, another value."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        return [
+            found
+            for key, value in old.items()
+            for found in (
+                missing_keys(value, new[key], values, f"{place}.{key}")
+                if key in new
+                else [f"{place}.{key}"]
+            )
+        ]
+    if isinstance(old, list) and isinstance(new, list):
+        if (old and not new) or (values and len(old) != len(new)):
+            return [place]
+        pairs = zip(old, new, strict=False)
+        return [found for a, b in pairs for found in missing_keys(a, b, values, f"{place}[]")]
+    numbers = {type(old), type(new)} <= {int, float}
+    same = old == new if values else old is None or numbers or type(old) is type(new)
+    return [] if same else [place]

@@ -1,0 +1,128 @@
+"""What commit aa5b88a offered, and what it stored, still works with today's code."""
+
+import json
+import shutil
+import subprocess
+import sys
+from types import SimpleNamespace
+
+import pytest
+from released.capture import CALLS, COMMIT, HERE, call, capture, make_project
+from support import ROOT, Project, missing_keys
+
+STORED = HERE / "stored"
+
+
+def install_release(folder):
+    """None where this clone lacks the commit."""
+    archive = folder / "release.tar.gz"
+    command = ["git", "archive", "--prefix=release/", "-o", archive, COMMIT]
+    if subprocess.run(command, cwd=ROOT, capture_output=True).returncode:
+        return None
+    options = ["--quiet", "--no-deps", "--no-index", "--no-build-isolation"]
+    install = [sys.executable, "-m", "pip", "install", *options, "--target", folder / "code"]
+    subprocess.run([*install, archive], check=True)
+    return folder / "code"
+
+
+@pytest.fixture(scope="module", params=["stored", "installed"])
+def released(request, tmp_path_factory):
+    if request.param == "stored":
+        answers = json.loads((STORED / "answers.json").read_text())
+        return SimpleNamespace(**answers, reports=STORED / "read")
+    folder = tmp_path_factory.mktemp("released")
+    code = install_release(folder)
+    if not code:
+        pytest.skip("this clone lacks the released commit; its stored answers are tested")
+    return SimpleNamespace(**capture(code, folder / "project"), reports=folder / "project/reports")
+
+
+@pytest.fixture(scope="module")
+def today(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("today") / "project"
+    return SimpleNamespace(**capture(ROOT, folder), folder=folder)
+
+
+def test_every_command_takes_the_arguments_that_it_took(released, today):
+    assert len(released.arguments) == 18
+    for command, arguments in released.arguments.items():
+        now = today.arguments[command]
+        for name, was in arguments.items():
+            assert (now[name]["nargs"], now[name]["required"]) == (was["nargs"], was["required"])
+            assert now[name]["choices"] is None or set(was["choices"]) <= set(now[name]["choices"])
+        assert not [name for name in now.keys() - arguments if now[name]["required"]]
+
+
+@pytest.mark.parametrize("line", CALLS)
+def test_a_call_keeps_its_exit_code_and_json_keys(released, today, line):
+    was, now = released.calls[line], today.calls[line]
+    assert now["exit"] == was["exit"]
+    assert missing_keys(was["json"], now["json"]) == []
+
+
+def test_the_calls_meet_each_exit_code_that_needs_no_fault(released):
+    assert {answer["exit"] for answer in released.calls.values()} == {0, 1, 2, 3}
+
+
+def test_a_matrix_file_and_a_catalog_give_the_same_plan_and_verdicts(released, today):
+    def cells(answers, line, keys):
+        return [{key: cell[key] for key in keys} for cell in answers.calls[line]["json"]["cells"]]
+
+    planned = released.calls["plan --json"]["json"]["cells"][0]
+    for line, keys in (
+        ("plan --json", planned),
+        ("run --json", ("id", "status", "device", "source", "known_failure", "install", "command")),
+    ):
+        assert cells(today, line, keys) == cells(released, line, keys)
+    assert today.calls["plan --github"] == released.calls["plan --github"]
+
+
+def test_templates_see_the_same_variables_and_every_block_takes_effect(released, today):
+    assert today.variables == released.variables != {}
+    (folder,) = today.folder.glob("images/source-*")
+    for name, blocks in {
+        "Dockerfile": ["system block", "runtime block", "builder block"],
+        "build.sh": ["build block"],
+        "flags.cmake": ["flags block"],
+        "with-cann.sh": ["environment block"],
+        "install.sh": ["last line"],
+    }.items():
+        assert [b for b in blocks if f"# our own {b}" in (folder / name).read_text()] == blocks
+
+
+def test_the_same_files_are_written(released, today):
+    assert set(released.files) <= set(today.files)
+
+
+def test_a_history_is_continued(released, tmp_path):
+    folder = make_project(tmp_path / "project")
+    shutil.copytree(released.reports, folder / "reports")
+    before = {path: path.read_bytes() for path in folder.glob("reports/history/runs/*")}
+    quiet = call(ROOT, folder, "nightly --json")
+    assert (quiet["exit"], quiet["json"]["added"], quiet["json"]["regressions"]) == (0, [], [])
+    (folder / "ready-1.0-py3-none-any.whl").write_text("no zip file")
+    broken = call(ROOT, folder, "nightly --json")
+    assert broken["exit"] == 1
+    assert [(c["old"], c["new"]) for c in broken["json"]["regressions"]] == [
+        ("inspected", "failed")
+    ] * 2
+    assert {path: path.read_bytes() for path in before} == before != {}
+
+
+def test_probed_results_open_whole_and_keep_their_regression(tmp_path):
+    project = Project(tmp_path, tmp_path / "cache")
+    shutil.copytree(STORED / "probed", tmp_path / "reports")
+    record = json.loads((tmp_path / "reports/results.json").read_text())
+    (cell,) = record["cells"]
+    project.cli("merge", "reports", "--out", "merged")
+    for copy in (
+        project.cli("show", "--json").stdout,
+        (tmp_path / "merged/results.json").read_text(),
+    ):
+        assert missing_keys(record, json.loads(copy), values=True) == []
+    assert "add float32 wrong" in project.cli("show", cell["id"]).stdout
+    gate = project.cli("report", "--gate", "--site", "site", code=1)
+    assert "add float32: native -> wrong" in gate.stdout
+    assert "== probe ops failed" in (tmp_path / f"site/{cell['logs']['probes']}.txt").read_text()
+    first, second = sorted(tmp_path.glob("reports/history/runs/*.gz"))
+    assert "verified -> degraded" in project.cli("diff", first, second, code=1).stdout
