@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 from harness.matrix.probe_options import DTYPES
-from harness.report.record import CellResult, Results
+from harness.results.record import CellResult, Results
 
 
 def made_up(count: int, cases: int) -> Results:

@@ -5,10 +5,10 @@ from hypothesis import settings
 from support import Project, serve
 
 from harness.errors import InputError
+from harness.executor.log import Log
+from harness.executor.step import StageContext
 from harness.plan.plan import make_plan
 from harness.redaction import Redactor
-from harness.stages.log import Log
-from harness.stages.step import Step
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=150, database=None
@@ -30,7 +30,7 @@ def project(tmp_path):
 @pytest.fixture
 def step(tmp_path):
     log = Log(tmp_path / "log", Redactor(), lambda _: None)
-    yield Step(
+    yield StageContext(
         name="test",
         log=log,
         scratch=tmp_path,

@@ -2,7 +2,7 @@
 
 import json
 
-from harness.report.record import CellResult, Results
+from harness.results.record import CellResult, Results
 
 
 def result(status="verified", ops=None, axes=None, target="t", date="2026-01-01T00:00:00Z", **more):

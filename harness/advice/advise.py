@@ -17,8 +17,8 @@ from harness.catalog.versions import parse_cann
 from harness.plan.commands import install_commands
 from harness.plan.plan import Job, make_plan
 from harness.report.pivot import is_stand_in
-from harness.report.record import CellResult
-from harness.status import Status
+from harness.results.record import CellResult
+from harness.results.status import Status
 
 TARGETS = {"torch": ("torch-npu",), "paddle": ("paddle-npu", "paddle-legacy")}
 # Older plugins are offered only to someone who names their CANN.

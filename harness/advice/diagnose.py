@@ -12,8 +12,8 @@ from typing import IO, NamedTuple
 
 from harness.advice.signatures import Sign, load_signatures, squeeze
 from harness.redaction import hide_userinfo
-from harness.report.record import Cause
-from harness.stages.log import printable
+from harness.results.record import Cause
+from harness.text import printable
 
 _BLOCK = 1 << 17
 _OVERLAP = 1 << 12  # A message that spans two blocks is whole in the second.

@@ -20,11 +20,11 @@ from packaging.version import Version
 from harness.advice.diagnose import Diagnosis
 from harness.ascend.host import AscendHost, unusable
 from harness.ascend.smi import Chip, Report
+from harness.catalog.axes import ARCHES
 from harness.catalog.catalog import Catalog
 from harness.catalog.versions import parse_cann
-from harness.engines.daemon import Daemon, NoDaemonError
+from harness.engines.docker.daemon import Daemon, NoDaemonError
 from harness.files import format_size
-from harness.matrix.axes import ARCHES
 
 _PLUGINS = {
     "torch-npu": ("torch-npu", "torch"),
@@ -249,7 +249,7 @@ def check_packages(
     have: dict[str, str], cann: str | None, families: list[str], catalog: Catalog
 ) -> Iterator[Finding]:
     cann = catalog.names.cann(cann) if cann and _parses(parse_cann, cann) else None
-    for plugin, (subject, framework) in _PLUGINS.items():
+    for plugin, (product, framework) in _PLUGINS.items():
         if plugin not in have:
             if framework in have and families:
                 yield Finding(
@@ -260,7 +260,7 @@ def check_packages(
                 )
             continue
         axes = {"plugin": Version(have[plugin]).public, "cann": cann or "0"}
-        wanted, found = catalog.framework_version(subject, axes), have.get(framework)
+        wanted, found = catalog.framework_version(product, axes), have.get(framework)
         pair = f"{plugin} {have[plugin]}"
         remedy = f"pip install {framework}=={wanted}" + " from PyTorch's CPU index" * (
             framework == "torch"
@@ -280,7 +280,7 @@ def check_packages(
         else:
             yield Finding(plugin, "ok", f"{pair} matches {framework} {found}")
         for statement in filter(
-            None, (catalog.statement(subject, {**axes, "chip": chip}) for chip in families)
+            None, (catalog.statement(product, {**axes, "chip": chip}) for chip in families)
         ):
             yield Finding(
                 plugin,
@@ -288,7 +288,7 @@ def check_packages(
                 f"{statement.reason} ({statement.source})",
                 "See `cann-matrix advise`.",
             )
-        if cann and (pairing := catalog.pairing(subject, axes)):
+        if cann and (pairing := catalog.pairing(product, axes)):
             level = {"recommended": "ok", "compatible": "ok", "unknown": "note"}.get(
                 pairing.level, "warning"
             )

@@ -9,8 +9,8 @@ from typing import Any
 
 import yaml
 
+from harness.config.fields import as_list
 from harness.files import DATA
-from harness.matrix.fields import as_list
 
 Pattern = re.Pattern[str]
 _LITERAL = re.compile(r"(?:(?:\\\W|[^\\.\[({|?*+])(?![?*{]))*")

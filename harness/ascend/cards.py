@@ -16,7 +16,7 @@ from harness.ascend.smi import Chip, Report
 from harness.catalog.catalog import Catalog
 from harness.errors import InfrastructureError, Interrupted
 from harness.matrix.model import CardSettings
-from harness.status import Status, Stop
+from harness.results.status import Status, Stop
 
 
 @dataclass(frozen=True, kw_only=True)

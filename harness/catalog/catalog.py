@@ -10,10 +10,11 @@ from typing import TypeVar
 
 from packaging.version import InvalidVersion, Version
 
+from harness.catalog.axes import compile_test, compile_when
 from harness.catalog.model import CatalogFile, CatalogRule, Pair, Release, Statement
 from harness.catalog.names import Names, bare_chip
 from harness.catalog.versions import parse_cann
-from harness.matrix.axes import PLACEHOLDER, Axes, Test, compile_test, compile_when, matches
+from harness.config.conditions import PLACEHOLDER, Axes, Test, matches
 
 R = TypeVar("R", bound=CatalogRule)
 _PACKAGES = ("toolkit", "kernels", "nnal")  # The order in which they must be installed.
@@ -47,7 +48,7 @@ class Installer:
 
 
 class Catalog:
-    """`subject` is a target's `catalog` key, which rules name with `for`."""
+    """`product` is a target's `catalog` key, which rules name with `for`."""
 
     def __init__(self, data: CatalogFile) -> None:
         self.data = data
@@ -89,28 +90,28 @@ class Catalog:
             None,
         )
 
-    def defaults(self, subject: str, axes: Axes, route: str, own_image: bool) -> dict[str, str]:
+    def defaults(self, product: str, axes: Axes, route: str, own_image: bool) -> dict[str, str]:
         """`plugin`, `os` and `python` for a cell that has a `cann` and does not give them."""
         given = {
             a: axes[a] for a in ("cann", "chip", "arch", "plugin", "os", "python") if a in axes
         }
-        key = (subject, route, own_image, *given.items())
+        key = (product, route, own_image, *given.items())
         if key not in self._defaults:
-            pair = self.pair(subject, given)
+            pair = self.pair(product, given)
             found = {
                 "plugin": pair.plugin if pair else "",
                 "python": next(iter(pair.python), "") if pair else "",
             }
-            if not own_image and (base := self.base(subject, given, route)):
+            if not own_image and (base := self.base(product, given, route)):
                 found |= {"os": base.os, "python": base.python}
             elif own_image and pair and len(pair.python) > 1:
                 del found["python"]  # The image's own will do.
             self._defaults[key] = {a: str(v) for a, v in found.items() if v and a not in given}
         return self._defaults[key]
 
-    def pair(self, subject: str, axes: Axes) -> Pair | None:
+    def pair(self, product: str, axes: Axes) -> Pair | None:
         """The entry of the cell's plugin; for a cell with none, of the plugin that it should get."""
-        pairs = [pair for pair in self.data.pairs if pair.for_ == subject]
+        pairs = [pair for pair in self.data.pairs if pair.for_ == product]
         cann = parse_cann(axes["cann"])
         if "plugin" in axes:
             same = [pair for pair in pairs if _version(pair.plugin) == _version(axes["plugin"])]
@@ -131,20 +132,20 @@ class Catalog:
             ),
         )
 
-    def framework_version(self, subject: str, axes: Axes) -> str:
+    def framework_version(self, product: str, axes: Axes) -> str:
         """A plugin that the catalog lacks is taken to follow its framework's numbering."""
-        pair = self.pair(subject, axes)
+        pair = self.pair(product, axes)
         return (
             str(pair.framework)
             if pair and pair.framework
             else _version(axes["plugin"]).base_version
         )
 
-    def pairing(self, subject: str, axes: Axes) -> Pairing | None:
-        if not any(pair.for_ == subject for pair in self.data.pairs):
+    def pairing(self, product: str, axes: Axes) -> Pairing | None:
+        if not any(pair.for_ == product for pair in self.data.pairs):
             return None
-        cann, pair = axes["cann"], self.pair(subject, axes)
-        name = f"{subject} {axes['plugin']}" if "plugin" in axes else subject
+        cann, pair = axes["cann"], self.pair(product, axes)
+        name = f"{product} {axes['plugin']}" if "plugin" in axes else product
         if pair and pair.chips and axes.get("chip", pair.chips[0]) not in pair.chips:
             return Pairing(
                 "unknown",
@@ -158,7 +159,7 @@ class Catalog:
         if pair and compile_test("cann", pair.also, self.names)(cann):
             note = f"{name} is recommended for CANN {pair.cann}, and documented to work with {cann}"
             return Pairing("compatible", note, str(pair.source))
-        documented = self.pair(subject, {"cann": cann})
+        documented = self.pair(product, {"cann": cann})
         if pair and pair.cann and documented and parse_cann(documented.cann) == parse_cann(cann):
             note = (
                 f"{name} goes with CANN {pair.cann}; "
@@ -167,17 +168,17 @@ class Catalog:
             return Pairing("not-recommended", note, str(pair.source))
         return Pairing("unknown", f"upstream documents nothing for {name} on CANN {cann}")
 
-    def statement(self, subject: str, axes: Axes) -> Statement | None:
+    def statement(self, product: str, axes: Axes) -> Statement | None:
         """Upstream's word that the cell cannot work."""
-        return next(self._applying(self.data.unsupported, subject, axes), None)
+        return next(self._applying(self.data.unsupported, product, axes), None)
 
-    def base(self, subject: str, axes: Axes, route: str) -> Base | None:
+    def base(self, product: str, axes: Axes, route: str) -> Base | None:
         """An official image that fits the cell; else a plain one to install CANN into."""
-        pair = self.pair(subject, axes)
+        pair = self.pair(product, axes)
         wanted = [axes["python"]] if "python" in axes else pair.python if pair else []
         # With no chip named, the toolkit is what matters, and the 910b's image has it.
         axes = {"chip": "910b", **axes, "cann": self._spelling(axes["cann"])}
-        rules = self._applying(self.data.images, subject, axes) if route != "installers" else ()
+        rules = self._applying(self.data.images, product, axes) if route != "installers" else ()
         offers = [(rule.image, os, rule.python, True) for rule in rules for os in rule.os or [""]]
         if route != "image":
             offers += [(s.image, os, s.python, False) for os, s in self.data.systems.items()]
@@ -188,14 +189,14 @@ class Catalog:
                 return Base(_fill(image, lower), str(os), str(python), has_cann)
         return None
 
-    def installers(self, subject: str, axes: Axes) -> tuple[Installer, ...]:
+    def installers(self, product: str, axes: Axes) -> tuple[Installer, ...]:
         release = self.release(axes["cann"])
         axes = {**axes, "cann": self._spelling(axes["cann"])}
         usual = f"CANN/CANN%20{axes['cann']}"
         folder = usual if release is None or release.folder is None else release.folder
         rules = {
             r.package: r
-            for r in reversed(list(self._applying(self.data.installers, subject, axes)))
+            for r in reversed(list(self._applying(self.data.installers, product, axes)))
         }
         found = []
         for rule in (rules[package] for package in _PACKAGES if package in rules):
@@ -204,9 +205,9 @@ class Catalog:
             found.append(Installer(file, url, self.data.checksums.get(file, "").lower() or None))
         return tuple(found)
 
-    def requirements(self, subject: str, axes: Axes) -> list[str]:
+    def requirements(self, product: str, axes: Axes) -> list[str]:
         return [
-            item for rule in self._applying(self.data.pip, subject, axes) for item in rule.install
+            item for rule in self._applying(self.data.pip, product, axes) for item in rule.install
         ]
 
     def _spelling(self, cann: str) -> str:
@@ -214,9 +215,9 @@ class Catalog:
         release = self.release(cann)
         return release.cann if release else cann
 
-    def _applying(self, rules: Sequence[R], subject: str, axes: Axes) -> Iterator[R]:
+    def _applying(self, rules: Sequence[R], product: str, axes: Axes) -> Iterator[R]:
         for rule in rules:
-            if rule.for_ in ("", subject):
+            if rule.for_ in ("", product):
                 if id(rule) not in self._tests:
                     self._tests[id(rule)] = compile_when(rule.when, self.names)
                 if matches(self._tests[id(rule)], axes):

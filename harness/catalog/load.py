@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from harness.catalog.axes import compile_test
 from harness.catalog.catalog import Catalog
 from harness.catalog.model import REQUIRED, CatalogFile
 from harness.catalog.names import FOLDER
-from harness.matrix.axes import compile_test
-from harness.matrix.document import load_document
-from harness.matrix.fields import as_list, overlay
-from harness.matrix.problems import Problems
+from harness.config.document import load_document
+from harness.config.fields import as_list, overlay
+from harness.config.problems import Problems
 
 
 def load_catalog(own: Path | None = None, problems: Problems | None = None) -> Catalog:

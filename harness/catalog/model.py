@@ -8,7 +8,8 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from harness.catalog.versions import parse_cann
-from harness.matrix.fields import (
+from harness.config.conditions import Rule
+from harness.config.fields import (
     Flag,
     Line,
     Many,
@@ -20,7 +21,6 @@ from harness.matrix.fields import (
     scalar,
     shown,
 )
-from harness.matrix.model import Rule
 
 
 def _pattern(value: Any) -> str:
@@ -54,7 +54,7 @@ class CatalogRule(Fact, Rule):
     """The `catalog` key of the targets that it applies to. All, when absent."""
 
 
-class Chip(Fact):
+class ChipFamily(Fact):
     names: Many[Pattern] = Field(default_factory=list)
     reported: Many[Pattern] = Field(default_factory=list)
     soc_version: Line = ""
@@ -108,7 +108,7 @@ class Statement(CatalogRule):
 
 
 class CatalogFile(Section):
-    chips: dict[Token, Chip] = Field(default_factory=dict)
+    chips: dict[Token, ChipFamily] = Field(default_factory=dict)
     releases: Many[Release] = Field(default_factory=list)
     pairs: Many[Pair] = Field(default_factory=list)
     images: Many[Image] = Field(default_factory=list)

@@ -14,15 +14,15 @@ import requests
 
 from harness.advice.advise import TARGETS, Advice, Option, Question, advise
 from harness.ascend.host import AscendHost, unusable
+from harness.catalog.axes import canonical
 from harness.catalog.catalog import Catalog
 from harness.cli.options import add_shared, out_folder, print_json, users_catalog
 from harness.errors import InfrastructureError, InputError
-from harness.matrix.axes import canonical
-from harness.network.host import describe_failure, read_host_network
+from harness.network.settings import describe_failure, read_host_network
 from harness.redaction import hide_userinfo
-from harness.report.record import CellResult, read_results
 from harness.report.terminal import wrap
-from harness.stages.log import printable
+from harness.results.record import CellResult, read_results
+from harness.text import printable
 
 _SHOWN = 2
 _ALIASES = {"pytorch": "torch", "paddlepaddle": "paddle"}

@@ -6,13 +6,13 @@ import argparse
 import sys
 
 from harness.cli.options import add_shared, print_json
-from harness.engines.daemon import Daemon, NoDaemonError
+from harness.engines.docker.daemon import Daemon, NoDaemonError
 from harness.errors import InfrastructureError
+from harness.executor.eviction import trim
+from harness.executor.owner import end_orphans
+from harness.executor.store import Store
 from harness.files import format_size
-from harness.report.pivot import plural
-from harness.stages.eviction import trim
-from harness.stages.owner import end_orphans
-from harness.stages.store import Store
+from harness.text import plural
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

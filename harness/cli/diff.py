@@ -10,12 +10,12 @@ from typing import Any
 from harness.cli.inspect import read_wheel
 from harness.cli.options import add_shared, out_folder, print_json
 from harness.errors import InputError
-from harness.history.changes import compare_results
 from harness.matrix.cells import find
-from harness.report.record import Inspection, read_results
 from harness.report.terminal import changes_text
-from harness.stages.log import printable
-from harness.wheels.changes import LISTS, compare_wheels, losses_and_gains
+from harness.results.diff import compare_results
+from harness.results.record import Inspection, read_results
+from harness.text import printable
+from harness.wheels.compare import LISTS, compare_wheels, losses_and_gains
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -14,8 +14,8 @@ from harness.advice.doctor import Finding, check_cards, check_installation, chec
 from harness.ascend.host import AscendHost
 from harness.ascend.smi import Report, parse_smi
 from harness.cli.options import add_shared, open_input, print_json, users_catalog
+from harness.config.document import guess_encoding
 from harness.errors import InputError
-from harness.matrix.document import guess_encoding
 from harness.report.markdown import escape
 from harness.report.terminal import wrap
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from harness.cli.options import add_shared
 from harness.errors import InputError
-from harness.report.record import Inspection
 from harness.report.terminal import wrap
+from harness.results.record import Inspection
 from harness.wheels.inspection import inspect_wheel
 
 

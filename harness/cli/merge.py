@@ -9,14 +9,14 @@ from pathlib import Path
 
 from harness.cli.options import add_shared, load_selection, open_history, out_folder
 from harness.errors import InputError
-from harness.history.evidence import strongest
 from harness.matrix.model import Settings
-from harness.report.attachments import copy_attachments, copy_wheel
-from harness.report.folder import OutputFolder
-from harness.report.record import CellResult, Results, read_results
 from harness.report.terminal import support_table
-from harness.stages.runner import now
-from harness.status import Status
+from harness.results.attachments import copy_attachments, copy_wheel
+from harness.results.folder import OutputFolder
+from harness.results.precedence import strongest
+from harness.results.record import CellResult, Results, read_results
+from harness.results.status import Status
+from harness.text import now
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -59,7 +59,7 @@ def execute(args: argparse.Namespace, quiet: bool = False) -> int:
     order = list(dict.fromkeys([*(job.id for job in jobs), *chosen]))
     merged.keep([chosen[identity] for identity in order])
     out, history = out_folder(args), open_history(args)
-    history.standing()  # A damaged history is refused before anything is written.
+    history.baseline()  # A damaged history is refused before anything is written.
     folder = OutputFolder(
         out, args.file.name if plan else None, [job.id for job in plan.jobs] if plan else order
     )

@@ -12,7 +12,7 @@ from harness.cli.fleet import add_scheduler
 from harness.cli.options import add_shared, load_selection, out_folder
 from harness.errors import InfrastructureError
 from harness.plan.shards import make_shards
-from harness.report.record import exit_code, read_results
+from harness.results.record import exit_code, read_results
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

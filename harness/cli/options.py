@@ -16,10 +16,10 @@ from harness.errors import InputError
 
 if TYPE_CHECKING:
     from harness.catalog.catalog import Catalog
-    from harness.history.archive import History
     from harness.plan.plan import Job, Plan
-    from harness.report.record import Results
-    from harness.run.session import Options
+    from harness.results.history import History
+    from harness.results.record import Results
+    from harness.workflows.session import Options
 
 
 def _path(text: str) -> Path:
@@ -36,7 +36,7 @@ def value_of(kind: Literal["size", "duration"]) -> Callable[[str], float]:
     """An option that is written as in the matrix file."""
 
     def convert(text: str) -> float:
-        from harness.matrix import fields
+        from harness.config import fields
 
         try:
             return fields.size(text) if kind == "size" else fields.duration(text)
@@ -115,7 +115,7 @@ def out_folder(args: argparse.Namespace) -> Path:
 
 
 def open_history(args: argparse.Namespace) -> History:
-    from harness.history.archive import History
+    from harness.results.history import History
 
     return History(args.history or out_folder(args) / "history")
 
@@ -123,7 +123,7 @@ def open_history(args: argparse.Namespace) -> History:
 def last_results(args: argparse.Namespace) -> Results:
     """The selected cells of the output folder's record."""
     from harness.matrix.cells import select
-    from harness.report.record import read_results
+    from harness.results.record import read_results
 
     path = out_folder(args) / "results.json"
     if not path.exists():
@@ -136,9 +136,8 @@ def last_results(args: argparse.Namespace) -> Results:
 def users_catalog(args: argparse.Namespace) -> tuple[Catalog, Path | None]:
     """The catalog, with the user's own file if the matrix is here and names one."""
     from harness.catalog.load import load_catalog
-    from harness.matrix.document import load_document
-    from harness.matrix.problems import Problems
-    from harness.matrix.targets import locate
+    from harness.config.document import load_document, locate
+    from harness.config.problems import Problems
 
     problems = Problems(args.file)
     written = load_document(args.file, problems) if args.file.is_file() else None
@@ -173,7 +172,7 @@ def load_selection(args: argparse.Namespace) -> tuple[Plan, list[Job]]:
 
 
 def run_options(args: argparse.Namespace) -> Options:
-    from harness.run.session import Options
+    from harness.workflows.session import Options
 
     return Options(
         out=out_folder(args),

@@ -8,8 +8,8 @@ from collections import defaultdict
 
 from harness.cli.options import add_shared, load_selection, print_json
 from harness.plan.shards import make_shards
-from harness.report.pivot import plural
 from harness.report.terminal import wrap
+from harness.text import plural
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

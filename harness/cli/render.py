@@ -10,7 +10,7 @@ from harness.cli.options import add_shared, load_selection, print_json
 from harness.errors import InputError
 from harness.files import write_text
 from harness.plan.render import Renderer
-from harness.report.pivot import plural
+from harness.text import plural
 
 # Lists what was written, so that only our own files are ever replaced or removed.
 _MANIFEST = ".rendered"

@@ -7,10 +7,10 @@ import sys
 from pathlib import Path
 
 from harness.cli.options import add_shared, last_results, open_history, out_folder, print_json
-from harness.history.changes import Changes
 from harness.report.markdown import changes_markdown, support_markdown
+from harness.report.site.build import make_view, write_site
 from harness.report.terminal import changes_text, support_table
-from harness.site.build import make_view, write_site
+from harness.results.diff import Changes
 
 _SUMMARY_LIMIT = 1_000_000  # GitHub drops a step summary of over 1 MiB.
 

@@ -11,8 +11,8 @@ from dataclasses import replace
 from harness.cli.fleet import add_scheduler, read_access
 from harness.cli.options import add_shared, load_selection, open_history, run_options
 from harness.errors import InputError, Interrupted, suggest
+from harness.executor.background import in_background
 from harness.network.pip import pip_settings
-from harness.stages.background import in_background
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -24,14 +24,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def execute(args: argparse.Namespace, quiet: bool = False) -> int:
     pip = in_background(pip_settings)  # pip takes as long to start as these imports do.
     from harness.plan.shards import make_shards
-    from harness.report.folder import OutputFolder
-    from harness.report.pivot import plural
     from harness.report.progress import Progress
-    from harness.report.record import Results, exit_code
     from harness.report.terminal import support_table
+    from harness.results.folder import OutputFolder
+    from harness.results.record import Results, exit_code
     from harness.run.pipeline import run_cell
-    from harness.run.pool import cancel_on_signals, run_cells
-    from harness.run.session import open_run
+    from harness.text import plural
+    from harness.workflows.pool import cancel_on_signals, run_cells
+    from harness.workflows.session import open_run
 
     plan, jobs = load_selection(args)
     if args.shard:
@@ -44,7 +44,7 @@ def execute(args: argparse.Namespace, quiet: bool = False) -> int:
     options = run_options(args)
     access = read_access(args)
     history = open_history(args)
-    history.standing()  # A damaged history is refused before any work is done.
+    history.baseline()  # A damaged history is refused before any work is done.
     folder = OutputFolder(options.out, plan.path.name, [job.id for job in plan.jobs])
     with contextlib.ExitStack() as stack:
         progress = stack.enter_context(Progress(len(jobs), options.out, args.verbose))

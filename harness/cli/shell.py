@@ -11,14 +11,14 @@ from pathlib import Path
 
 from harness.cli.options import add_shared, load_selection, run_options
 from harness.errors import HarnessError, InfrastructureError, InputError, NothingToRunError
+from harness.executor.capacity import Need
 from harness.matrix.cells import find
 from harness.report.progress import Progress
+from harness.results.status import Status, Stop
 from harness.run.context import CellRun
 from harness.run.payload import install
 from harness.run.pipeline import begin, prepare_runtime, prepare_wheels
-from harness.run.pool import cancel_on_signals
 from harness.run.probing import lease_cards
-from harness.run.session import open_run
 from harness.run.wheel import (
     BUILD_COMMAND,
     build_variables,
@@ -26,8 +26,8 @@ from harness.run.wheel import (
     prepare_builder,
     take_source,
 )
-from harness.stages.capacity import Need
-from harness.status import Status, Stop
+from harness.workflows.pool import cancel_on_signals
+from harness.workflows.session import open_run
 
 _LIFETIME = 24 * 3600
 

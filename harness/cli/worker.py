@@ -14,9 +14,9 @@ from harness.cli.fleet import add_listener, add_scheduler, read_access
 from harness.cli.options import add_shared, run_options, users_catalog, value_of
 from harness.engines.local import LocalEngine
 from harness.fleet.access import PORT
-from harness.fleet.messages import Offer, release
-from harness.report.pivot import plural
-from harness.run.session import capacity_of, find_daemon, open_store
+from harness.fleet.messages import WorkerInfo, release
+from harness.text import plural
+from harness.workflows.session import capacity_of, find_daemon, open_store
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -41,8 +41,8 @@ def execute(args: argparse.Namespace) -> int:
     access = read_access(args)
     assert access is not None
     access.permit(args.host)
-    from harness.fleet.host import Host
     from harness.fleet.servers import serve_worker
+    from harness.fleet.worker import WorkerService
 
     store, ascend = open_store(args.cache), AscendHost.here()
     daemon = find_daemon(args.engine, say)
@@ -51,7 +51,7 @@ def execute(args: argparse.Namespace) -> int:
     report = ascend.smi() if machine.is_here else None
     if report and report.error:
         say(f"No chip is offered, since npu-smi fails: {report.error}")
-    offer = Offer(
+    info = WorkerInfo(
         name=args.name or machine.name,
         cache=files.digest([machine.name, store.root])[:16],
         arch=machine.arch,
@@ -61,14 +61,14 @@ def execute(args: argparse.Namespace) -> int:
         release=release(),
     )
     catalog, _ = users_catalog(args)
-    families = Counter(catalog.reported_family(name) or name for name in offer.chips)
+    families = Counter(catalog.reported_family(name) or name for name in info.chips)
     cards = ", ".join(f"{count} x {family}" for family, count in families.items()) or "no cards"
 
     def ready(address: str) -> None:
-        has = f"{offer.arch}, {machine.description}, {plural(offer.slots, 'slot')}, {cards}"
-        print(f"{offer.name} has joined {access.address} from {address}: {has}", flush=True)
+        has = f"{info.arch}, {machine.description}, {plural(info.slots, 'slot')}, {cards}"
+        print(f"{info.name} has joined {access.address} from {address}: {has}", flush=True)
 
-    host = Host(replace(run_options(args), engine=offer.engine), capacity, say)
+    host = WorkerService(replace(run_options(args), engine=info.engine), capacity, say)
     listen = (args.host, args.port)
-    asyncio.run(serve_worker(access, listen, offer, families, host, args.timeout, ready))
+    asyncio.run(serve_worker(access, listen, info, families, host, args.timeout, ready))
     return 0

@@ -20,18 +20,18 @@ import psutil
 from harness import files
 from harness.ascend.cards import Lease
 from harness.ascend.host import AscendHost
+from harness.catalog.axes import ARCHES
 from harness.engines.protocol import Content, Downloads, Environment, Machine
 from harness.errors import InfrastructureError
-from harness.matrix.axes import ARCHES
+from harness.executor.owner import end_orphans
+from harness.executor.process import run_process
+from harness.executor.runner import StageRunner
+from harness.executor.step import StageContext
+from harness.executor.store import Outcome, Store
 from harness.plan.plan import Job
 from harness.plan.recipe import DEBIAN_IMAGE
 from harness.plan.render import Rendered
-from harness.stages.owner import end_orphans
-from harness.stages.process import run_process
-from harness.stages.runner import Stages
-from harness.stages.step import Step
-from harness.stages.store import Outcome, Store
-from harness.status import Status, Stop
+from harness.results.status import Status, Stop
 
 _ROLES = ("system", "runtime", "builder")
 _WITHHELD = re.compile(r"PIP_.*|PYTHONHOME|PYTHONDONTWRITEBYTECODE|VIRTUAL_ENV|CUSTOM_DEVICE_ROOT")
@@ -91,7 +91,7 @@ class LocalEngine:
         return () if _output(["cmake", "--version"]) else ("cmake<4",)
 
     def environment(
-        self, stages: Stages, job: Job, rendered: Rendered, role: str, downloads: Downloads
+        self, stages: StageRunner, job: Job, rendered: Rendered, role: str, downloads: Downloads
     ) -> Environment:
         python = _interpreter(job.build.python)
         parent = None
@@ -113,7 +113,7 @@ class LocalEngine:
         identity = files.digest(inputs)[:16]
         folder = self._folder / identity
 
-        def work(step: Step) -> Outcome:
+        def work(step: StageContext) -> Outcome:
             files.remove_tree(folder)
             if parent:
                 self._clone(step, self._folder / parent.id, folder)
@@ -140,7 +140,12 @@ class LocalEngine:
 
     @contextlib.contextmanager
     def sandbox(
-        self, step: Step, environment: Environment, *, online: bool, lease: Lease | None = None
+        self,
+        step: StageContext,
+        environment: Environment,
+        *,
+        online: bool,
+        lease: Lease | None = None,
     ) -> Iterator[Folder]:
         root = Path(tempfile.mkdtemp(dir=step.scratch))
         shared = self._folder / environment.id
@@ -155,21 +160,21 @@ class LocalEngine:
             env |= {**lease.visible, "PATH": f"{path}{os.pathsep}{tools}"}
         yield Folder(step, str(root), env)
 
-    def _clone(self, step: Step, source: Path, folder: Path) -> None:
+    def _clone(self, step: StageContext, source: Path, folder: Path) -> None:
         """A new environment with hard links to another's packages. pip replaces files, never edits them."""
         self._must(step, [str(source / "bin/python"), "-m", "venv", "--without-pip", str(folder)])
         shutil.copytree(
             source / "lib", folder / "lib", symlinks=True, copy_function=_link, dirs_exist_ok=True
         )
 
-    def _must(self, step: Step, command: list[str]) -> None:
+    def _must(self, step: StageContext, command: list[str]) -> None:
         if run_process(step, command, step.scratch, self._host):
-            raise InfrastructureError(f"the {step.name} could not be made: {step.last_words()}")
+            raise InfrastructureError(f"the {step.name} could not be made: {step.error_line()}")
 
 
 @dataclass
 class Folder:
-    step: Step
+    step: StageContext
     root: str
     env: dict[str, str]
 

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Protocol
 
 from harness.ascend.cards import Lease
+from harness.executor.runner import StageRunner
+from harness.executor.step import StageContext
 from harness.plan.plan import Job
 from harness.plan.render import Rendered
-from harness.stages.runner import Stages
-from harness.stages.step import Step
 
 Content = bytes | Path
 # Downloaded files by their folder in a build context: their names, and hashes in the store.
@@ -80,10 +80,15 @@ class Engine(Protocol):
         """Requirements that the builder needs from the package index, beyond the target's."""
 
     def environment(
-        self, stages: Stages, job: Job, rendered: Rendered, role: str, downloads: Downloads
+        self, stages: StageRunner, job: Job, rendered: Rendered, role: str, downloads: Downloads
     ) -> Environment:
         """`role` is system, runtime or builder. Each holds the one before it."""
 
     def sandbox(
-        self, step: Step, environment: Environment, *, online: bool, lease: Lease | None = None
+        self,
+        step: StageContext,
+        environment: Environment,
+        *,
+        online: bool,
+        lease: Lease | None = None,
     ) -> AbstractContextManager[Sandbox]: ...

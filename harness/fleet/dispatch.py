@@ -10,51 +10,53 @@ from pathlib import Path
 from harness import files
 from harness.errors import ConnectionLostError, InfrastructureError
 from harness.fleet.access import Access
-from harness.fleet.link import Link
+from harness.fleet.connection import Connection
 from harness.fleet.members import Members, connect
-from harness.fleet.messages import Brief, Reply, Task
-from harness.fleet.roster import Placement, Turns
+from harness.fleet.messages import Reply, RunRequest, Task
+from harness.fleet.placement import Placement, SlotQueue
 from harness.plan.plan import Job, Plan
-from harness.report.pivot import plural
-from harness.report.record import CellResult
+from harness.results.record import CellResult
+from harness.results.status import Status, Stop
 from harness.run import packages
 from harness.run.context import CellRun, Run
 from harness.run.evidence import remove_stale_files
 from harness.run.parcel import Parcel
 from harness.run.pipeline import begin, conclude, screen, write_rendered
 from harness.run.probe_inputs import chosen_probes
-from harness.run.session import Options
 from harness.run.wheel import store_wheel, take_source
-from harness.status import Status, Stop
+from harness.text import plural
+from harness.workflows.session import Options
 
 _NOTES = "workers"
 _MOST_LOSSES = 3  # A cell that brings its workers down must not take the whole fleet with it.
 
-Rule = Callable[[Job, Sequence[Link]], list[Link]]
+Rule = Callable[[Job, Sequence[Connection]], list[Connection]]
 
 
 @contextlib.contextmanager
 def open_fleet(
     access: Access, plan: Plan, options: Options, run: Run, verbose: bool
 ) -> Iterator[Fleet]:
-    brief = Brief(plan=replace(plan, jobs=[], templates=None), options=options, verbose=verbose)
+    request = RunRequest(
+        plan=replace(plan, jobs=[], templates=None), options=options, verbose=verbose
+    )
     with connect(access, run.shared) as members:
-        fleet = Fleet(members, brief, run)
+        fleet = Fleet(members, request, run)
         yield fleet
         run.shared.store.note(_NOTES, fleet.caches)
 
 
 class Fleet:
-    def __init__(self, members: Members, brief: Brief, run: Run) -> None:
-        self.slots = sum(worker.offer.slots for worker in members.live)
+    def __init__(self, members: Members, request: RunRequest, run: Run) -> None:
+        self.slots = sum(worker.info.slots for worker in members.live)
         self.description = f"a fleet of {plural(len(members.live), 'worker')}"
         self.caches = run.shared.store.notes(_NOTES)
         """Which worker last did each build and each cell, and so has its stages."""
         self._members = members
-        self._brief = brief
+        self._request = request
         self._run = run
-        self._placement = Placement(brief.plan.catalog, brief.options)
-        self._turns = Turns(run.shared.cancel)
+        self._placement = Placement(request.plan.catalog, request.options)
+        self._slots = SlotQueue(run.shared.cancel)
 
     def run_cell(self, job: Job) -> CellResult:
         """Whatever goes wrong becomes the cell's status. Only an interruption is raised."""
@@ -115,24 +117,24 @@ class Fleet:
         job = task.job
         name = f"build {job.build_name}" if task.build_only else f"cell {job.id}"
         rank = self._run.forecast.remaining(job)["build" if task.build_only else "probes"]
-        declined: dict[Link, Reply] = {}
+        declined: dict[Connection, Reply] = {}
         losses: list[str] = []
 
-        def choice() -> list[Link]:
+        def choice() -> list[Connection]:
             return rule(job, [worker for worker in self._members.live if worker not in declined])
 
         while len(losses) < _MOST_LOSSES:
             known = self.caches.get(name) or self.caches.get(f"build {job.build_name}")
-            with self._turns.take(choice, rank, known) as worker:
+            with self._slots.take(choice, rank, known) as worker:
                 if not worker:
                     break
                 try:
-                    reply = worker.perform(self._brief, task)
+                    reply = worker.perform(self._request, task)
                 except ConnectionLostError as error:
                     losses.append(str(error))
                     continue
             if reply.result.status not in (Status.NOT_RUN, Status.INSPECTED):
-                self.caches[name] = worker.offer.cache
+                self.caches[name] = worker.info.cache
                 return reply
             declined[worker] = reply
         if declined and not losses:
@@ -155,5 +157,5 @@ class Fleet:
         return result
 
 
-def _with_docker(workers: Sequence[Link]) -> list[Link]:
-    return [worker for worker in workers if worker.offer.engine == "docker"]
+def _with_docker(workers: Sequence[Connection]) -> list[Connection]:
+    return [worker for worker in workers if worker.info.engine == "docker"]

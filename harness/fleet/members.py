@@ -11,61 +11,61 @@ from concurrent.futures import wait
 from distributed import Client
 
 from harness.errors import InfrastructureError
+from harness.executor.background import in_background
+from harness.executor.runner import Executor
 from harness.fleet.access import Access
-from harness.fleet.link import Link
-from harness.fleet.messages import NAME, Offer, release
-from harness.stages.background import in_background
-from harness.stages.runner import Shared
+from harness.fleet.connection import Connection
+from harness.fleet.messages import NAME, WorkerInfo, release
 
 _CONNECT_TIMEOUT = 10
 
 
 class Members:
-    def __init__(self, client: Client, shared: Shared) -> None:
+    def __init__(self, client: Client, shared: Executor) -> None:
         self._client = client
         self._shared = shared
-        self._links: dict[str, Link | None] = {}
+        self._connections: dict[str, Connection | None] = {}
 
     @property
-    def ever(self) -> list[Link]:
+    def ever(self) -> list[Connection]:
         """Those that were lost too."""
-        return [link for link in list(self._links.values()) if link]
+        return [connection for connection in list(self._connections.values()) if connection]
 
     @property
-    def live(self) -> list[Link]:
-        return [link for link in self.ever if not link.lost]
+    def live(self) -> list[Connection]:
+        return [connection for connection in self.ever if not connection.lost]
 
     def refresh(self) -> None:
         present = self._client.sync(self._client.scheduler.identity, n_workers=-1)["workers"]  # type: ignore[union-attr]
-        for link in self.live:
-            if link.address not in present:
-                link.lose("it left the fleet")
+        for connection in self.live:
+            if connection.address not in present:
+                connection.lose("it left the fleet")
         for address, facts in present.items():
-            if address in self._links:
+            if address in self._connections:
                 continue
-            self._links[address] = None
+            self._connections[address] = None
             theirs = facts.get(NAME, {}).get("release")
             if theirs == release():
-                self._links[address] = Link(
-                    self._client, address, Offer(**facts[NAME]), self._shared
+                self._connections[address] = Connection(
+                    self._client, address, WorkerInfo(**facts[NAME]), self._shared
                 )
             else:
                 has = (
                     f"has cann-matrix {theirs}, not {release()}" if theirs else "is not one of ours"
                 )
-                self._shared.watcher.say(f"Passing over the worker at {address}, which {has}")
+                self._shared.listener.say(f"Passing over the worker at {address}, which {has}")
 
     def follow(self, done: threading.Event) -> None:
         try:
             while not done.wait(0.5):
                 self.refresh()
         except Exception:
-            for link in self.live if not done.is_set() else ():
-                link.lose("the scheduler went away")
+            for connection in self.live if not done.is_set() else ():
+                connection.lose("the scheduler went away")
 
 
 @contextlib.contextmanager
-def connect(access: Access, shared: Shared) -> Iterator[Members]:
+def connect(access: Access, shared: Executor) -> Iterator[Members]:
     warnings.filterwarnings("ignore", module="distributed")  # We compare releases ourselves.
     try:
         client = Client(
@@ -83,7 +83,7 @@ def connect(access: Access, shared: Shared) -> Iterator[Members]:
     try:
         yield members
     finally:
-        wait([in_background(link.close) for link in members.live])
+        wait([in_background(connection.close) for connection in members.live])
         done.set()
         wait([in_background(client.close)], 5)
 

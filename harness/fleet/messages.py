@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 from harness import __version__, files
 from harness.plan.plan import Job, Plan
-from harness.report.record import CellResult, Inspection
+from harness.results.record import CellResult, Inspection
 from harness.run.parcel import Built, Parcel
-from harness.run.session import Options
+from harness.workflows.session import Options
 
 NAME = "cann-matrix"
 CHUNK = 8 << 20
@@ -25,7 +25,7 @@ def release() -> str:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Offer:
+class WorkerInfo:
     """What a worker advertises."""
 
     name: str
@@ -40,7 +40,7 @@ class Offer:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Brief:
+class RunRequest:
     plan: Plan
     options: Options
     verbose: bool

@@ -16,9 +16,9 @@ from distributed.core import Status as State
 
 from harness.errors import InfrastructureError
 from harness.fleet.access import Access
-from harness.fleet.host import Host
 from harness.fleet.members import unreachable
-from harness.fleet.messages import NAME, Offer
+from harness.fleet.messages import NAME, WorkerInfo
+from harness.fleet.worker import WorkerService
 
 # Dask always starts a web server. Ours has no pages, and stays on loopback.
 _NO_PAGES: dict[str, Any] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
@@ -57,24 +57,24 @@ async def serve_scheduler(access: Access, ready: Callable[[str], None]) -> None:
 async def serve_worker(
     access: Access,
     listen: tuple[str, int],
-    offer: Offer,
+    info: WorkerInfo,
     families: Counter[str],
-    host: Host,
+    host: WorkerService,
     timeout: float,
     ready: Callable[[str], None],
 ) -> None:
     dask.config.set(_SETTINGS)
     stop = _stop_on_signals()
-    resources = {"slots": offer.slots, f"arch:{offer.arch}": offer.slots}
+    resources = {"slots": info.slots, f"arch:{info.arch}": info.slots}
     worker = Worker(
         access.address,
         host=listen[0],
         port=listen[1],
         protocol=access.protocol,
         security=access.security(),
-        nthreads=offer.slots,
+        nthreads=info.slots,
         resources=resources | {f"chip:{family}": count for family, count in families.items()},
-        startup_information={NAME: lambda _: asdict(offer)},
+        startup_information={NAME: lambda _: asdict(info)},
         memory_limit=0,  # The work is in containers, which have limits of their own.
         death_timeout=timeout,
         **_NO_PAGES,

@@ -8,14 +8,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
+from harness.catalog.axes import KNOWN_AXES, compile_test
 from harness.catalog.names import Names, built_in_names
+from harness.config.conditions import Axes, matches
 from harness.errors import InputError, NothingToRunError, suggest
 from harness.files import digest
-from harness.matrix.axes import KNOWN_AXES, Axes, compile_test, matches
 from harness.matrix.model import Target
 
 _PREFIXES = {"arch": "", "chip": "", "os": "", "profile": "", "python": "py"}
-_RANKS = {axis: rank for rank, axis in enumerate((*KNOWN_AXES, "profile"))}
 _UNSAFE = re.compile(r"[^A-Za-z0-9_.-]+")
 _LONGEST_ID = 110
 
@@ -27,10 +27,6 @@ class Cell:
     axes: dict[str, str]
     implied: frozenset[str]
     """The axes that the catalog supplied."""
-
-
-def axis_order(axis: str) -> tuple[int, str]:
-    return _RANKS.get(axis, len(_RANKS)), axis
 
 
 def identify(entries: Sequence[tuple[str, Axes]], targets: Mapping[str, Target]) -> list[str]:

@@ -9,14 +9,15 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from harness.catalog.axes import ARCHES, KNOWN_AXES, axis_order, canonical, compile_test
 from harness.catalog.catalog import Catalog
+from harness.config.conditions import NAME
+from harness.config.document import Text, placed
+from harness.config.fields import as_list, line, shown
+from harness.config.problems import Problems
 from harness.errors import closest, suggest
-from harness.matrix.axes import ARCHES, KNOWN_AXES, canonical, compile_test
-from harness.matrix.cells import Cell, axis_order, identify
-from harness.matrix.document import Text, placed
-from harness.matrix.fields import as_list, line, shown
-from harness.matrix.model import NAME, Target
-from harness.matrix.problems import Problems
+from harness.matrix.cells import Cell, identify
+from harness.matrix.model import Target
 from harness.matrix.targets import named_axes, spell
 
 MAX_CELLS = 100_000

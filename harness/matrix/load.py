@@ -5,17 +5,18 @@ from __future__ import annotations
 from dataclasses import dataclass
 from pathlib import Path
 
+from harness.catalog.axes import compile_test
 from harness.catalog.catalog import Catalog
 from harness.catalog.load import load_catalog
+from harness.config.conditions import matches
+from harness.config.document import load_document, locate
+from harness.config.fields import as_list, shown
+from harness.config.problems import Problems
 from harness.errors import InputError, suggest
-from harness.matrix.axes import compile_test, matches
 from harness.matrix.cells import Cell
-from harness.matrix.document import load_document
 from harness.matrix.expand import Expander
-from harness.matrix.fields import as_list, shown
 from harness.matrix.model import Document, KnownFailure, Settings, Target
-from harness.matrix.problems import Problems
-from harness.matrix.targets import gather_targets, locate
+from harness.matrix.targets import gather_targets
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,12 +45,12 @@ def load_matrix(path: Path, problems: Problems) -> Matrix:
         own = ""
     catalog = load_catalog(locate(own, own) if own else None, problems)
     targets = gather_targets(document, catalog.names, problems)
-    subjects = {pair.for_ for pair in catalog.data.pairs}
-    for subject in (target.catalog for target in targets.values()):
-        if subject and subject not in subjects:
+    products = {pair.for_ for pair in catalog.data.pairs}
+    for product in (target.catalog for target in targets.values()):
+        if product and product not in products:
             problems.error(
-                subject,
-                f"catalog: no pair is for {shown(subject)}; {suggest(subject, sorted(subjects))}",
+                product,
+                f"catalog: no pair is for {shown(product)}; {suggest(product, sorted(products))}",
             )
     cells = Expander(targets, catalog, problems).cells(document.matrix or [])
     _check_selectors(document, cells, catalog, problems)

@@ -6,8 +6,9 @@ from typing import Annotated, Any
 
 from pydantic import Field, WithJsonSchema
 
-from harness.matrix.document import Map, Text, placed
-from harness.matrix.fields import (
+from harness.config.conditions import Name, Rule
+from harness.config.document import Map, Text, placed
+from harness.config.fields import (
     SCALAR,
     Count,
     Flag,
@@ -30,10 +31,6 @@ from harness.matrix.fields import (
 from harness.matrix.probe_options import ProbeChoice, Probes
 
 FORMAT = 1
-NAME = r"[A-Za-z][A-Za-z0-9_-]{0,39}"
-Name = Annotated[
-    str, matching(NAME, "a name; use up to 40 letters, digits, - and _, a letter first")
-]
 EnvName = Annotated[str, matching(r"[A-Za-z_]\w*", "a variable name; use letters, digits and _")]
 CmakeName = Annotated[
     str,
@@ -45,11 +42,6 @@ CmakeName = Annotated[
 _VALUES = {"anyOf": [SCALAR, {"type": "array", "items": SCALAR}]}
 _MAPPING = {"type": "object", "additionalProperties": SCALAR}
 _OR_SCALAR = lambda _: SCALAR  # noqa: E731
-
-
-class Rule(Section):
-    when: dict[Name, Many[Line]] = Field(default_factory=dict)
-    """Axes to match: each a value, a list, or a range such as ">=8.0,<8.5"."""
 
 
 class CmakeRule(Rule):
@@ -157,7 +149,7 @@ class CardSettings(Section):
     privileged: Flag = False
 
 
-class Shared(Section):
+class Defaults(Section):
     """Set for every target under `settings`, or for one in its own section."""
 
     cann: CannSettings = Field(default_factory=CannSettings.model_construct)
@@ -169,7 +161,7 @@ class Shared(Section):
     """The memory limit of each stage. Three quarters of the host's, when absent."""
 
 
-class Target(Shared):
+class Target(Defaults):
     extends: Line = ""
     """Start from another target. Rules are added to its rules; other keys replace its keys."""
     description: Line = ""
@@ -233,7 +225,7 @@ class KnownFailure(Rule):
     """Only these may fail. Anything, when absent."""
 
 
-class Settings(Shared):
+class Settings(Defaults):
     keep_runs: Count = 90
     """How many runs the history keeps. Each cell's last real result is kept regardless."""
     github: GitHub = Field(default_factory=GitHub.model_construct)

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from harness.matrix.document import Empty, Map, Text, placed
-from harness.matrix.fields import (
+from harness.config.document import Empty, Map, Text, placed
+from harness.config.fields import (
     SCALAR,
     Count,
     Flag,

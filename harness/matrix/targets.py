@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
-from pathlib import Path
 
+from harness.catalog.axes import canonical, compile_test
 from harness.catalog.names import Names
+from harness.config.conditions import PLACEHOLDER, Rule, is_range
+from harness.config.document import load_document, locate
+from harness.config.fields import overlay, shown
+from harness.config.problems import Problems
 from harness.errors import suggest
 from harness.files import DATA
-from harness.matrix.axes import PLACEHOLDER, canonical, compile_test, is_range
-from harness.matrix.document import load_document
-from harness.matrix.fields import overlay, shown
-from harness.matrix.model import RULE_KEYS, Document, Rule, Target
+from harness.matrix.model import RULE_KEYS, Document, Target
 from harness.matrix.probe_options import FILE_OPTIONS, PROBE_NAMES, Probes
-from harness.matrix.problems import Problems
-from harness.probes.signatures import read_baseline
+from harness.probes.parameters import read_baseline
 
 BUILT_IN_FILE = DATA / "targets.yaml"
 
@@ -101,12 +101,6 @@ def spell(target: Target, axis: str, value: str, names: Names) -> str:
     if allowed:
         raise ValueError(f"unknown value {str(value)!r}; {suggest(value, allowed)}")
     return value
-
-
-def locate(written: str, resolved: str) -> Path:
-    """A path from a file, made relative to that file's folder."""
-    base: Path = getattr(written, "file", Path())
-    return (base.parent / Path(resolved).expanduser()).resolve()
 
 
 def _check_probes(probes: Probes, problems: Problems) -> None:

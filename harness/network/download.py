@@ -14,17 +14,17 @@ import requests
 from requests.utils import get_netrc_auth
 
 from harness.errors import InfrastructureError
+from harness.executor.step import StageContext
+from harness.executor.store import Store
 from harness.files import digest, file_digest, format_size
-from harness.network.host import HostNetwork, describe_failure
+from harness.network.settings import HostNetwork, describe_failure
 from harness.redaction import hide_userinfo
-from harness.stages.step import Step
-from harness.stages.store import Store
 
 _REPORT_EVERY = 2.0
 
 
 def download(
-    step: Step,
+    step: StageContext,
     network: HostNetwork,
     store: Store,
     url: str,
@@ -57,7 +57,7 @@ def download(
 
 
 def _complete(
-    step: Step, network: HostNetwork, url: str, partial: Path, headers: Mapping[str, str]
+    step: StageContext, network: HostNetwork, url: str, partial: Path, headers: Mapping[str, str]
 ) -> bool:
     """Returns whether any part was resumed. Only attempts that get no further count as failures."""
     failures, furthest, resumed = 0, _size(partial), False
@@ -82,7 +82,11 @@ def _complete(
 
 
 def _attempt(
-    step: Step, session: requests.Session, url: str, partial: Path, headers: Mapping[str, str]
+    step: StageContext,
+    session: requests.Session,
+    url: str,
+    partial: Path,
+    headers: Mapping[str, str],
 ) -> None:
     have, version = _size(partial), partial.with_suffix(".version")
     asked = {**headers, "Accept-Encoding": "identity"}

@@ -20,13 +20,13 @@ from packaging.utils import (
 from packaging.version import Version
 
 from harness.errors import InfrastructureError
-from harness.network.host import HostNetwork, describe_failure
+from harness.network.settings import HostNetwork, describe_failure
 from harness.redaction import hide_userinfo
-from harness.status import Status, Stop
+from harness.results.status import Status, Stop
 
 
 @dataclass(frozen=True, kw_only=True)
-class Release:
+class IndexFile:
     """One file on an index. A source archive has no tags."""
 
     filename: str
@@ -56,7 +56,7 @@ def tag_fits(tag: Tag, arch: str, python: str) -> bool:
 @dataclass(frozen=True, kw_only=True)
 class Listing:
     page: str
-    releases: tuple[Release, ...] = ()
+    releases: tuple[IndexFile, ...] = ()
     trouble: str | None = None
     """Why the index gave no answer."""
     out_of_reach: bool = False
@@ -85,7 +85,7 @@ def list_project(network: HostNetwork, index: str, project: str) -> Listing:
 
 def _releases(
     project: str, files: Iterator[tuple[str, str, str | None, bool]]
-) -> Iterator[Release]:
+) -> Iterator[IndexFile]:
     for filename, url, sha256, yanked in files:
         tags: frozenset[Tag] = frozenset()
         try:
@@ -96,7 +96,7 @@ def _releases(
         except (InvalidWheelFilename, InvalidSdistFilename):
             continue
         if name == project and "/" not in filename:
-            yield Release(
+            yield IndexFile(
                 filename=filename, version=version, tags=tags, url=url, sha256=sha256, yanked=yanked
             )
 
@@ -108,7 +108,7 @@ def find_releases(
     network: HostNetwork,
     extra_indexes: tuple[str, ...],
     ask: Callable[[str, str], Listing],
-) -> list[Release]:
+) -> list[IndexFile]:
     """The files that could satisfy a requirement; `ask(index, project)` gives a listing.
 
     They come from the first place that has any: the host's indexes, then the target's.

@@ -20,7 +20,7 @@ _NEEDS_BUILDKIT = (
 
 
 @dataclass(frozen=True)
-class Stage:
+class BuildStage:
     """Its instructions, one line each and without comments, starting with FROM."""
 
     instructions: tuple[str, ...]
@@ -59,8 +59,8 @@ class Part:
     """One stage, with the helper stages that it only copies from and that are not kept."""
 
     preamble: tuple[str, ...]
-    helpers: dict[str, Stage]
-    stage: Stage
+    helpers: dict[str, BuildStage]
+    stage: BuildStage
 
     @property
     def inputs(self) -> list[str]:
@@ -89,7 +89,7 @@ class Part:
 @dataclass(frozen=True)
 class Dockerfile:
     preamble: tuple[str, ...]
-    stages: dict[str, Stage]
+    stages: dict[str, BuildStage]
 
     def precedes(self, reference: str, name: str) -> bool:
         """Whether a reference in stage `name` means another stage, and not an image."""
@@ -133,7 +133,7 @@ def parse_dockerfile(text: str) -> Dockerfile:
             current = stages[(match[3] or str(len(stages))).lower()] = []
         current.append(instruction)
     return Dockerfile(
-        tuple(preamble), {name: Stage(tuple(lines)) for name, lines in stages.items()}
+        tuple(preamble), {name: BuildStage(tuple(lines)) for name, lines in stages.items()}
     )
 
 

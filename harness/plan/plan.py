@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from harness.catalog.axes import compile_when
 from harness.catalog.catalog import Catalog
-from harness.matrix.axes import compile_when, matches
+from harness.config.conditions import matches
+from harness.config.document import locate
+from harness.config.problems import Problems
 from harness.matrix.cells import Cell, identify
 from harness.matrix.load import Matrix, load_matrix
 from harness.matrix.model import KnownFailure, Settings, Target
-from harness.matrix.problems import Problems
-from harness.matrix.targets import locate
 from harness.plan.recipe import Build, Recipe, Resolver
 
 

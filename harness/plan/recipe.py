@@ -12,15 +12,17 @@ from typing import TypeVar
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
 
+from harness.catalog.axes import compile_when
 from harness.catalog.catalog import Catalog, Installer, Pairing
 from harness.catalog.model import Statement
+from harness.config.conditions import PLACEHOLDER, Axes, Rule, Test, matches
+from harness.config.document import locate
+from harness.config.fields import shown
+from harness.config.problems import Problems
 from harness.errors import suggest
 from harness.files import BUNDLED
-from harness.matrix.axes import PLACEHOLDER, Axes, Test, compile_when, matches
-from harness.matrix.fields import shown
-from harness.matrix.model import ChoiceRule, ListRule, PackageRule, Rule, Target, Unsupported
-from harness.matrix.problems import Problems
-from harness.matrix.targets import locate, named_axes
+from harness.matrix.model import ChoiceRule, ListRule, PackageRule, Target, Unsupported
+from harness.matrix.targets import named_axes
 
 DEBIAN_IMAGE = "debian:bookworm-slim"
 # Each framework's package, and what it or its operator database imports without declaring.
@@ -38,7 +40,7 @@ Pairs = tuple[tuple[str, str], ...]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Source:
+class SourceLocation:
     """A local folder; or, with `git`, the folder `path` in that repository."""
 
     path: Path
@@ -75,7 +77,7 @@ class Build:
     env: Pairs
     cmake: Pairs
     make: tuple[str, ...]
-    source: Source | None
+    source: SourceLocation | None
     tool: str
     command: str
     offline: bool
@@ -126,7 +128,7 @@ class Resolver:
         self._every_axis = every_axis
         self._relevant = {*_ALWAYS_RELEVANT, target.framework, *named_axes(target)}
         self._tests: dict[int, dict[str, Test]] = {}
-        self._sources: dict[tuple[str, ...], Source | None] = {}
+        self._sources: dict[tuple[str, ...], SourceLocation | None] = {}
         self._recipes: dict[Pairs, Recipe] = {}
 
     def recipe(self, axes: Axes) -> Recipe:
@@ -137,11 +139,11 @@ class Resolver:
         return self._recipes[key]
 
     def _recipe(self, axes: Pairs) -> Recipe:
-        catalog, subject = self._catalog, self._target.catalog
+        catalog, product = self._catalog, self._target.catalog
         unsupported = next(self._applying(self._target.unsupported), None) or catalog.statement(
-            subject, self._axes
+            product, self._axes
         )
-        pairing = catalog.pairing(subject, self._axes) if "cann" in self._axes else None
+        pairing = catalog.pairing(product, self._axes) if "cann" in self._axes else None
         if unsupported:
             pairing = Pairing("unsupported", str(unsupported.reason), str(unsupported.source))
         image, cann = self._base()
@@ -293,14 +295,14 @@ class Resolver:
             self._problems.error(written, f"{kind}: {text!r} is not a requirement; {remedy}")
             return text
 
-    def _source(self) -> Source | None:
+    def _source(self) -> SourceLocation | None:
         source = self._target.source
         filled = tuple(self._fill(text) for text in (source.path, source.git, source.ref))
         if filled not in self._sources:
             self._sources[filled] = self._find_source(*filled)
         return self._sources[filled]
 
-    def _find_source(self, path: str, git: str, ref: str) -> Source | None:
+    def _find_source(self, path: str, git: str, ref: str) -> SourceLocation | None:
         source = self._target.source
         if git:
             for written, text in ((source.git, git), (source.ref, ref)):
@@ -309,12 +311,14 @@ class Resolver:
             if Path(path).is_absolute() or ".." in Path(path).parts:
                 self._problems.error(source.path, f"path: {path!r} must lie inside the repository")
             url = git if ":" in git else str(locate(source.git, git))
-            return Source(path=Path(path), git=url, ref=ref)
+            return SourceLocation(path=Path(path), git=url, ref=ref)
         if path == "bundled:reference":
-            return Source(path=BUNDLED / "reference")
+            return SourceLocation(path=BUNDLED / "reference")
         if path.startswith("checkout:"):  # A built-in target's default: beside the user's file.
-            return Source(path=(self._problems.file.parent / path.partition(":")[2]).resolve())
-        return Source(path=locate(source.path, path)) if path else None
+            return SourceLocation(
+                path=(self._problems.file.parent / path.partition(":")[2]).resolve()
+            )
+        return SourceLocation(path=locate(source.path, path)) if path else None
 
     def _wheel(self) -> Path | str | None:
         written = self._choose(self._target.wheel)

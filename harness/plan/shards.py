@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections import defaultdict
 from dataclasses import dataclass
 
+from harness.catalog.axes import compile_when
+from harness.config.conditions import matches
 from harness.errors import InputError
-from harness.matrix.axes import compile_when, matches
 from harness.plan.plan import Job, Plan
 
 MAX_JOBS = 256  # GitHub's limit for one matrix.

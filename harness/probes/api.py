@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any, Iterator
 
 from .adapters import Adapter
+from .parameters import OPERATOR, UNREADABLE, breaks, parameters, read_baseline
 from .records import Record, artifact, listed, skipped, verdict
-from .signatures import OPERATOR, UNREADABLE, breaks, parameters, read_baseline
 from .worker import Note, Worker
 
 

@@ -1,1 +1,1 @@
-"""The results record, and the ways to show it."""
+"""Results as text, Markdown and a site. Presentation only."""

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from harness.report.record import CellResult, Results
 from harness.report.terminal import failure_details, table, wrap
-from harness.stages.log import printable
+from harness.results.record import CellResult, Results
+from harness.text import printable
 
 _DEVICES = {
     "ascend": "an Ascend card",

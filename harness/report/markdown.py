@@ -7,11 +7,11 @@ from collections.abc import Sequence
 
 from tabulate import tabulate
 
-from harness.history.changes import Changes, describe_changes
 from harness.report.pivot import COVERAGE_KEY, describe_group, entry, grids, tally
-from harness.report.record import CellResult
-from harness.stages.log import printable
-from harness.status import MEANINGS
+from harness.results.diff import Changes, describe_changes
+from harness.results.record import CellResult
+from harness.results.status import MEANINGS
+from harness.text import printable
 
 _MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])")
 

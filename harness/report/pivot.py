@@ -7,10 +7,10 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from harness.matrix.axes import sort_key
-from harness.matrix.cells import axis_order
-from harness.report.record import CellResult
-from harness.status import Status
+from harness.catalog.axes import axis_order, sort_key
+from harness.results.record import CellResult
+from harness.results.status import Status
+from harness.text import plural
 
 ABSENT = "-"
 COVERAGE_KEY = "n/m native: of m operator cases (operator, dtype, direction), n ran on the device"
@@ -72,10 +72,6 @@ def tally(cells: Sequence[CellResult]) -> str:
     counts = Counter(cell.status for cell in cells)
     parts = ", ".join(f"{counts[status]} {status}" for status in Status if counts[status])
     return f"{plural(len(cells), 'cell')}: {parts}" if cells else "0 cells"
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
 def grids(cells: Sequence[CellResult]) -> list[Grid]:

@@ -11,12 +11,12 @@ from rich.console import Console, Group
 from rich.live import Live
 from rich.text import Text
 
+from harness.executor.store import Outcome
 from harness.report.pivot import entry
-from harness.report.record import CellResult
 from harness.report.terminal import failure_details
-from harness.stages.log import printable
-from harness.stages.store import Outcome
-from harness.status import Status
+from harness.results.record import CellResult
+from harness.results.status import Status
+from harness.text import printable
 
 _COLOURS = {
     Status.VERIFIED: "green",

@@ -8,10 +8,10 @@ from pathlib import Path
 from rich.cells import cell_len, chop_cells
 from tabulate import tabulate
 
-from harness.history.changes import Changes, describe_changes
 from harness.report.pivot import COVERAGE_KEY, Grid, describe_group, entry, grids, tally
-from harness.report.record import Cause, CellResult
-from harness.stages.log import printable
+from harness.results.diff import Changes, describe_changes
+from harness.results.record import Cause, CellResult
+from harness.text import printable
 
 WIDTH = 100
 _MOST_NOTES = 20

@@ -11,11 +11,11 @@ from harness.ascend.smi import parse_smi
 from harness.catalog.versions import parse_cann
 from harness.engines.protocol import Environment, Sandbox
 from harness.errors import InfrastructureError
+from harness.executor.step import StageContext
+from harness.executor.store import Outcome
+from harness.results.status import Status, Stop
 from harness.run.context import CellRun
 from harness.run.payload import PROBES, install, probe_digest
-from harness.stages.step import Step
-from harness.stages.store import Outcome
-from harness.status import Status, Stop
 
 _READ_RECORD = 'cat "$ASCEND_ROOT"/{ascend-toolkit/latest,cann}/*-linux/ascend_toolkit_install.info'
 
@@ -31,7 +31,7 @@ def check_version(cell: CellRun, environment: Environment) -> None:
     cann, engine = cell.job.build.cann, cell.run.engine
     assert cann is not None
 
-    def work(step: Step) -> Outcome:
+    def work(step: StageContext) -> Outcome:
         with engine.sandbox(step, environment, online=False) as sandbox:
             installed = record_value(_output(cell, sandbox, _READ_RECORD, {}), "version")
         if not installed or not any(_same(installed, name) for name in cann.spellings):
@@ -64,13 +64,13 @@ def check_link(
     request = {"framework": cell.job.build.framework, "libraries": libraries}
     env = {**dict(cell.job.build.env), "CANN_DEVLIB": "1"}
 
-    def work(step: Step) -> Outcome:
+    def work(step: StageContext) -> Outcome:
         with cell.run.engine.sandbox(step, runtime, online=False) as sandbox:
             install(cell, step, sandbox, wheels)
             sandbox.put({"request.json": json.dumps(request).encode()})
-            command = ["python", "-m", f"{PROBES}.link", "request.json", "records/link.json"]
+            command = ["python", "-m", f"{PROBES}.linker", "request.json", "records/link.json"]
             if sandbox.run(cell.with_cann(sandbox, command), env):
-                raise InfrastructureError(f"the link check broke: {step.last_words()}")
+                raise InfrastructureError(f"the link check broke: {step.error_line()}")
             return Outcome(data=json.loads(sandbox.fetch("records")[0].read_bytes()))
 
     inputs = [runtime.id, wheels, probe_digest(), request, env, cell.cann_script()]

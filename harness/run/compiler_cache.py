@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from harness import files
 from harness.engines.protocol import Environment, Sandbox
+from harness.executor.store import Outcome
 from harness.run.context import CellRun
-from harness.stages.store import Outcome
 
 _SCRIPT = "with-ccache.sh"
 _ARCHIVE = "compiled.tar"

@@ -8,13 +8,13 @@ from pathlib import Path
 
 from harness.ascend.cards import Cards
 from harness.engines.protocol import Engine, Environment, Sandbox
-from harness.network.host import HostNetwork
+from harness.executor.runner import Executor, StageRunner
+from harness.network.settings import HostNetwork
 from harness.plan.plan import Job
 from harness.plan.render import CANN_SCRIPT, Rendered, Renderer
-from harness.report.record import CellResult, Inspection
-from harness.run.forecast import Forecast
+from harness.results.record import CellResult, Inspection
 from harness.run.parcel import Built, Parcel
-from harness.stages.runner import Shared, Stages
+from harness.workflows.forecast import Forecast
 
 EMULATION_SLOWDOWN = 10
 QUIET_PIP = {
@@ -27,7 +27,7 @@ QUIET_PIP = {
 
 @dataclass(frozen=True, kw_only=True)
 class Run:
-    shared: Shared
+    shared: Executor
     engine: Engine
     network: HostNetwork
     renderer: Renderer
@@ -54,7 +54,7 @@ class CellRun:
 
     run: Run
     job: Job
-    stages: Stages
+    stages: StageRunner
     result: CellResult
     folder: Path
     parcel: Parcel | None = None

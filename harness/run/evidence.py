@@ -5,12 +5,12 @@ from __future__ import annotations
 import shlex
 from pathlib import Path
 
+from harness.executor.log import excerpt
 from harness.plan.commands import install_commands
-from harness.report.record import CellResult, StageRecord
+from harness.results.record import CellResult, StageRecord
+from harness.results.status import Status
 from harness.run.context import CellRun
 from harness.run.explanation import diagnose_cell
-from harness.stages.log import excerpt
-from harness.status import Status
 
 
 def add_evidence(cell: CellRun) -> None:

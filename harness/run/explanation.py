@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 
 from harness.advice.diagnose import Diagnosis, context_facts
-from harness.report.record import Cause
+from harness.results.record import Cause
 from harness.run.context import CellRun
 
 PLOG = "plog.log"

@@ -8,14 +8,14 @@ from pathlib import Path
 import requests
 
 from harness.catalog.catalog import Installer
+from harness.config.document import locate
 from harness.errors import InfrastructureError
-from harness.matrix.targets import locate
+from harness.executor.step import StageContext
+from harness.executor.store import Outcome
 from harness.network.download import download
-from harness.network.host import describe_failure
+from harness.network.settings import describe_failure
+from harness.results.status import Status, Stop
 from harness.run.context import CellRun
-from harness.stages.step import Step
-from harness.stages.store import Outcome
-from harness.status import Status, Stop
 
 _SUMS = "SHA256SUMS"
 _HEADERS = {"Referer": "https://www.hiascend.com/"}  # As the vendor's own image builds send.
@@ -68,7 +68,7 @@ def _fetch(cell: CellRun, installer: Installer, place: str | Path) -> Outcome:
             "and name that in `cann.installers`",
         )
 
-    def work(step: Step) -> Outcome:
+    def work(step: StageContext) -> Outcome:
         store = cell.stages.store
         expected = installer.sha256 or _listed_sum(cell, place, name)
         sha256 = download(step, cell.run.network, store, url, expected, None if place else _HEADERS)

@@ -10,13 +10,13 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name, parse_wheel_filename
 
 from harness.errors import InfrastructureError
+from harness.executor.step import StageContext
+from harness.executor.store import Outcome
 from harness.network.download import download as download_file
-from harness.network.index import Listing, Release, find_releases, list_project
+from harness.network.index import IndexFile, Listing, find_releases, list_project
 from harness.redaction import hide_userinfo
+from harness.results.status import Status, Stop
 from harness.run.context import CellRun
-from harness.stages.step import Step
-from harness.stages.store import Outcome
-from harness.status import Status, Stop
 
 NETWORK_TROUBLE = (
     r"Could not resolve host|Temporary failure (in name resolution|resolving)|Name or service not known"
@@ -31,7 +31,7 @@ def versions(files: Mapping[str, str]) -> dict[str, str]:
     return {str(parts[0]): str(parts[1]) for parts in map(parse_wheel_filename, sorted(files))}
 
 
-def releases(cell: CellRun, requirement: Requirement, python: str) -> list[Release]:
+def releases(cell: CellRun, requirement: Requirement, python: str) -> list[IndexFile]:
     network, shared, build = cell.run.network, cell.run.shared, cell.job.build
 
     def ask(index: str, project: str) -> Listing:
@@ -56,7 +56,7 @@ def check_index(cell: CellRun, texts: Sequence[str], name: str = "index") -> Non
     """Settle `unsupported` before anything large is fetched, on a host of any architecture."""
     build = cell.job.build
 
-    def work(step: Step) -> Outcome:
+    def work(step: StageContext) -> Outcome:
         for requirement in map(Requirement, texts):
             step.check()
             if not requirement.url and not requirement.marker:
@@ -74,7 +74,7 @@ def fetch_published(cell: CellRun, text: str) -> dict[str, str] | None:
     if requirement.url or not build.python:
         return None
 
-    def choose(step: Step) -> Outcome:
+    def choose(step: StageContext) -> Outcome:
         pinned = any(clause.operator == "==" for clause in requirement.specifier)
         found = [
             r
@@ -95,7 +95,7 @@ def fetch_published(cell: CellRun, text: str) -> dict[str, str] | None:
     if not chosen:
         return None
 
-    def work(step: Step) -> Outcome:
+    def work(step: StageContext) -> Outcome:
         stored = download_file(
             step, cell.run.network, cell.stages.store, chosen["url"], chosen["sha256"]
         )
@@ -121,7 +121,7 @@ def download(
     system = cell.environment("system")
     store = cell.stages.store
 
-    def work(step: Step) -> Outcome:
+    def work(step: StageContext) -> Outcome:
         with cell.run.engine.sandbox(step, system, online=True) as sandbox:
             env = cell.go_online(sandbox)
             pins = "".join(
@@ -147,7 +147,7 @@ def download(
     return {file: sha for file, sha in files.items() if parse_wheel_filename(file)[0] not in have}
 
 
-def _explain(cell: CellRun, step: Step) -> NoReturn:
+def _explain(cell: CellRun, step: StageContext) -> NoReturn:
     """pip says "No matching distribution" for a broken network too, so ask the index ourselves."""
     if line := step.log.search(NETWORK_TROUBLE):
         cause = re.sub(r".*?\bbroken by '|<[^>]*>[:,] ", "", line)
@@ -163,8 +163,8 @@ def _explain(cell: CellRun, step: Step) -> NoReturn:
             "pip or Python may be too old"
         )
     if step.log.search("ResolutionImpossible"):
-        raise Stop(Status.FAILED, f"the requirements conflict: {step.last_words()}")
-    raise InfrastructureError(f"packages could not be downloaded: {step.last_words()}")
+        raise Stop(Status.FAILED, f"the requirements conflict: {step.error_line()}")
+    raise InfrastructureError(f"packages could not be downloaded: {step.error_line()}")
 
 
 def unmet(requires: Sequence[str], installed: Mapping[str, str]) -> list[str]:

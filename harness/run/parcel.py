@@ -5,16 +5,16 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
+from harness.executor.runner import StageRun
 from harness.plan.render import Rendered
 from harness.run.sources import Snapshot
-from harness.stages.runner import Done
 
 
 @dataclass(frozen=True, kw_only=True)
 class Built:
     """A wheel that one host built for another to probe."""
 
-    stages: dict[str, Done]
+    stages: dict[str, StageRun]
     packages: dict[str, str]
     """The versions that it was built against, and so must be probed with."""
     source_tree: dict[str, str | None] | None
@@ -31,7 +31,7 @@ class Parcel:
     wheel: str | None = None
     source: Snapshot | None = None
     """Its archive is in the sender's store."""
-    source_stages: dict[str, Done] = field(default_factory=dict)
+    source_stages: dict[str, StageRun] = field(default_factory=dict)
     built: Built | None = None
 
     @property

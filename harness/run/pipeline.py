@@ -10,9 +10,12 @@ from packaging.requirements import Requirement
 from harness import files
 from harness.engines.protocol import Environment
 from harness.errors import Interrupted
+from harness.executor.capacity import Need
+from harness.executor.runner import StageRunner, explain
 from harness.matrix.model import Timeouts
 from harness.plan.plan import Job
-from harness.report.record import CellResult, Host
+from harness.results.record import CellResult, Host
+from harness.results.status import Status, Stop
 from harness.run import packages
 from harness.run.cann import check_link, check_version
 from harness.run.context import EMULATION_SLOWDOWN, CellRun, Run
@@ -21,9 +24,7 @@ from harness.run.installers import fetch_installers
 from harness.run.parcel import Parcel
 from harness.run.probing import probe
 from harness.run.wheel import fetch_wheel, obtain_wheel, take_source
-from harness.stages.capacity import Need
-from harness.stages.runner import Stages, explain, now
-from harness.status import Status, Stop
+from harness.text import now
 
 
 def begin(run: Run, job: Job, parcel: Parcel | None = None) -> CellRun:
@@ -59,7 +60,7 @@ def begin(run: Run, job: Job, parcel: Parcel | None = None) -> CellRun:
         )
         for kind, seconds in run.forecast.remaining(job).items()
     }
-    stages = Stages(run.shared, job.id, folder / "logs", timeouts, memory, needs)
+    stages = StageRunner(run.shared, job.id, folder / "logs", timeouts, memory, needs)
     return CellRun(run=run, job=job, stages=stages, result=result, folder=folder, parcel=parcel)
 
 

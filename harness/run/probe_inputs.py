@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from harness import files
+from harness.config.document import locate
 from harness.matrix.probe_options import FILE_OPTIONS
-from harness.matrix.targets import locate
 from harness.run.context import EMULATION_SLOWDOWN, CellRun
 from harness.run.sources import clean_files
 

@@ -11,13 +11,13 @@ from harness import files
 from harness.ascend.cards import Lease
 from harness.engines.protocol import Environment
 from harness.errors import InfrastructureError
+from harness.executor.step import StageContext
+from harness.executor.store import Outcome
 from harness.run.cann import chips_inside
 from harness.run.context import CellRun
 from harness.run.explanation import COLLECT_PLOG
 from harness.run.payload import PROBES, install, probe_digest
 from harness.run.probe_inputs import cards_wanted, fingerprint, prepare_request
-from harness.stages.step import Step
-from harness.stages.store import Outcome
 
 
 def probe(cell: CellRun, runtime: Environment, wheels: Mapping[str, str]) -> None:
@@ -33,7 +33,7 @@ def probe(cell: CellRun, runtime: Environment, wheels: Mapping[str, str]) -> Non
             leases.extend([lease] if lease else [])
             yield
 
-    def work(step: Step) -> Outcome:
+    def work(step: StageContext) -> Outcome:
         lease = leases[0] if leases else None
         with cell.run.engine.sandbox(step, runtime, online=False, lease=lease) as sandbox:
             env = dict(cell.job.build.env)
@@ -49,7 +49,7 @@ def probe(cell: CellRun, runtime: Environment, wheels: Mapping[str, str]) -> Non
             sandbox.check_memory()  # A worker killed for memory would read as a crash.
             found = {path.stem: path for path in sandbox.fetch("records") if path.suffix == ".json"}
             if code or set(found) != set(request["probes"]):
-                raise InfrastructureError(f"the probes broke (exit {code}): {step.last_words()}")
+                raise InfrastructureError(f"the probes broke (exit {code}): {step.error_line()}")
             timed_out = any(
                 json.loads(path.read_bytes()).get("timed_out") for path in found.values()
             )
@@ -96,7 +96,7 @@ def lease_cards(cell: CellRun, most: int) -> Iterator[Lease | None]:
         yield None
         return
     notice = functools.cache(
-        lambda: run.shared.watcher.say(
+        lambda: run.shared.listener.say(
             f"{cell.job.id}: waiting for a {chip} that another run or cell holds"
         )
     )

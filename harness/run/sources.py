@@ -16,13 +16,13 @@ import pathspec
 
 from harness.engines.archive import entry
 from harness.errors import InfrastructureError
+from harness.executor.process import run_process
+from harness.executor.runner import StageRunner
+from harness.executor.step import StageContext
+from harness.executor.store import Outcome
 from harness.files import digest, file_digest
-from harness.plan.recipe import Source
-from harness.stages.process import run_process
-from harness.stages.runner import Stages
-from harness.stages.step import Step
-from harness.stages.store import Outcome
-from harness.status import Status, Stop
+from harness.plan.recipe import SourceLocation
+from harness.results.status import Status, Stop
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -57,7 +57,9 @@ class Snapshot:
                 return []
 
 
-def snapshot(stages: Stages, source: Source, scratch: Path, ignored: Sequence[Path]) -> Snapshot:
+def snapshot(
+    stages: StageRunner, source: SourceLocation, scratch: Path, ignored: Sequence[Path]
+) -> Snapshot:
     """`scratch` lasts for the run; `ignored` are our own files, should they lie in the tree."""
     if source.git:
         return _from_git(stages, source)
@@ -143,24 +145,24 @@ def _pack(root: Path, names: Sequence[str], path: Path) -> None:
                     archive.addfile(info, file)
 
 
-def _from_git(stages: Stages, source: Source) -> Snapshot:
+def _from_git(stages: StageRunner, source: SourceLocation) -> Snapshot:
     if not shutil.which("git"):
         raise Stop(Status.NOT_RUN, "a git source needs git on this host; install it")
     ref = source.ref or "HEAD"
 
-    def git(step: Step, *arguments: str) -> None:
+    def git(step: StageContext, *arguments: str) -> None:
         env = {**os.environ, "GIT_TERMINAL_PROMPT": "0"}
         if run_process(step, ["git", *arguments], step.scratch, env):
             raise InfrastructureError(
-                f"git could not fetch {ref} from {source.git}: {step.last_words()}"
+                f"git could not fetch {ref} from {source.git}: {step.error_line()}"
             )
 
-    def resolve(step: Step) -> Outcome:
+    def resolve(step: StageContext) -> Outcome:
         git(step, "ls-remote", "--", source.git, ref)
         found = step.log.search(r"^[0-9a-f]{40,64}\s")
         return Outcome(data={"id": found.split()[0] if found else None}, reusable=False)
 
-    def fetch(step: Step) -> Outcome:
+    def fetch(step: StageContext) -> Outcome:
         tree = step.scratch / "tree"
         git(step, "init", "--quiet", str(tree))
         git(step, "-C", "tree", "remote", "add", "--", "origin", source.git)

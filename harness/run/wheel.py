@@ -11,15 +11,15 @@ from packaging.tags import parse_tag
 from harness import files
 from harness.engines.protocol import Environment, Sandbox
 from harness.errors import InfrastructureError
+from harness.executor.step import StageContext
+from harness.executor.store import Outcome
 from harness.network.index import tag_fits
-from harness.report.record import Inspection, WheelRecord
+from harness.results.record import Inspection, WheelRecord
+from harness.results.status import Status, Stop
 from harness.run import packages
 from harness.run.compiler_cache import CompilerCache
 from harness.run.context import QUIET_PIP, CellRun
 from harness.run.sources import Snapshot, snapshot
-from harness.stages.step import Step
-from harness.stages.store import Outcome
-from harness.status import Status, Stop
 from harness.wheels.inspection import inspect_wheel
 
 BUILD_COMMAND = ("bash", "recipe/build.sh")
@@ -82,7 +82,7 @@ def _adopt(cell: CellRun, found: dict[str, str]) -> None:
         name=name, sha256=sha256, size=path.stat().st_size, path=relative
     )
 
-    def work(step: Step) -> Outcome:
+    def work(step: StageContext) -> Outcome:
         try:
             record = inspect_wheel(store.blob(sha256), name)
         except ValueError as error:
@@ -152,7 +152,7 @@ def load_source(cell: CellRun, sandbox: Sandbox, source: Snapshot) -> None:
     sandbox.unpack(source.archive)
 
 
-def build_variables(cell: CellRun, step: Step) -> dict[str, str]:
+def build_variables(cell: CellRun, step: StageContext) -> dict[str, str]:
     return {"JOBS": str(step.cpus), **({"CANN_DEVLIB": "1"} if cell.job.build.cann else {})}
 
 
@@ -169,7 +169,7 @@ def _build(cell: CellRun) -> dict[str, str]:
     builder = prepare_builder(cell, source)
     compiled = CompilerCache(cell, builder)
 
-    def work(step: Step) -> Outcome:
+    def work(step: StageContext) -> Outcome:
         with engine.sandbox(step, builder, online=not build.offline) as sandbox:
             env = QUIET_PIP if build.offline else cell.go_online(sandbox)
             load_source(cell, sandbox, source)
@@ -178,7 +178,7 @@ def _build(cell: CellRun) -> dict[str, str]:
             compiled.keep(sandbox)
             if code:
                 _rule_out_surroundings(cell, step)
-                raise Stop(Status.FAILED, f"the build failed (exit {code}): {step.last_words()}")
+                raise Stop(Status.FAILED, f"the build failed (exit {code}): {step.error_line()}")
             made = [path for path in sandbox.fetch("wheels") if path.suffix == ".whl"]
             if not made:
                 remedy = "leave one in $WHEEL_DIR" if build.command else "give it install() rules"
@@ -201,7 +201,7 @@ def _build(cell: CellRun) -> dict[str, str]:
     return cell.stages.run("build", "build", inputs, work).files
 
 
-def _rule_out_surroundings(cell: CellRun, step: Step) -> None:
+def _rule_out_surroundings(cell: CellRun, step: StageContext) -> None:
     if not cell.job.build.offline and (line := step.log.search(packages.NETWORK_TROUBLE)):
         raise InfrastructureError(f"the build could not download what it needs: {line}")
     if line := step.log.search(r"Killed signal terminated program|virtual memory exhausted"):

@@ -1,1 +1,1 @@
-"""Stages: work keyed by the content of what it uses, and done once."""
+"""A cell's stages. Each takes the cell and the earlier findings, and returns frozen values."""

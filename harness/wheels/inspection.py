@@ -14,9 +14,9 @@ from packaging.tags import Tag
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 from packaging.version import Version
 
-from harness.report.record import Inspection
-from harness.wheels.api import public_api
+from harness.results.record import Inspection
 from harness.wheels.elf import HEADER_SIZE, Library, machine_of, read_library
+from harness.wheels.public_api import public_api
 
 _LARGEST_MEMBER = 4 << 30
 _OPERATOR_LISTS = ("npu_native_functions_by_codegen.yaml", "npu_native_functions.yaml")

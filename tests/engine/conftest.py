@@ -9,7 +9,7 @@ import pytest
 import standin
 from support import ROOT, Project, wheel_bytes
 
-from harness.engines.daemon import Daemon, NoDaemonError
+from harness.engines.docker.daemon import Daemon, NoDaemonError
 from harness.files import remove_tree
 
 

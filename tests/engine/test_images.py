@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from support import ROOT, docker, free_port, wheel_bytes
 
-from harness.network.host import read_host_network
+from harness.network.settings import read_host_network
 
 BASE = "cann-matrix/debian:bookworm-x86_64"
 

@@ -9,12 +9,12 @@ import pytest
 from support import ROOT, wait_for
 
 from harness.errors import Interrupted
-from harness.fleet.roster import Placement
+from harness.executor.capacity import Capacity, Need
+from harness.executor.eviction import trim
+from harness.executor.store import Outcome, Store
+from harness.fleet.placement import Placement
 from harness.plan.plan import make_plan
-from harness.run.forecast import Forecast
-from harness.stages.capacity import Capacity, Need
-from harness.stages.eviction import trim
-from harness.stages.store import Outcome, Store
+from harness.workflows.forecast import Forecast
 
 GIB = 1 << 30
 BUILD = Need(rank=1, compiles=True)

@@ -10,7 +10,7 @@ from harness.ascend.host import AscendHost
 from harness.catalog.load import load_catalog
 from harness.errors import Interrupted
 from harness.matrix.model import CardSettings
-from harness.status import Stop
+from harness.results.status import Stop
 
 CATALOG = load_catalog()
 FREE = ("910B2", "OK", 3372)

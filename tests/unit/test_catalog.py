@@ -8,7 +8,7 @@ from support import ROOT, SHARED, free_port, needs_shared
 
 from harness.catalog.load import load_catalog
 from harness.catalog.model import REQUIRED
-from harness.matrix.problems import Problems
+from harness.config.problems import Problems
 from harness.plan.plan import make_plan
 from harness.plan.render import Renderer
 

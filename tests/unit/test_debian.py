@@ -6,8 +6,8 @@ import pytest
 
 from harness.engines import debian
 from harness.errors import InfrastructureError
-from harness.network.host import read_host_network
-from harness.status import Stop
+from harness.network.settings import read_host_network
+from harness.results.status import Stop
 
 
 @pytest.fixture

@@ -6,9 +6,9 @@ import random
 import pytest
 
 from harness.errors import InfrastructureError
+from harness.executor.store import Store
 from harness.network.download import download
-from harness.network.host import read_host_network
-from harness.stages.store import Store
+from harness.network.settings import read_host_network
 
 DATA = random.Random(0).randbytes(1 << 20)
 SUM = hashlib.sha256(DATA).hexdigest()

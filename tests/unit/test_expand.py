@@ -7,9 +7,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from harness.catalog.axes import canonical, compile_test
 from harness.catalog.versions import parse_cann
 from harness.errors import InputError, NothingToRunError
-from harness.matrix.axes import canonical, compile_test
 from harness.matrix.cells import find, select
 
 MINE = "\ntargets: {mine: {framework: paddle, source: src}}"

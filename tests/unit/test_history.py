@@ -11,10 +11,10 @@ import yaml
 from records import load, result, save
 from support import ROOT
 
-from harness.history.archive import History
-from harness.history.changes import compare_results
 from harness.plan.shards import make_shards
-from harness.report.record import Results, read_results
+from harness.results.diff import compare_results
+from harness.results.history import History
+from harness.results.record import Results, read_results
 
 
 def test_diff_names_operators_and_inputs(project):
@@ -63,7 +63,7 @@ def test_a_night_that_tried_less_erases_nothing(tmp_path, status):
     for _ in range(3):
         changes = history.add(Results(cells=[result(status)]), tmp_path, keep=2)
         assert (changes.regressions, changes.no_evidence) == ([], ["t-x86_64"])
-    assert [cell.status for cell in history.standing().cells] == ["verified"]
+    assert [cell.status for cell in history.baseline().cells] == ["verified"]
     assert [run.cells["t-x86_64"].status for run in history.runs()] == [status] * 2
     assert [read_results(path).cells[0].status for path in tmp_path.glob("runs/*.gz")] == [
         status

@@ -3,8 +3,8 @@
 import pytest
 from support import free_port
 
-from harness.network.host import read_host_network
 from harness.network.mirror import VARIABLE, candidate_mirrors, chosen_mirror
+from harness.network.settings import read_host_network
 
 MATRIX = "matrix: {target: reference, arch: arm, paddle: 3.3.1}"
 

@@ -7,7 +7,7 @@ import pytest
 
 from harness.matrix.probe_options import DTYPES
 from harness.probes import ops, values
-from harness.probes.signatures import breaks
+from harness.probes.parameters import breaks
 from harness.probes.worker import WorkerError
 from harness.run.payload import probe_files
 

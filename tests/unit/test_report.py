@@ -10,11 +10,11 @@ from markdown_it import MarkdownIt
 from rich.cells import cell_len
 
 from harness.errors import InputError
-from harness.report.folder import OutputFolder
 from harness.report.markdown import support_markdown
-from harness.report.record import CellResult, exit_code, read_results
 from harness.report.terminal import support_table
-from harness.status import Status
+from harness.results.folder import OutputFolder
+from harness.results.record import CellResult, exit_code, read_results
+from harness.results.status import Status
 
 
 def cell(status="verified", target="t", reason="", matrix="m.yaml", **axes):

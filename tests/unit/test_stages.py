@@ -9,10 +9,10 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from harness.engines.archive import extract_files
+from harness.executor.log import Log, excerpt, headline
+from harness.executor.store import Outcome, Store
 from harness.redaction import Redactor
 from harness.run.sources import clean_files
-from harness.stages.log import Log, excerpt, headline
-from harness.stages.store import Outcome, Store
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])

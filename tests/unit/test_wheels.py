@@ -7,7 +7,7 @@ import pytest
 import standin
 from support import wheel_bytes
 
-from harness.wheels.api import public_api
+from harness.wheels.public_api import public_api
 
 ARM_ELF = b"\x7fELF\x02\x01\x01".ljust(18, b"\0") + (183).to_bytes(2, "little") + bytes(44)
 

@@ -1,0 +1,1 @@
+"""YAML with line numbers: documents, fields, conditions, and the mistakes in them."""

@@ -1,0 +1,34 @@
+"""Rules with a `when`, and the `${{ axis }}` placeholder."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Annotated
+
+from pydantic import Field
+
+from harness.config.fields import Line, Many, Section, matching
+
+Axes = Mapping[str, str]
+Test = Callable[[str], bool]
+
+PLACEHOLDER = re.compile(r"\$\{\{\s*(?:matrix\.)?(.*?)\s*\}\}")
+NAME = r"[A-Za-z][A-Za-z0-9_-]{0,39}"
+Name = Annotated[
+    str, matching(NAME, "a name; use up to 40 letters, digits, - and _, a letter first")
+]
+
+
+class Rule(Section):
+    when: dict[Name, Many[Line]] = Field(default_factory=dict)
+    """Axes to match: each a value, a list, or a range such as ">=8.0,<8.5"."""
+
+
+def matches(tests: Mapping[str, Test], axes: Axes) -> bool:
+    """Whether every test passes. An axis that the cell lacks matches nothing."""
+    return all(axis in axes and test(axes[axis]) for axis, test in tests.items())
+
+
+def is_range(pattern: str) -> bool:
+    return pattern.lstrip().startswith(("<", ">", "!=", "==")) or pattern.endswith(".*")

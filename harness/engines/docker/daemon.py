@@ -1,0 +1,401 @@
+"""The Docker daemon. Only this module imports the SDK, and none of its exceptions leave it."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import os
+import socket
+import threading
+import time
+import uuid
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import wait
+from pathlib import Path
+from typing import Any, ParamSpec, TypeVar
+
+import docker
+import docker.errors
+import requests
+import urllib3
+from docker.types import CancellableStream, Mount
+from docker.utils import parse_repository_tag
+from docker.utils.config import load_general_config
+
+from harness.ascend.cards import Lease
+from harness.catalog.axes import ARCHES
+from harness.engines.protocol import Machine
+from harness.errors import ConnectionLostError, InfrastructureError
+from harness.executor.background import in_background
+from harness.executor.owner import is_orphan, owner_mark
+from harness.executor.step import StageContext
+from harness.network.settings import describe_failure
+from harness.plan.render import PLATFORMS
+
+P = ParamSpec("P")
+T = TypeVar("T")
+LABEL = "cann-matrix"
+_OWNER = "cann-matrix.owner"
+_CALL_TIMEOUT = 300
+# A broken connection ends the stream just as an exit does, and Docker then makes an exit code up.
+# So a code is believed only after a last byte, which has the error stream to itself.
+_END = b"\x04"
+_SIGNED = ("sh", "-c", r'"$@" 2>&1; code=$?; printf "\004" >&2; exit $code', "sh")
+_KILLED = 137
+_FAULTS = (
+    docker.errors.DockerException,
+    docker.errors.StreamParseError,
+    requests.RequestException,
+    urllib3.exceptions.HTTPError,
+    ConnectionError,
+)
+
+
+class NoDaemonError(InfrastructureError):
+    pass
+
+
+class RefusedError(InfrastructureError):
+    """The daemon answered, and what it was asked to do failed."""
+
+
+@contextlib.contextmanager
+def _asking(what: str) -> Iterator[None]:
+    try:
+        yield
+    except docker.errors.APIError as error:
+        raise RefusedError(f"Docker could not {what}: {error.explanation or error}") from None
+    except _FAULTS as error:
+        cause = describe_failure(error)
+        raise ConnectionLostError(f"lost Docker while trying to {what}: {cause}") from None
+
+
+def _repeatable(call: Callable[P, T]) -> Callable[P, T]:
+    """For the calls that are made between stages, where no stage's retries cover them."""
+
+    @functools.wraps(call)
+    def repeat(*arguments: P.args, **options: P.kwargs) -> T:
+        for pause in (0.2, 1):
+            with contextlib.suppress(ConnectionLostError):
+                return call(*arguments, **options)
+            time.sleep(pause)
+        return call(*arguments, **options)
+
+    return repeat
+
+
+class Daemon:
+    def __init__(self) -> None:
+        self._threads = threading.local()
+        self._version: str | None = None
+        self._unremoved: set[str] = set()
+        try:
+            api: Any = docker.from_env(timeout=20).api
+            info = api.info()
+        except (*_FAULTS, ImportError, OSError, ValueError) as error:
+            where = os.environ.get("DOCKER_HOST") or "its usual socket"
+            raise NoDaemonError(
+                f"no Docker daemon answers at {where} ({describe_failure(error)})"
+            ) from None
+        self._version = api.api_version
+        self.info: dict[str, Any] = info
+        self.machine = Machine(
+            name=info["Name"],
+            arch=ARCHES.get(info["Architecture"], info["Architecture"]),
+            cpus=info["NCPU"],
+            memory=info["MemTotal"],
+            description=f"Docker {info['ServerVersion']}",
+            is_here=api.base_url == "http+docker://localhost"
+            or info["Name"] == socket.gethostname(),
+        )
+
+    @property
+    def _api(self) -> Any:
+        """A client per thread, since the SDK's is not safe to share."""
+        if not hasattr(self._threads, "api"):
+            self._threads.api = docker.from_env(version=self._version, timeout=_CALL_TIMEOUT).api
+        return self._threads.api
+
+    @_repeatable
+    def image_id(self, name: str, arch: str | None = None) -> str | None:
+        """The id of a stored image, provided that it is of this architecture."""
+        with _asking(f"inspect {name}"):
+            try:
+                image = self._api.inspect_image(name)
+            except docker.errors.NotFound:
+                return None
+        return str(image["Id"]) if arch in (None, ARCHES.get(image["Architecture"])) else None
+
+    def image_config(self, image: str) -> dict[str, Any]:
+        with _asking(f"inspect {image}"):
+            return dict(self._api.inspect_image(image)["Config"] or {})
+
+    @property
+    def has_proxies(self) -> bool:
+        """Whether Docker's own configuration names proxies, which only its builder applies."""
+        return bool(load_general_config().get("proxies"))
+
+    @_repeatable
+    def tag(self, image: str, name: str) -> None:
+        with _asking(f"tag {name}"):
+            self._api.tag(image, *parse_repository_tag(name), force=True)
+
+    def pull(self, step: StageContext, name: str, arch: str) -> None:
+        def show(event: dict[str, Any]) -> None:
+            if not event.get("progressDetail"):
+                step.log.say(" ".join(event[key] for key in ("id", "status") if key in event))
+
+        self._follow(
+            step,
+            f"pull {name}",
+            lambda api: api.pull(name, stream=True, decode=True, platform=PLATFORMS[arch]),
+            show,
+        )
+
+    def build(
+        self,
+        step: StageContext,
+        context: Path,
+        tag: str,
+        arch: str,
+        *,
+        network: str,
+        arguments: Mapping[str, str],
+        fresh: bool,
+    ) -> str:
+        with context.open("rb") as file:
+            self._follow(
+                step,
+                f"build the {step.name}",
+                lambda api: api.build(
+                    fileobj=file,
+                    custom_context=True,
+                    tag=tag,
+                    platform=PLATFORMS[arch],
+                    network_mode=network,
+                    buildargs=dict(arguments),
+                    labels={LABEL: "image"},
+                    container_limits={"memory": step.memory, "memswap": step.memory},
+                    nocache=fresh,
+                    decode=True,
+                    rm=True,
+                    forcerm=True,
+                ),
+                lambda event: step.log.write(event.get("stream", "").encode(errors="replace")),
+                finished="Successfully tagged",
+            )
+        if image := self.image_id(tag, arch):
+            return image
+        raise InfrastructureError(
+            f"Docker built {tag}, but not for {arch}; build on an {arch} host"
+        )
+
+    def _follow(
+        self,
+        step: StageContext,
+        what: str,
+        start: Callable[[Any], Iterator[dict[str, Any]]],
+        show: Callable[[dict[str, Any]], None],
+        finished: str = "",
+    ) -> None:
+        """Read a stream of events, in which errors arrive too. Hanging up cancels the work."""
+        responses: list[requests.Response] = []
+        api = self._api
+        api.hooks["response"] = [lambda response, **_: responses.append(response)]
+        complete = not finished
+        try:
+            with _asking(what), step.guard(lambda: _hang_up(responses[-1])):
+                for event in start(api):
+                    if failure := event.get("errorDetail") or event.get("error"):
+                        message = failure["message"] if isinstance(failure, dict) else failure
+                        raise RefusedError(f"Docker could not {what}: {message}")
+                    complete |= event.get("stream", "").startswith(finished)
+                    show(event)
+        finally:
+            api.hooks["response"] = []
+            for response in responses:
+                response.close()
+        if not complete:
+            raise ConnectionLostError(f"lost Docker while trying to {what}")
+
+    @contextlib.contextmanager
+    def container(
+        self,
+        step: StageContext,
+        image: str,
+        arch: str,
+        *,
+        network: str,
+        workdir: str | None,
+        lease: Lease | None = None,
+    ) -> Iterator[str]:
+        """A running container that is removed afterwards, and ends by itself if we are killed.
+
+        With no `workdir` it is to become an image, so nothing of ours is added to its files.
+        """
+        name = f"cann-matrix-{uuid.uuid4().hex[:16]}"
+        # With no network the host name resolves to nothing, and Paddle's gloo crashes on that.
+        offline = {"hostname": "localhost"} if network == "none" else {}
+        cards = lease or Lease(chips=[], positions=[])
+        if self._unremoved:  # It may still be building, or hold this very card.
+            self.sweep()
+        try:
+            with _asking("start a container"):
+                api = self._api
+                api.create_container(
+                    image,
+                    name=name,
+                    entrypoint=["sleep", str(int(step.remaining) + 60)],
+                    working_dir=workdir,
+                    user="root" if workdir is None else None,
+                    labels={LABEL: "container", _OWNER: owner_mark()},
+                    platform=PLATFORMS[arch] if arch != self.machine.arch else None,
+                    use_config_proxy=False,
+                    environment=cards.env | (cards.visible if cards.privileged else {}),
+                    **offline,
+                    host_config=api.create_host_config(
+                        network_mode=network,
+                        mem_limit=step.memory,
+                        memswap_limit=step.memory,
+                        shm_size=step.memory // 2,
+                        init=bool(workdir),
+                        devices=[f"{here}:{there}:rwm" for here, there in cards.devices.items()],
+                        mounts=[
+                            Mount(there, here, "bind", read_only=True)
+                            for here, there in cards.mounts.items()
+                        ],
+                        runtime=cards.runtime,
+                        privileged=cards.privileged,
+                    ),
+                )
+                api.start(name)
+            yield name
+        finally:
+            self._remove(name)
+
+    def commit(
+        self, step: StageContext, container: str, tag: str, config: Mapping[str, Any], comment: str
+    ) -> str:
+        """Docker fills what `config` leaves unset from the container's, so ours is overridden."""
+        labels = {**config["Labels"], _OWNER: ""}
+        entry = config.get("Entrypoint") or []
+        settings = {**config, "Labels": labels, "Entrypoint": entry, "User": "root"}
+
+        def save() -> str:
+            with _asking(f"save the {step.name}"):
+                api = docker.from_env(version=self._version, timeout=int(step.remaining) + 60).api
+                api.kill(container)
+                name, version = parse_repository_tag(tag)
+                return str(api.commit(container, name, version, comment, conf=settings)["Id"])
+
+        saving = in_background(save)
+        while not wait([saving], 0.1).done:
+            step.check()
+        return saving.result()
+
+    def _remove(self, container: str) -> bool:
+        """A container that cannot be removed now is left to `sweep`, in this run or a later one."""
+        self._unremoved.discard(container)
+        for _ in range(3):
+            try:
+                self._api.remove_container(container, force=True, v=True)
+            except docker.errors.NotFound:
+                return False
+            except _FAULTS:
+                time.sleep(0.5)
+            else:
+                return True
+        self._unremoved.add(container)
+        return False
+
+    def execute(
+        self,
+        step: StageContext,
+        container: str,
+        command: Sequence[str],
+        env: Mapping[str, str],
+        sink: Callable[[bytes], None],
+    ) -> int:
+        """The variables belong to this process alone, not to the container's record."""
+        whole = False
+        with _asking(f"run the {step.name} stage"), step.guard(lambda: self._api.kill(container)):
+            process = self._api.exec_create(container, [*_SIGNED, *command], environment=dict(env))
+            for output, own in self._api.exec_start(process, stream=True, demux=True):
+                whole |= _END in (own or b"")
+                sink(output or (own or b"").replace(_END, b""))
+            for _ in range(50 if whole else 10):
+                state = self._api.exec_inspect(process)
+                if not state["Running"] and isinstance(code := state["ExitCode"], int):
+                    if whole or code == _KILLED:
+                        return code
+                    break
+                time.sleep(0.1)
+        if not self.state(container)["Running"]:
+            return _KILLED
+        raise ConnectionLostError(f"lost Docker during the {step.name} stage")
+
+    def state(self, container: str) -> dict[str, Any]:
+        with _asking("inspect a container"):
+            return dict(self._api.inspect_container(container)["State"])
+
+    def put(self, container: str, folder: str, archive: Path) -> None:
+        with _asking("copy files into a container"), archive.open("rb") as file:
+            self._api.put_archive(container, folder, file)
+
+    def get(self, step: StageContext, container: str, folder: str, archive: Path) -> bool:
+        with _asking("copy files out of a container"), archive.open("wb") as file:
+            try:
+                chunks, _ = self._api.get_archive(container, folder)
+            except docker.errors.NotFound:
+                self.state(container)  # Raises if it is the container that has gone.
+                return False
+            for chunk in chunks:
+                step.check()
+                file.write(chunk)
+        return True
+
+    @_repeatable
+    def sweep(self) -> int:
+        """Remove the containers of runs that have died, and ours that a lost connection left."""
+        with _asking("list containers"):
+            found = self._api.containers(all=True, filters={"label": _OWNER})
+        orphans = [c["Id"] for c in found if is_orphan(c["Labels"][_OWNER])]
+        return sum(map(self._remove, (*orphans, *self._unremoved)))
+
+    def prune(self, label: str) -> None:
+        """Remove the untagged images that have this label."""
+        with contextlib.suppress(*_FAULTS):  # `clean` gets them later.
+            self._prune(label)
+
+    def _prune(self, label: str) -> Any:
+        """The daemon refuses a prune while another is running, so wait for a turn."""
+        filters = {"dangling": True, "label": label}
+        for _ in range(600):
+            try:
+                return self._api.prune_images(filters)
+            except docker.errors.APIError as error:
+                if "already running" not in str(error.explanation):
+                    raise
+                time.sleep(0.2)
+        return self._api.prune_images(filters)
+
+    def remove_images(self, everything: bool) -> int:
+        """Remove our untagged images, or our tags too. Returns the bytes freed.
+
+        A user's own image inherits our label from its base, so tags are removed by name.
+        """
+        with _asking("remove images"):
+            before = self._api.df()["LayersSize"] if everything else 0
+            for image in self._api.images() if everything else ():
+                for tag in image["RepoTags"] or ():
+                    if tag.startswith(f"{LABEL}/"):
+                        with contextlib.suppress(docker.errors.APIError):  # It is in use.
+                            self._api.remove_image(tag)
+            pruned = self._prune(LABEL)
+            return int(
+                before - self._api.df()["LayersSize"] if everything else pruned["SpaceReclaimed"]
+            )
+
+
+def _hang_up(response: requests.Response) -> None:
+    CancellableStream(iter(()), response).close()

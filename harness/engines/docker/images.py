@@ -1,0 +1,243 @@
+"""Images: the base from the store, a registry or the Debian archive, and each stage on top of it."""
+
+from __future__ import annotations
+
+import contextlib
+import fnmatch
+import os
+import re
+import shutil
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.engines.archive import pack
+from harness.engines.docker.assembly import Assembly
+from harness.engines.docker.daemon import Daemon, RefusedError
+from harness.engines.docker.debian import SUITE, bootstrap_context
+from harness.engines.protocol import Content, Downloads, Environment
+from harness.errors import InfrastructureError
+from harness.executor.runner import StageRunner
+from harness.executor.step import StageContext
+from harness.executor.store import Outcome
+from harness.files import digest, format_size
+from harness.network.mirror import candidate_mirrors
+from harness.network.settings import HostNetwork
+from harness.plan.recipe import DEBIAN_IMAGE
+from harness.plan.render import Rendered
+from harness.redaction import has_credentials
+from harness.results.status import Status, Stop
+
+
+def no_emulator(arch: str) -> Stop:
+    return Stop(
+        Status.NOT_RUN,
+        f"this host cannot run {arch} programs; register an emulator as docs/engines.md shows",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Images:
+    daemon: Daemon
+    network: HostNetwork
+    network_mode: str
+    pull: str
+    debian_mirror: str
+
+    def stage(
+        self,
+        stages: StageRunner,
+        rendered: Rendered,
+        name: str,
+        arch: str,
+        downloads: Downloads,
+        room: int,
+    ) -> Environment:
+        """Build one stage of the Dockerfile, after those that it needs and no others.
+
+        `room` is the free space that pulling its base image takes.
+        """
+        dockerfile = rendered.dockerfile
+        part = dockerfile.part(name)
+        parents = {
+            reference: self.stage(stages, rendered, reference.lower(), arch, downloads, room)
+            if dockerfile.precedes(reference, name)
+            else self.base(stages, dockerfile.image_name(reference), arch, room)
+            for reference in part.inputs
+        }
+        images = {reference: image.id for reference, image in parents.items()}
+        offered: dict[str, Content] = {n: content.encode() for n, content in rendered.files.items()}
+        for folder, files in downloads.items():
+            offered |= {f"{folder}/{n}": stages.store.blob(sha) for n, sha in files.items()}
+        context = {n: content for n, content in offered.items() if _copied(n, part.sources)}
+        context.pop("Dockerfile", None)
+        contents = {n: c.decode() if isinstance(c, bytes) else c.name for n, c in context.items()}
+        inputs = [arch, part.text(images, ""), contents]
+        key = digest(inputs)[:16]
+        tag = f"cann-matrix/stage:{re.sub(r'[^a-z0-9]', '-', name)[:40]}-{key}"
+        transient = f"cann-matrix.transient={key}"
+        context["Dockerfile"] = part.text(images, transient).encode()
+        parent = parents[part.inputs[0]]
+
+        def work(step: StageContext) -> Outcome:
+            if not stages.shared.fresh and (image := self.daemon.image_id(tag, arch)):
+                step.log.say(f"The engine already has {tag}")
+                return Outcome(data={"id": image})
+            own = Assembly(parent.id, self.daemon.image_config(parent.id), part.alone)
+            # Docker's builder tells a missing emulator apart, and applies its own proxies.
+            usable = arch == self.daemon.machine.arch and not self.daemon.has_proxies
+            assembly = own if usable and own.is_plain else None
+            try:
+                image = self._build(step, context, tag, arch, stages.shared.fresh, assembly)
+            finally:
+                if part.helpers:
+                    self.daemon.prune(transient)
+            return Outcome(data={"id": image})
+
+        def still_there(outcome: Outcome) -> bool:
+            return bool(self.daemon.image_id(tag) == outcome.data["id"])
+
+        outcome = stages.run(f"{name} image", "image", inputs, work, still_there)
+        return Environment(id=outcome.data["id"], arch=arch, evidence=parent.evidence)
+
+    def base(self, stages: StageRunner, name: str, arch: str, room: int) -> Environment:
+        def stored() -> Environment | None:
+            for candidate in (name, _kept_as(name, arch), _bootstrapped_as(name, arch)):
+                if candidate and (image := self.daemon.image_id(candidate, arch)):
+                    shown = candidate if candidate == _bootstrapped_as(name, arch) else name
+                    return Environment(
+                        id=image, arch=arch, evidence={"base": shown, "base_id": image}
+                    )
+            return None
+
+        def work(step: StageContext) -> Outcome:
+            if self.pull == "always" or not stored():
+                if self.pull != "never":
+                    self.require_space(room)
+                self._obtain(step, name, arch)
+            return Outcome(reusable=False)
+
+        found = stages.shared.once(("stored", name, arch), stored)
+        if self.pull == "always" or not found:
+            stages.run("base image", "image", [name, arch], work)
+            found = stages.shared.once(("obtained", name, arch), stored)
+        if not found:
+            raise InfrastructureError(f"the image {name} vanished from the engine; run again")
+        return found
+
+    def require_space(self, size: int) -> None:
+        """Only a local daemon's disk can be seen from here."""
+        root = Path(self.daemon.info["DockerRootDir"])
+        if not size or not self.daemon.machine.is_here or not os.path.exists(root):
+            return
+        if (free := shutil.disk_usage(root).free) < size:
+            raise Stop(
+                Status.NOT_RUN,
+                f"Docker's disk has {format_size(free)} free, "
+                f"and CANN needs {format_size(size)}; free some, or lower `cann.min_free`",
+            )
+
+    def _obtain(self, step: StageContext, name: str, arch: str) -> None:
+        bootstrapped = _bootstrapped_as(name, arch)
+        if self.pull != "never":
+            try:
+                self._pull(step, name, arch)
+                return
+            except RefusedError as error:
+                if self.pull == "always" or not bootstrapped:
+                    raise
+                step.log.say(str(error))
+        if not bootstrapped:
+            raise Stop(
+                Status.NOT_RUN,
+                f"the engine has no {arch} image {name} and --pull is never; "
+                "`docker load` it, or allow pulling",
+            )
+        step.log.say(f"Making {bootstrapped} from the Debian archive, in place of {name}")
+        context = bootstrap_context(step, self.network, candidate_mirrors(self.debian_mirror), arch)
+        with _explained(step, arch):  # Fresh: the layer cache mixes architectures up on `scratch`.
+            self.daemon.build(
+                step, context, bootstrapped, arch, network="none", arguments={}, fresh=True
+            )
+
+    def _pull(self, step: StageContext, name: str, arch: str) -> None:
+        """A name points at one architecture at a time, so keep ours aside and leave the user's be."""
+        other = None if self.daemon.image_id(name, arch) else self.daemon.image_id(name)
+        self.daemon.pull(step, name, arch)
+        image = self.daemon.image_id(name, arch)
+        if other and "@" not in name:
+            self.daemon.tag(other, name)
+        if not image:
+            raise Stop(
+                Status.NOT_RUN, f"the registry has {name}, but not for {arch}; set another `image`"
+            )
+        self.daemon.tag(image, _kept_as(name, arch))
+
+    def _build(
+        self,
+        step: StageContext,
+        context: Mapping[str, Content],
+        tag: str,
+        arch: str,
+        fresh: bool,
+        assembly: Assembly | None,
+    ) -> str:
+        # Docker keeps these proxy arguments out of an image's history, but no others.
+        arguments = {n: v for n, v in self.network.proxies.items() if n.lower() != "all_proxy"}
+        if "DEBIAN_MIRROR" in str(context["Dockerfile"]) and self.debian_mirror:
+            arguments["DEBIAN_MIRROR"] = self.debian_mirror
+        index = next(iter(self.network.indexes), "")
+        if "PIP_MIRROR" in str(context["Dockerfile"]) and index and not has_credentials(index):
+            arguments["PIP_MIRROR"] = index
+        bundle = self.network.certificates()
+        files = {**context, "ca-bundle.crt": bundle} if bundle else context
+        with _explained(step, arch):
+            if assembly:
+                network = self.network_mode
+                return assembly.make(
+                    self.daemon, step, files, tag, arch, network=network, arguments=arguments
+                )
+            return self.daemon.build(
+                step,
+                pack(files, step.scratch / "context.tar"),
+                tag,
+                arch,
+                network=self.network_mode,
+                arguments=arguments,
+                fresh=fresh,
+            )
+
+
+@contextlib.contextmanager
+def _explained(step: StageContext, arch: str) -> Iterator[None]:
+    """Docker says only that a command failed. The log says why."""
+    try:
+        yield
+    except RefusedError as error:
+        if step.log.search("exec format error"):
+            raise no_emulator(arch) from None
+        if str(error).endswith("code: 137"):
+            raise step.out_of_memory() from None
+        if "returned a non-zero code" not in str(error):
+            raise
+        raise InfrastructureError(
+            f"the {step.name} could not be built: {step.error_line()}"
+        ) from None
+
+
+def _copied(name: str, patterns: list[str]) -> bool:
+    forms = [re.sub(r"^(\./|/)+|/+$", "", pattern) for pattern in patterns]
+    return any(
+        f in ("", ".") or fnmatch.fnmatchcase(name, f) or fnmatch.fnmatchcase(name, f"{f}/*")
+        for f in forms
+    )
+
+
+def _kept_as(name: str, arch: str) -> str:
+    return (
+        f"cann-matrix/base:{re.sub(r'[^A-Za-z0-9.]+', '-', name)[:100]}-{arch}-{digest(name)[:8]}"
+    )
+
+
+def _bootstrapped_as(name: str, arch: str) -> str | None:
+    return f"cann-matrix/debian:{SUITE}-{arch}" if name == DEBIAN_IMAGE else None

@@ -1,0 +1,1 @@
+"""Runs stages: their keys, the cache, logs, deadlines, and who runs when."""

@@ -1,0 +1,57 @@
+"""Keep the cache under its cap, by removing what was used longest ago."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections import Counter
+from pathlib import Path
+
+from harness.executor.store import Store
+from harness.files import remove_tree
+
+
+def trim(store: Store, cap: int) -> int:
+    """The bytes freed. None are while a run uses the cache: the last run to end does it."""
+    with store.alone() as alone:
+        if not alone:
+            return 0
+        remove_tree(store.root / "locks")
+        before = size = store.size()
+        if size <= cap:
+            return 0
+        entries = {entry: _parts(store, entry) for entry in store.root.glob("stages/*.json")}
+        users = Counter(part for parts in entries.values() for part in parts)
+        for folder in ("blobs", "environments"):
+            for stray in set(store.root.glob(f"{folder}/*")) - set(users):
+                _remove(stray)
+        size = store.size()
+        unfinished = store.root.glob("downloads/*")
+        for entry in sorted((*entries, *unfinished), key=os.path.getmtime):
+            if size <= cap:
+                break
+            parts = entries.get(entry, set())
+            users.subtract(parts)
+            unused = [entry, *(part for part in parts if not users[part] and part.exists())]
+            linked = any(map(Path.is_dir, unused))  # Environments share their files.
+            freed = sum(map(_remove, unused))
+            size = store.size() if linked else size - freed
+        return before - size
+
+
+def _parts(store: Store, entry: Path) -> set[Path]:
+    """The files and folders that an entry needs. A damaged one needs none."""
+    try:
+        outcome = json.loads(entry.read_bytes())["outcome"]
+        parts = {store.blob(name) for name in (*outcome["files"].values(), outcome["log"]) if name}
+        if name := outcome["data"].get("environment"):
+            parts.add(store.root / "environments" / name)
+    except (ValueError, KeyError, TypeError, AttributeError):
+        return set()
+    return {part for part in parts if part.parent.parent == store.root and part.name.isalnum()}
+
+
+def _remove(path: Path) -> int:
+    size = path.lstat().st_size
+    (remove_tree if path.is_dir() else Path.unlink)(path)
+    return size

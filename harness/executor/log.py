@@ -1,0 +1,161 @@
+"""A stage's log: written as it arrives, without credentials, and bounded in size."""
+
+from __future__ import annotations
+
+import itertools
+import re
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from harness.redaction import Redactor
+from harness.text import printable
+
+MAX_LOG = 64 << 20
+ENDLESS = 1 << 30
+_TAIL = 1 << 20
+_LONGEST_LINE = 1 << 16
+_TROUBLE = re.compile(
+    r"\berror\b\s*[:\[]|\w(Error|Exception): |^CMake Error|^E: |undefined (reference|symbol)"
+    r"|\bfatal\b|command not found|No such file|\bKilled\b|\u9519\u8bef",
+    re.IGNORECASE,
+)
+# Every match of _TROUBLE has one of these, and they are far quicker to look for.
+_HINTS = (
+    "error",
+    "exception",
+    "e: ",
+    "undefined",
+    "fatal",
+    "not found",
+    "no such",
+    "killed",
+    "\u9519",
+)
+
+
+class Log:
+    """Past the limit only the last part is kept, and written when the log closes."""
+
+    def __init__(
+        self, path: Path, redactor: Redactor, echo: Callable[[bytes], None], limit: int = MAX_LOG
+    ) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.unlink(missing_ok=True)  # Another run may still be writing to the old file.
+        self.path = path
+        self._file = path.open("wb", buffering=0)
+        self._redactor = redactor
+        self._echo = echo
+        self._room = limit
+        self._partial = b""
+        self._tail = bytearray()
+        self._dropped = 0
+        self._written = time.monotonic()
+        self.size = 0
+
+    @property
+    def is_flooded(self) -> bool:
+        """Past its limit, and still growing."""
+        return not self._room and time.monotonic() - self._written < 5
+
+    def write(self, data: bytes) -> None:
+        self.size += len(data)
+        self._written = time.monotonic()
+        # Whole lines only, so that no secret is split between two pieces.
+        data = self._partial + data
+        end = max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
+        if len(data) - end > 2 * _LONGEST_LINE:
+            data = self._redactor.data(data)
+            end = max(len(data) - _LONGEST_LINE, 0)
+        self._partial = data[end:]
+        if end:
+            self._emit(data[:end])
+
+    def say(self, text: str) -> None:
+        self.end_line()
+        self.write(text.encode(errors="replace") + b"\n")
+
+    def end_line(self) -> None:
+        """Write out a last line that a program left unfinished."""
+        if self._partial:
+            self.write(b"\n")
+
+    def close(self) -> None:
+        if self._file.closed:
+            return
+        with self._file:
+            self._emit(self._partial)
+            if self._dropped:
+                self._file.write(f"\n[cann-matrix: {self._dropped} bytes left out]\n".encode())
+            self._file.write(self._tail)
+
+    def search(self, pattern: str) -> str | None:
+        """The first line so far that matches."""
+        form = re.compile(pattern, re.MULTILINE)
+        self.end_line()
+        for block in itertools.chain(_blocks(self.path), [_readable(bytes(self._tail))]):
+            if found := form.search(block):
+                start = block.rfind("\n", 0, found.start()) + 1
+                return block[start:].partition("\n")[0].strip()[:300]
+        return None
+
+    def _emit(self, data: bytes) -> None:
+        data = self._redactor.data(data)
+        self._echo(data)
+        head, rest = data[: self._room], data[self._room :]
+        self._file.write(head)
+        self._room -= len(head)
+        self._tail += rest
+        if (excess := len(self._tail) - _TAIL) > 0:
+            del self._tail[:excess]
+            self._dropped += excess
+
+
+def _readable(data: bytes) -> str:
+    text = data.decode(errors="replace")
+    if text.replace("\n", "").isprintable():
+        return text
+    return "\n".join(map(printable, text.split("\n")))
+
+
+def _blocks(path: Path) -> Iterator[str]:
+    """A log in pieces of whole lines, whatever its bytes and however long the lines are."""
+    with path.open("rb") as file:
+        while data := file.read(1 << 18) + file.readline(4096):
+            yield _readable(data)
+
+
+def _is_trouble(line: str) -> bool:
+    lower = line.lower()
+    return (
+        any(w in lower for w in _HINTS) and "warning" not in lower and bool(_TROUBLE.search(line))
+    )
+
+
+def excerpt(path: Path, most: int = 12) -> list[str]:
+    """The lines that matter: the first errors, each with what follows it; else the end."""
+    chosen: list[str] = []
+    last: deque[str] = deque(maxlen=most)
+    following = 0
+    for block in _blocks(path):
+        lines = list(filter(None, map(str.rstrip, block.split("\n"))))
+        last.extend(lines[-most:])
+        lower = block.lower()
+        for line in lines if following or any(word in lower for word in _HINTS) else ():
+            following = 3 if _is_trouble(line) else following
+            if following:
+                following -= 1
+                chosen.append(line)
+            if len(chosen) == most:
+                return [line[:300] for line in chosen]
+    return [line[:300] for line in chosen or last]
+
+
+def headline(lines: list[str]) -> str:
+    """The one line of an excerpt to quote in a reason."""
+    for number, line in enumerate(lines):
+        if _TROUBLE.search(line):
+            more = lines[number + 1 : number + 2] if line.endswith(":") else []
+            return " ".join(part.strip() for part in (line, *more))
+    return lines[-1].strip() if lines else ""

@@ -1,0 +1,95 @@
+"""What a stage's work is given: its log, its limits, and a scratch folder."""
+
+from __future__ import annotations
+
+import contextlib
+import threading
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from harness.errors import InfrastructureError, Interrupted
+from harness.executor.log import ENDLESS, Log, excerpt, headline
+from harness.files import format_size
+
+_TICK = 0.1
+
+
+@dataclass(kw_only=True)
+class StageContext:
+    name: str
+    log: Log
+    scratch: Path
+    timeout: float
+    timeout_setting: str
+    memory: int
+    cancel: threading.Event
+    cpus: int = 1
+    started: float = field(default_factory=time.monotonic)
+
+    @property
+    def remaining(self) -> float:
+        return self.started + self.timeout - time.monotonic()
+
+    def check(self) -> None:
+        """Raise if the run was interrupted or the deadline has passed."""
+        if self.cancel.is_set():
+            raise Interrupted("interrupted")
+        if self.log.size > ENDLESS or (self.remaining <= 0 and self.log.is_flooded):
+            raise InfrastructureError(
+                f"{self.name} was stopped for endless output, after {format_size(self.log.size)}; "
+                "the end of its log shows what it repeats"
+            )
+        if self.remaining <= 0:
+            raise InfrastructureError(
+                f"{self.name} timed out: it hung or was too slow for its deadline of "
+                f"{self.timeout:g} s; raise `timeout: "
+                f"{{{self.timeout_setting}: ...}}` if it needs more"
+            )
+
+    def out_of_memory(self) -> InfrastructureError:
+        return InfrastructureError(
+            f"{self.name} was killed for memory at its limit of {format_size(self.memory)}; "
+            "raise `memory`, or lower --jobs"
+        )
+
+    def error_line(self) -> str:
+        """The line of the log that best says what went wrong."""
+        self.log.end_line()
+        return headline(excerpt(self.log.path))
+
+    @contextlib.contextmanager
+    def guard(
+        self, kill: Callable[[], None], watch: Callable[[], None] | None = None
+    ) -> Iterator[None]:
+        """Call `kill` to end the block's blocking work once `check` or `watch` raises, then raise that."""
+        self.check()
+        done = threading.Event()
+        causes: list[Exception] = []
+
+        def patrol() -> None:
+            while not done.wait(_TICK):
+                try:
+                    if not causes:
+                        self.check()
+                        if watch:
+                            watch()
+                except Exception as cause:
+                    causes.append(cause)
+                if causes:
+                    with contextlib.suppress(Exception):  # It is tried again on the next tick.
+                        kill()
+
+        thread = threading.Thread(target=patrol, daemon=True)
+        thread.start()
+        try:
+            yield
+        except Exception:
+            if not causes:
+                raise
+        finally:
+            done.set()
+            thread.join()
+        if causes:
+            raise causes[0] from None

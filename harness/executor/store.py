@@ -1,0 +1,169 @@
+"""The cache on disk: stage outcomes by key, and files by their hash."""
+
+from __future__ import annotations
+
+import contextlib
+import fcntl
+import json
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from harness.executor.owner import is_orphan, owner_mark
+from harness.files import digest, file_digest, remove_tree, replacing, tree_size, write_text
+
+# A stored file is given this time. Writing changes it, so a large file need not be hashed again.
+_SEALED = 315532800
+_ALWAYS_HASHED = 16 << 20
+_TAG = "CACHEDIR.TAG"
+_OURS = b"# The cache of cann-matrix.\n"
+_FOLDERS = ("stages", "blobs", "environments", "downloads", "notes")
+
+
+@dataclass(kw_only=True)
+class Outcome:
+    """How a stage ended. `status` is `passed`, or the status that it gives the cell."""
+
+    status: str = "passed"
+    reason: str = ""
+    source: str | None = None
+    data: dict[str, Any] = field(default_factory=dict)
+    files: dict[str, str] = field(default_factory=dict)
+    """File names and their hashes in the store."""
+    log: str | None = None
+    date: str = ""
+    seconds: float = 0
+    reusable: bool = True
+    retried: bool = False
+
+
+class Store:
+    def __init__(self, root: Path) -> None:
+        self.root = root.expanduser().resolve()
+
+    def blob(self, sha256: str) -> Path:
+        return self.root / "blobs" / sha256
+
+    def add(self, file: Path, *, move: bool = True) -> str:
+        sha256 = file_digest(file)
+        if not self.is_intact(sha256):
+            with replacing(self.blob(sha256)) as partial:
+                (shutil.move if move else shutil.copyfile)(file, partial)
+                partial.chmod(0o644)
+                os.utime(partial, (_SEALED, _SEALED))
+        return sha256
+
+    def is_intact(self, sha256: str) -> bool:
+        try:
+            found = self.blob(sha256).stat()
+            if found.st_mtime == _SEALED and found.st_size > _ALWAYS_HASHED:
+                return True
+            return file_digest(self.blob(sha256)) == sha256
+        except OSError:
+            return False
+
+    def get(self, key: str) -> Outcome | None:
+        """None for an entry that is missing or damaged, so that the stage runs again."""
+        try:
+            entry = json.loads(self._entry(key).read_bytes())
+            if digest(entry["outcome"]) != entry["digest"]:
+                return None
+            outcome = Outcome(**entry["outcome"])
+        except (OSError, ValueError, KeyError, TypeError):
+            return None
+        blobs = filter(None, (*outcome.files.values(), outcome.log))
+        if not all(map(self.is_intact, blobs)):
+            return None
+        with contextlib.suppress(OSError):
+            os.utime(self._entry(key))  # Eviction goes by this time.
+        return outcome
+
+    def put(self, key: str, outcome: Outcome) -> None:
+        record = asdict(outcome)
+        write_text(self._entry(key), json.dumps({"digest": digest(record), "outcome": record}))
+
+    def notes(self, name: str) -> dict[str, Any]:
+        """Hints from earlier runs, which no result depends on."""
+        try:
+            return dict(json.loads((self.root / "notes" / f"{name}.json").read_bytes()))
+        except (OSError, ValueError, TypeError):
+            return {}
+
+    def note(self, name: str, news: Mapping[str, Any]) -> None:
+        known = self.notes(name)
+        with contextlib.suppress(OSError):
+            if not news.items() <= known.items():
+                write_text(self.root / "notes" / f"{name}.json", json.dumps({**known, **news}))
+
+    def lock(self, key: str) -> FileLock:
+        (self.root / "locks").mkdir(parents=True, exist_ok=True)
+        return FileLock(self.root / "locks" / key)
+
+    @contextlib.contextmanager
+    def scratch(self) -> Iterator[Path]:
+        (self.root / "scratch").mkdir(parents=True, exist_ok=True)
+        folder = Path(tempfile.mkdtemp(prefix=f"{owner_mark()}-", dir=self.root / "scratch"))
+        try:
+            yield folder
+        finally:
+            remove_tree(folder)
+
+    @contextlib.contextmanager
+    def using(self) -> Iterator[None]:
+        """Nothing is removed from the cache while any run is in this block."""
+        with (self.root / _TAG).open("rb") as tag:
+            fcntl.flock(tag, fcntl.LOCK_SH)
+            yield
+
+    @contextlib.contextmanager
+    def alone(self) -> Iterator[bool]:
+        """Whether this is a cache that no run uses. If so, none starts until the block ends."""
+        with contextlib.ExitStack() as stack:
+            try:
+                tag = stack.enter_context((self.root / _TAG).open("r+b"))
+                fcntl.flock(tag, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                held = self.exists()
+            except OSError:
+                held = False
+            yield held
+
+    def sweep(self) -> int:
+        """Remove what dead runs left. Returns the bytes freed."""
+        return _remove([path for path in self.root.glob("scratch/*") if is_orphan(path.name)])
+
+    def empty(self) -> int:
+        """Remove our own folders only: the cache may have been put among other files."""
+        return _remove([self.root / name for name in _FOLDERS]) if self.exists() else 0
+
+    def size(self) -> int:
+        return sum(tree_size(self.root / name) for name in _FOLDERS) if self.exists() else 0
+
+    def claim(self) -> None:
+        """Mark the folder as a cache, unless that would put someone's files among ours."""
+        taken = [name for name in (*_FOLDERS, "locks") if (self.root / name).exists()]
+        if taken and not self.exists():
+            raise FileExistsError(0, f"it holds {taken[0]}/ but is not a cache of cann-matrix")
+        self.root.mkdir(parents=True, exist_ok=True)
+        if not self.exists():
+            with (self.root / _TAG).open("ab") as tag:  # Never replaced: runs hold locks on it.
+                tag.write(b"Signature: 8a477f597d28d172789f06886806bc55\n" + _OURS)
+
+    def exists(self) -> bool:
+        """Other programs tag their caches too."""
+        return (self.root / _TAG).is_file() and _OURS in (self.root / _TAG).read_bytes()
+
+    def _entry(self, key: str) -> Path:
+        return self.root / "stages" / f"{key}.json"
+
+
+def _remove(folders: list[Path]) -> int:
+    size = sum(map(tree_size, folders))
+    for folder in folders:
+        remove_tree(folder)
+    return size

@@ -1,1 +1,0 @@
-"""Results over time: what changed, what still stands, and results from many hosts."""

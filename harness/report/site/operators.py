@@ -1,0 +1,79 @@
+"""The operator explorer's data, and the changes between releases of a wheel."""
+
+from __future__ import annotations
+
+import itertools
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from harness.catalog.axes import sort_key
+from harness.matrix.probe_options import DTYPES
+from harness.report.pivot import is_ascend, is_stand_in
+from harness.results.record import CellResult, Inspection
+from harness.wheels.compare import compare_wheels
+
+OUTCOMES = ("native", "fallback", "wrong", "unsupported", "crash", "timeout")
+
+
+def explorer_data(cells: Sequence[CellResult], wheels: Mapping[str, Inspection]) -> dict[str, Any]:
+    """`measured[op]` has a letter for each measured cell and dtype: its outcome's first, or a dash.
+
+    `declared` has each wheel's operators without overload names, for the cells that were not run.
+    """
+    measured = [cell for cell in cells if cell.cases]
+    width = len(DTYPES)
+    place = {dtype: number for number, dtype in enumerate(DTYPES)}
+    table: dict[str, bytearray] = defaultdict(lambda: bytearray(b"-" * width * len(measured)))
+    for number, cell in enumerate(measured):
+        for case in cell.cases:
+            if case["dtype"] in place and case["outcome"] in OUTCOMES:
+                table[case["op"]][number * width + place[case["dtype"]]] = ord(case["outcome"][0])
+    read = [
+        (c, c.wheel.sha256) for c in cells if not c.cases and c.wheel and c.wheel.sha256 in wheels
+    ]
+    lists = {
+        sha: sorted(
+            {
+                op.partition(".")[0]
+                for op in wheels[sha].declared_ops + wheels[sha].declared_custom_ops
+            }
+        )
+        for _, sha in read
+    }
+    order = {sha: number for number, sha in enumerate(sha for sha, ops in lists.items() if ops)}
+
+    def row(cell: CellResult) -> dict[str, Any]:
+        return {
+            "id": cell.id,
+            "target": cell.target,
+            "ascend": is_ascend(cell) and not is_stand_in(cell),
+        }
+
+    return {
+        "dtypes": DTYPES,
+        "outcomes": OUTCOMES,
+        "cells": list(map(row, measured)),
+        "measured": {op: letters.decode() for op, letters in table.items()},
+        "declaring": [{**row(cell), "wheel": order[sha]} for cell, sha in read if sha in order],
+        "declared": [
+            {"name": f"{wheels[sha].name} {wheels[sha].version}", "ops": lists[sha]}
+            for sha in order
+        ],
+    }
+
+
+def release_changes(wheels: Mapping[str, Inspection]) -> list[dict[str, Any]]:
+    """From each release of a distribution to its next, newest first. One wheel stands for each."""
+    releases: dict[str, dict[str, Inspection]] = defaultdict(dict)
+    for wheel in sorted(
+        wheels.values(), key=lambda wheel: (wheel.arch == "x86_64", wheel.filename)
+    ):
+        releases[wheel.name][wheel.version] = wheel
+    return [
+        {"title": f"{name} {old} \u2192 {new}", **compare_wheels(found[old], found[new])}
+        for name, found in sorted(releases.items())
+        for new, old in itertools.pairwise(
+            sorted(found, key=lambda v: sort_key("plugin", v), reverse=True)
+        )
+    ]

@@ -1,0 +1,1 @@
+"""The record, the verdict, and results over time. Nothing here runs a stage."""

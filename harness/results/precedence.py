@@ -1,0 +1,41 @@
+"""Which of two results for a cell to believe."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from harness.files import digest
+from harness.results.record import CellResult
+from harness.results.status import Status
+
+
+def depth(cell: CellResult) -> int:
+    """How far the cell was tried: 0 for no verdict, then read, built, probed, probed on a card."""
+    if cell.status in (Status.ERROR, Status.NOT_RUN):
+        return 0
+    if cell.status in (Status.VERIFIED, Status.DEGRADED) or cell.probes:
+        return 4 if cell.device == "ascend" else 3
+    only_read = cell.status in (Status.INSPECTED, Status.UNSUPPORTED) or (
+        cell.wheel and not cell.image
+    )
+    return 1 if only_read else 2
+
+
+def supersedes(new: CellResult, old: CellResult) -> bool:
+    """A later result replaces an earlier one, unless this time the cell was not tried as far."""
+    if not depth(new) or (new.emulated and not old.emulated and depth(old) >= depth(new)):
+        return False
+    if old.device == "ascend" and new.device == "reference":
+        return False
+    return new.status in (Status.FAILED, Status.UNSUPPORTED) or depth(new) >= min(depth(old), 3)
+
+
+def strongest(cells: Iterable[CellResult]) -> CellResult:
+    """Among hosts' results for one cell, whatever their order: the deepest, then the newest."""
+    found = list(cells)
+
+    def strength(cell: CellResult) -> tuple[object, ...]:
+        tie_break = digest(cell.model_dump(mode="json")) if len(found) > 1 else ""
+        return depth(cell), not cell.emulated, cell.status == Status.ERROR, cell.date, tie_break
+
+    return max(found, key=strength)

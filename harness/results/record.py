@@ -1,0 +1,232 @@
+"""results.json: the one record behind every table, page and exit code."""
+
+from __future__ import annotations
+
+import gzip
+import json
+import zlib
+from collections import Counter
+from collections.abc import Sequence
+from operator import itemgetter
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+
+from harness import __version__
+from harness.errors import InputError
+from harness.results.status import Status
+
+FORMAT = 1
+
+
+_FileName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,199}$")]
+
+
+class _Record(BaseModel):
+    """Keys that this release does not know are kept as they are."""
+
+    model_config = ConfigDict(extra="allow", use_attribute_docstrings=True)
+
+
+class Host(_Record):
+    name: str
+    arch: str
+    engine: str
+
+
+class WheelRecord(_Record):
+    name: str
+    sha256: str
+    size: int
+    path: str
+
+
+class Inspection(_Record):
+    """What a wheel says of itself. Nothing here was run."""
+
+    filename: str
+    name: str
+    version: str
+    tags: list[str]
+    arch: str | None
+    """That of its native code."""
+    glibc: str | None
+    glibcxx: str | None
+    cxxabi: str | None
+    libraries: dict[str, list[str]]
+    """Its native files, each with the libraries that it needs."""
+    needs: list[str]
+    """The libraries that must come from outside the wheel."""
+    cann_libraries: list[str]
+    cann_symbols: list[str]
+    requires: list[str]
+    declared_ops: list[str]
+    declared_custom_ops: list[str]
+    api: dict[str, str]
+    problems: list[str]
+    warnings: list[str]
+
+
+class Cause(_Record):
+    cause: str
+    summary: str
+    confidence: str
+    """likely, possible or harmless."""
+    evidence: list[str]
+    lines: list[int]
+    fix: str
+
+
+class StageRecord(_Record):
+    name: str
+    key: str
+    status: str
+    reused: bool
+    """Taken from an earlier run, whose date and time it keeps."""
+    date: str
+    seconds: float
+    log: str | None
+    host: str | None = None
+    """In a fleet, where it ran, if that is not the cell's host."""
+
+
+class CellResult(_Record):
+    """Paths are relative to the folder of results.json."""
+
+    id: _FileName
+    target: _FileName
+    axes: dict[str, str]
+    status: Status
+    reason: str = ""
+    source: str | None = None
+    """The grounds for `unsupported`."""
+    engine: str = ""
+    emulated: bool = False
+    device: Literal["ascend", "reference", "none"] = "none"
+    date: str = ""
+    matrix: str = ""
+    host: Host | None = None
+    driver: str | None = None
+    chips: list[str] = Field(default_factory=list)
+    """As npu-smi named them inside the container."""
+    cann: str | None = None
+    """As the installation names itself."""
+    pairing: dict[str, str | None] | None = None
+    installers: dict[str, str] = Field(default_factory=dict)
+    link: dict[str, list[str]] | None = None
+    image: dict[str, str] | None = None
+    packages: dict[str, str] = Field(default_factory=dict)
+    source_tree: dict[str, str | None] | None = None
+    wheel: WheelRecord | None = None
+    cmake: dict[str, str] = Field(default_factory=dict)
+    make: list[str] = Field(default_factory=list)
+    env: dict[str, str] = Field(default_factory=dict)
+    command: str = ""
+    install: list[str] = Field(default_factory=list)
+    """Commands that give a user the same software."""
+    probe_key: str | None = None
+    """Changes with the probes' code and options."""
+    known_failure: str | None = None
+    """The reason given in the matrix file, if it declares this failure."""
+    unexpected_pass: bool = False
+    flaky: bool = False
+    """It passed on a retry. `attempts` has what went before."""
+    attempts: list[dict[str, str]] = Field(default_factory=list)
+    warnings: list[str] = Field(default_factory=list)
+    log: str | None = None
+    """The log that explains a failure; `excerpt` has its lines that matter."""
+    excerpt: list[str] = Field(default_factory=list)
+    causes: list[Cause] = Field(default_factory=list)
+    logs: dict[str, str] = Field(default_factory=dict)
+    artifacts: list[str] = Field(default_factory=list)
+    stages: list[StageRecord] = Field(default_factory=list)
+    probes: dict[str, dict[str, Any]] = Field(default_factory=dict)
+
+    @field_validator("probes")
+    @classmethod
+    def _check_probes(cls, probes: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+        """By hand, since a record may hold millions of cases."""
+        cases = probes.get("ops", {}).get("cases", [])
+        try:
+            whole = all(isinstance(record["status"], str) for record in probes.values())
+            whole &= all(
+                type(c["op"]) is type(c["dtype"]) is type(c["outcome"]) is str for c in cases
+            )
+        except (KeyError, TypeError):
+            whole = False
+        if not whole:
+            raise ValueError("a probe lacks its status, or a case its op, dtype or outcome")
+        return probes
+
+    @property
+    def cases(self) -> list[dict[str, Any]]:
+        cases: list[dict[str, Any]] = self.probes.get("ops", {}).get("cases", [])
+        return cases
+
+    @property
+    def counts(self) -> Counter[str]:
+        """Operator cases by outcome."""
+        return Counter(map(itemgetter("outcome"), self.cases))
+
+    @property
+    def coverage(self) -> tuple[int, int] | None:
+        """Native operator cases, and all of them."""
+        return (self.counts["native"], len(self.cases)) if self.cases else None
+
+    @property
+    def is_excused(self) -> bool:
+        return bool(self.known_failure) and self.status in (Status.FAILED, Status.DEGRADED)
+
+
+class Results(_Record):
+    format: int = FORMAT
+    generator: str = f"cann-matrix {__version__}"
+    cells: list[CellResult]
+    wheels: dict[str, Inspection] = Field(default_factory=dict)
+    """By hash, since many cells share each."""
+
+    def keep(self, cells: list[CellResult]) -> None:
+        """Hold these cells, and their wheels only."""
+        self.cells = cells
+        used = {cell.wheel.sha256 for cell in cells if cell.wheel}
+        self.wheels = {sha: wheel for sha, wheel in sorted(self.wheels.items()) if sha in used}
+
+
+def read_results(path: Path) -> Results:
+    """A damaged file is refused by name, and never taken for an empty one."""
+    remedy = "move it aside, or get a whole copy"
+    try:
+        data = json.loads(
+            gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
+        )
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise InputError(f"{path}: the archive is damaged; {remedy}") from None
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(
+            f"{path}:{getattr(error, 'lineno', 1)}: not valid JSON; {remedy}"
+        ) from None
+    found = data.get("format") if isinstance(data, dict) else None
+    if isinstance(found, int) and found > FORMAT:
+        raise InputError(
+            f"{path}: format {found} is newer than this release reads; upgrade cann-matrix"
+        )
+    if found != FORMAT:
+        raise InputError(f"{path}: not a results file of cann-matrix; {remedy}")
+    try:
+        return Results.model_validate(data)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"]))
+        raise InputError(f"{path}: damaged at {place}: {first['msg']}; {remedy}") from None
+
+
+def exit_code(cells: Sequence[CellResult]) -> int:
+    statuses = {cell.status for cell in cells}
+    if Status.ERROR in statuses:
+        return 4
+    if any(c.status in (Status.FAILED, Status.DEGRADED) and not c.is_excused for c in cells):
+        return 1
+    return 0 if statuses - {Status.NOT_RUN, Status.UNSUPPORTED} else 3

@@ -1,0 +1,41 @@
+"""How long each cell is expected to take, so that the longest can start first."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from harness.executor.store import Store
+from harness.plan.plan import Job
+from harness.results.record import CellResult
+
+_NOTES = "seconds"
+_KINDS = ("download", "image", "build", "probes")
+
+
+class Forecast:
+    """From the cell's last times. A cell that has none is judged by its deadlines."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._known = store.notes(_NOTES)
+
+    def remaining(self, job: Job) -> dict[str, float]:
+        """By kind of stage: the seconds from its start to the cell's end."""
+        seconds = {kind: getattr(job.definition.timeout, kind) / 60 for kind in _KINDS}
+        seconds["build"] *= bool(job.build.source)
+        for kind in ("build", "probes"):
+            if isinstance(last := self._known.get(f"{job.id} {kind}"), (int, float)):
+                seconds[kind] = last
+        return {kind: sum(seconds[k] for k in _KINDS[n:]) for n, kind in enumerate(_KINDS)}
+
+    def longest_first(self, jobs: Sequence[Job]) -> list[Job]:
+        return sorted(jobs, key=lambda job: -self.remaining(job)[_KINDS[0]])
+
+    def learn(self, cells: Sequence[CellResult]) -> None:
+        times = {
+            f"{cell.id} {stage.name}": stage.seconds
+            for cell in cells
+            for stage in cell.stages
+            if stage.name in _KINDS and stage.status == "passed"
+        }
+        self._store.note(_NOTES, times)
