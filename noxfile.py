@@ -6,6 +6,7 @@ from pathlib import Path
 import nox
 
 ROOT = Path(__file__).parent
+RULES = ("tests/rules", "--cov=harness", "--cov-report=term:skip-covered")
 nox.options.default_venv_backend = "none"
 nox.options.sessions = ["lint", "tests"]
 
@@ -40,10 +41,11 @@ def render(session: nox.Session) -> None:
 
 @nox.session
 def lint(session: nox.Session) -> None:
-    """Check style and types, and that images/ is current."""
+    """Check style, types and layers, and that images/ is current."""
     run(session, "ruff", "check")
     run(session, "ruff", "format", "--check")
     run(session, "mypy")
+    run(session, "lint-imports", "--no-cache")
     run(session, "cann-matrix", "render", "--check")
 
 
@@ -51,7 +53,17 @@ def lint(session: nox.Session) -> None:
 def tests(session: nox.Session) -> None:
     """Run the tests, those with real containers included."""
     session.run(str(ROOT / "scripts/test-tools"), log=False)
-    run(session, "pytest", *session.posargs)
+    if session.posargs:
+        run(session, "pytest", *session.posargs)
+    else:
+        run(session, "pytest", *RULES)
+        run(session, "pytest", "--ignore=tests/rules")
+
+
+@nox.session
+def rules(session: nox.Session) -> None:
+    """Test the verdict, retry, cache and history rules with no Docker, and report their coverage."""
+    run(session, "pytest", *RULES, *session.posargs)
 
 
 @nox.session

@@ -10,6 +10,7 @@ from harness.executor.step import StageContext
 from harness.plan.plan import make_plan
 from harness.redaction import Redactor
 
+pytest.register_assert_rewrite("contract")
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=150, database=None
 )

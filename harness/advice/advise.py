@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import json
 import shlex
-import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from packaging.version import Version
 
@@ -15,14 +12,10 @@ from harness.ascend.host import DRIVER_RECORD
 from harness.catalog.catalog import Catalog
 from harness.catalog.versions import parse_cann
 from harness.plan.commands import install_commands
-from harness.plan.plan import Job, make_plan
-from harness.report.pivot import is_stand_in
+from harness.plan.plan import Job, plan_blocks
 from harness.results.record import CellResult
 from harness.results.status import Status
 
-TARGETS = {"torch": ("torch-npu",), "paddle": ("paddle-npu", "paddle-legacy")}
-# Older plugins are offered only to someone who names their CANN.
-_OLDEST = {"torch-npu": Version("2.1")}
 _MOUNTS = (
     "/usr/local/dcmi",
     "/usr/local/bin/npu-smi",
@@ -32,11 +25,6 @@ _MOUNTS = (
 )
 _MEASURED = (Status.VERIFIED, Status.DEGRADED, Status.BUILT)
 _PAIRINGS = ("recommended", "compatible", "unknown", "not-recommended")
-_CHECKS = {
-    "torch": "import torch, torch_npu; x = torch.ones(2, 2).npu(); print(x @ x)",
-    # run_check() alone also passes with no plugin.
-    "paddle": "import paddle; paddle.set_device('npu'); paddle.utils.run_check()",
-}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,15 +65,13 @@ class Advice:
     """With another framework, when the one asked for has nothing."""
 
 
-def advise(
-    question: Question, catalog: Catalog, catalog_file: Path | None, results: Sequence[CellResult]
-) -> Advice:
+def advise(question: Question, catalog: Catalog, results: Sequence[CellResult]) -> Advice:
     known = [
         cell
         for cell in results
         if (cell.axes.get("chip"), cell.axes.get("arch")) == (question.chip, question.arch)
         and "cann" in cell.axes
-        and not is_stand_in(cell)
+        and not cell.is_stand_in
         and not cell.emulated
         and cell.status not in (Status.ERROR, Status.NOT_RUN)
         and (not question.cann or parse_cann(cell.axes["cann"]) == parse_cann(question.cann))
@@ -93,7 +79,7 @@ def advise(
     ]
     advice = Advice(question=question)
     ranked: list[tuple[tuple[object, ...], Option]] = []
-    for job in _plan(list(_candidates(question, catalog, known)), catalog_file):
+    for job in plan_blocks(list(_candidates(question, catalog, known)), catalog).jobs:
         asked = question.framework in (None, job.build.framework)
         same = (
             c
@@ -148,7 +134,7 @@ def _failure(cell: CellResult | None) -> dict[str, str]:
 def _candidates(
     question: Question, catalog: Catalog, known: list[CellResult]
 ) -> Iterator[dict[str, str]]:
-    targets = [target for group in TARGETS.values() for target in group]
+    targets = {name: t for f in catalog.data.frameworks.values() for name, t in f.targets.items()}
     base = {
         "chip": question.chip,
         "arch": question.arch,
@@ -187,22 +173,8 @@ def _candidates(
                 or catalog.statement(pair.for_, {"chip": question.chip})
             ):
                 yield axes
-        elif pair.for_ not in _OLDEST or Version(pair.plugin) >= _OLDEST[pair.for_]:
+        elif Version(pair.plugin or "0") >= Version(targets[pair.for_].oldest or "0"):
             yield axes
-
-
-def _plan(blocks: list[dict[str, str]], catalog_file: Path | None) -> list[Job]:
-    """The same plan as a matrix with these cells would get."""
-    if not blocks:
-        return []
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "advice.yaml")
-        settings = {"catalog": str(catalog_file)} if catalog_file else {}
-        path.write_text(
-            json.dumps({"matrix": blocks, "settings": settings}, ensure_ascii=False),
-            encoding="utf-8",
-        )
-        return make_plan(path).jobs
 
 
 def _option(job: Job, cell: CellResult | None, question: Question, catalog: Catalog) -> Option:
@@ -226,7 +198,7 @@ def _option(job: Job, cell: CellResult | None, question: Question, catalog: Cata
         *(f"-v {m}:{m}:ro" for m in mounts),
         shlex.join([build.image, "bash"]),
     ]
-    commands = install_commands(build, "./paddlepaddle_npu.whl" if build.source else None)
+    commands = install_commands(job.recipe, "./paddlepaddle_npu.whl" if build.source else None)
     if build.source:
         evidence.append(
             "there is no published wheel: "
@@ -243,5 +215,5 @@ def _option(job: Job, cell: CellResult | None, question: Question, catalog: Cata
         installers=[installer.url or installer.file for installer in build.cann.installers],
         docker_run=" ".join(docker_run),
         commands=commands,
-        check=f'python3 -c "{_CHECKS[build.framework]}"',
+        check=f'python3 -c "{job.recipe.framework.check}"',
     )

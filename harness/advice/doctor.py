@@ -26,10 +26,6 @@ from harness.catalog.versions import parse_cann
 from harness.engines.docker.daemon import Daemon, NoDaemonError
 from harness.files import format_size
 
-_PLUGINS = {
-    "torch-npu": ("torch-npu", "torch"),
-    "paddle-custom-npu": ("paddle-npu", "paddlepaddle"),
-}
 _LISTING = (
     "import glob, json, os, sys; print(json.dumps([os.path.basename(p) for d in sys.path "
     "for p in sorted(glob.glob(os.path.join(glob.escape(d), '*.dist-info')))]))"
@@ -214,13 +210,19 @@ def check_installation(
     else:
         yield Finding("CANN", "ok", cann)
     families = {catalog.reported_family(chip.name) for chip in report.chips} if report else set()
-    yield from check_packages(
-        installed_packages(python), cann, sorted(filter(None, families)), catalog
-    )
+    packages = installed_packages(python)
+    if packages is None:
+        message = f"{python} could not be run as Python, so no package was checked"
+        yield Finding("packages", "problem", message, "Name a Python interpreter with --python.")
+    else:
+        yield from check_packages(packages, cann, sorted(filter(None, families)), catalog)
 
 
-def installed_packages(python: str) -> dict[str, str]:
-    """Without importing any: with a plugin present, a bare import can exit the process."""
+def installed_packages(python: str) -> dict[str, str] | None:
+    """List that Python's packages, or return None if it cannot be run.
+
+    None is imported: with a plugin present, a bare import can exit the process.
+    """
     try:
         listing = subprocess.run(
             [python, "-c", _LISTING], capture_output=True, check=True, timeout=60
@@ -228,8 +230,8 @@ def installed_packages(python: str) -> dict[str, str]:
         names = [
             name.removesuffix(".dist-info").partition("-") for name in json.loads(listing.stdout)
         ]
-    except (OSError, subprocess.SubprocessError, ValueError):
-        return {}
+    except (OSError, subprocess.SubprocessError, ValueError, TypeError, AttributeError):
+        return None
     return {
         canonicalize_name(name): version
         for name, _, version in reversed(names)
@@ -249,7 +251,14 @@ def check_packages(
     have: dict[str, str], cann: str | None, families: list[str], catalog: Catalog
 ) -> Iterator[Finding]:
     cann = catalog.names.cann(cann) if cann and _parses(parse_cann, cann) else None
-    for plugin, (product, framework) in _PLUGINS.items():
+    plugins = {
+        str(target.package): (product, known)
+        for known in catalog.data.frameworks.values()
+        for product, target in known.targets.items()
+        if target.package
+    }
+    for plugin, (product, known) in plugins.items():
+        framework = str(known.package)
         if plugin not in have:
             if framework in have and families:
                 yield Finding(
@@ -262,9 +271,7 @@ def check_packages(
         axes = {"plugin": Version(have[plugin]).public, "cann": cann or "0"}
         wanted, found = catalog.framework_version(product, axes), have.get(framework)
         pair = f"{plugin} {have[plugin]}"
-        remedy = f"pip install {framework}=={wanted}" + " from PyTorch's CPU index" * (
-            framework == "torch"
-        )
+        remedy = f"pip install {framework}=={wanted} {known.install_note}".strip()
         if not found or Version(found).base_version != Version(wanted).base_version:
             nightly = wanted == "0.0.0"
             yield Finding(
@@ -298,7 +305,7 @@ def check_packages(
                 pairing.note,
                 "" if level == "ok" else f"See `cann-matrix advise --cann {cann}`.",
             )
-    if cann and set(_PLUGINS) & set(have):
+    if cann and set(plugins) & set(have):
         yield from _check_cann_requirements(have, cann, catalog)
 
 

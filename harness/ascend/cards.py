@@ -16,7 +16,7 @@ from harness.ascend.smi import Chip, Report
 from harness.catalog.catalog import Catalog
 from harness.errors import InfrastructureError, Interrupted
 from harness.matrix.model import CardSettings
-from harness.results.status import Status, Stop
+from harness.stops import HostFaultError, Stop, StopCause
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,25 +59,25 @@ class Cards:
             chips = self._report.chips
         return [chip for chip in chips if self.catalog.reported_family(chip.name) == family]
 
-    def lack(self, family: str | None) -> str | None:
+    def lack(self, family: str | None) -> Stop | None:
         """Why a cell of this chip cannot get one here; None when it may."""
         if family and self._of(family):
             return None
         if not family:
-            return "the cell names no chip"
+            return Stop(StopCause.UNAVAILABLE, "the cell names no chip")
         if not self._reachable:
-            return "the cards of a remote Docker host cannot be leased"
+            return Stop(StopCause.UNAVAILABLE, "the cards of a remote Docker host cannot be leased")
         if self._report.error:
-            return f"npu-smi fails on this host ({self._report.error})"
-        others = sorted(
-            {self.catalog.reported_family(c.name) or c.name for c in self._report.chips}
-        )
-        return (
-            f"this host has only {', '.join(others)}" if others else "this host has no Ascend card"
-        )
+            return Stop(StopCause.HOST_FAULT, f"npu-smi fails on this host ({self._report.error})")
+        others = {self.catalog.reported_family(c.name) or c.name for c in self._report.chips}
+        has = f"only {', '.join(sorted(others))}" if others else "no Ascend card"
+        return Stop(StopCause.UNAVAILABLE, f"this host has {has}")
 
-    def count(self, family: str) -> int:
-        return len(self._of(family))
+    def lease_size(self, family: str, most: int) -> int:
+        """How many chips a lease of up to `most` gets when all of them are free."""
+        fewest = int(self.catalog.data.chips[family].together)
+        most = min(most, len(self._of(family)))
+        return max(most - most % fewest, fewest)
 
     def driver(self) -> str | None:
         return self.host.driver_version() or self._report.driver
@@ -86,9 +86,9 @@ class Cards:
     def lease(
         self, family: str, most: int, cancel: threading.Event, waiting: Callable[[], None]
     ) -> Iterator[Lease]:
-        """Up to `most` chips. Waits for other leases; raises Stop if strangers hold all the rest."""
+        """Up to `most` chips. Waits for other leases; raises if other processes use all the rest."""
         fewest = int(self.catalog.data.chips[family].together)
-        most = max(most - most % fewest, fewest)
+        most = self.lease_size(family, most)
         while True:
             with contextlib.ExitStack() as locks:
                 # One run chooses at a time, so that two cannot each hold half of what both need.
@@ -101,8 +101,7 @@ class Cards:
                     yield self._attach(family, taken[: len(taken) - len(taken) % fewest])
                     return
             if not leased:
-                raise Stop(
-                    Status.BUILT,
+                raise HostFaultError(
                     f"no {family} is free ({'; '.join(skipped) or f'it takes {fewest}'}); "
                     "run again when one is",
                 )

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 import re
 import shutil
+import stat
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -82,6 +84,17 @@ class AscendHost:
         return self._recorded(
             [f for home in homes for f in home.glob("*-linux/ascend_toolkit_install.info")]
         )
+
+    def digest(self) -> str:
+        """Changes whenever a package is added to the installed CANN, removed from it or replaced."""
+        total = hashlib.sha256()
+        for place, folders, names in os.walk(self.root / "usr/local/Ascend"):
+            folders[:] = sorted(name for name in folders if name != "__pycache__")
+            for path in (os.path.join(place, name) for name in sorted(names + folders)):
+                found = os.lstat(path)
+                if not stat.S_ISDIR(found.st_mode):
+                    total.update(os.fsencode(f"{path} {found.st_size} {found.st_mtime_ns}\n"))
+        return total.hexdigest()
 
     def node(self, chip: Chip) -> Path:
         return self.root / f"dev/davinci{chip.device}"

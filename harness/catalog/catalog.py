@@ -11,12 +11,13 @@ from typing import TypeVar
 from packaging.version import InvalidVersion, Version
 
 from harness.catalog.axes import compile_test, compile_when
-from harness.catalog.model import CatalogFile, CatalogRule, Pair, Release, Statement
+from harness.catalog.model import CatalogFile, CatalogRule, Framework, Pair, Release, Statement
 from harness.catalog.names import Names, bare_chip
 from harness.catalog.versions import parse_cann
 from harness.config.conditions import PLACEHOLDER, Axes, Test, matches
 
 R = TypeVar("R", bound=CatalogRule)
+_UNKNOWN_FRAMEWORK = Framework.model_construct()
 _PACKAGES = ("toolkit", "kernels", "nnal")  # The order in which they must be installed.
 
 
@@ -63,6 +64,10 @@ class Catalog:
     def __reduce__(self) -> tuple[type[Catalog], tuple[CatalogFile]]:
         """A fleet's worker gets the data alone: what is derived from it holds functions and ids."""
         return Catalog, (self.data,)
+
+    def framework(self, name: str) -> Framework:
+        """One that the catalog lacks has no packages and no adapter."""
+        return self.data.frameworks.get(name) or _UNKNOWN_FRAMEWORK
 
     def release(self, cann: str) -> Release | None:
         return self._releases.get(parse_cann(cann))

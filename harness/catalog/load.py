@@ -2,15 +2,31 @@
 
 from __future__ import annotations
 
+import functools
 from pathlib import Path
+from typing import Any
 
 from harness.catalog.axes import compile_test
 from harness.catalog.catalog import Catalog
-from harness.catalog.model import REQUIRED, CatalogFile
+from harness.catalog.model import REQUIRED, CatalogFile, Framework
 from harness.catalog.names import FOLDER
 from harness.config.document import load_document
 from harness.config.fields import as_list, overlay
 from harness.config.problems import Problems
+
+_TABLES = ("chips", "frameworks")  # A later entry here changes only the keys that it gives.
+
+
+@functools.cache
+def built_in_frameworks() -> dict[str, Framework]:
+    """For code that has no matrix file, and so no catalog of the user's."""
+    path = FOLDER / "frameworks.yaml"
+    problems = Problems(path)
+    frameworks = CatalogFile.model_validate(
+        load_document(path, problems), context=problems
+    ).frameworks
+    problems.raise_errors()
+    return {str(name): framework for name, framework in frameworks.items()}
 
 
 def load_catalog(own: Path | None = None, problems: Problems | None = None) -> Catalog:
@@ -23,14 +39,19 @@ def load_catalog(own: Path | None = None, problems: Problems | None = None) -> C
             _check_required(later, written, problems)
         lists = {k: v + getattr(data, k) for k, v in later if isinstance(v, list)}
         lists["pip"] = data.pip + later.pip
-        chips = {
-            f: overlay(data.chips[f], c) if f in data.chips else c for f, c in later.chips.items()
-        }
-        data = overlay(data, later).model_copy(update={**lists, "chips": data.chips | chips})
+        tables = {kind: _overlaid(getattr(data, kind), getattr(later, kind)) for kind in _TABLES}
+        data = overlay(data, later).model_copy(update=lists | tables)
     catalog = Catalog(data)
     if own:
         _check_conditions(catalog, problems)
     return catalog
+
+
+def _overlaid(earlier: dict[str, Any], later: dict[str, Any]) -> dict[str, Any]:
+    return earlier | {
+        name: overlay(earlier[name], entry) if name in earlier else entry
+        for name, entry in later.items()
+    }
 
 
 def _check_required(file: CatalogFile, written: object, problems: Problems) -> None:

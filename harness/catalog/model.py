@@ -18,9 +18,11 @@ from harness.config.fields import (
     Section,
     line,
     matching,
+    one_of,
     scalar,
     shown,
 )
+from harness.files import PACKAGE
 
 
 def _pattern(value: Any) -> str:
@@ -43,6 +45,11 @@ FileName = Annotated[
 Token = Annotated[
     str, matching(r"[a-z0-9][a-z0-9_.]*", "a name; use lower-case letters and digits")
 ]
+Module = Annotated[str, matching(r"[a-z][a-z0-9_]{0,39}", "a module's name in lower case")]
+Project = Annotated[str, matching(r"[A-Za-z0-9]([\w.-]*[A-Za-z0-9])?", "the name of a package")]
+ADAPTERS = sorted(
+    path.name.removesuffix("_adapter.py") for path in PACKAGE.glob("probes/adapters/*_adapter.py")
+)
 
 
 class Fact(Section):
@@ -107,7 +114,42 @@ class Statement(CatalogRule):
     reason: Line = ""
 
 
+class FrameworkTarget(Section):
+    package: Line = ""
+    """The plugin's name on the package index, if it is published."""
+    oldest: Version = ""
+    """Older releases are advised only to someone who names their CANN."""
+
+
+class Framework(Fact):
+    aliases: Many[Token] = Field(default_factory=list)
+    package: Project = ""
+    """Installed at the version of the framework's axis, unless it is the cell's own wheel."""
+    companions: Many[Project] = Field(default_factory=list)
+    """Packages that it imports without declaring them."""
+    probe_packages: Many[Project] = Field(default_factory=list)
+    """Packages that only the probes need."""
+    adapter: Annotated[str, one_of(*ADAPTERS)] = ""
+    """The NAME of probes/adapters/NAME_adapter.py."""
+    library_folders: Many[Line] = Field(default_factory=list)
+    """Where its libraries are, under site-packages."""
+    preloaded: Many[Line] = Field(default_factory=list)
+    """The libraries that are already in the process when it loads a plugin."""
+    loaded_at_import: Many[Pattern] = Field(default_factory=list)
+    """A wheel's libraries that the import loads, beside Python extensions."""
+    operator_lists: Many[Line] = Field(default_factory=list)
+    """The files in which a plugin's wheel lists its operators."""
+    kernel_symbol: Pattern = ""
+    """The symbol that registers a kernel, with the kernel's name as its first group."""
+    check: Line = ""
+    """A line of Python that shows that the device works."""
+    install_note: Line = ""
+    targets: dict[Line, FrameworkTarget] = Field(default_factory=dict)
+    """The built-in targets that `advise` and `doctor` know."""
+
+
 class CatalogFile(Section):
+    frameworks: dict[Module, Framework] = Field(default_factory=dict)
     chips: dict[Token, ChipFamily] = Field(default_factory=dict)
     releases: Many[Release] = Field(default_factory=list)
     pairs: Many[Pair] = Field(default_factory=list)
@@ -131,5 +173,6 @@ REQUIRED = {
     "installers": ("package", "file"),
     "unsupported": ("reason",),
     "chips": (),
+    "frameworks": (),
     "pip": (),
 }

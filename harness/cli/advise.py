@@ -12,10 +12,11 @@ from pathlib import Path
 
 import requests
 
-from harness.advice.advise import TARGETS, Advice, Option, Question, advise
+from harness.advice.advise import Advice, Option, Question, advise
 from harness.ascend.host import AscendHost, unusable
 from harness.catalog.axes import canonical
 from harness.catalog.catalog import Catalog
+from harness.catalog.load import built_in_frameworks
 from harness.cli.options import add_shared, out_folder, print_json, users_catalog
 from harness.errors import InfrastructureError, InputError
 from harness.network.settings import describe_failure, read_host_network
@@ -25,11 +26,11 @@ from harness.results.record import CellResult, read_results
 from harness.text import printable
 
 _SHOWN = 2
-_ALIASES = {"pytorch": "torch", "paddlepaddle": "paddle"}
 
 
 def _framework(text: str) -> str:
-    return _ALIASES.get(text.lower(), text.lower())
+    aliases = {alias: name for name, f in built_in_frameworks().items() for alias in f.aliases}
+    return aliases.get(text.lower(), text.lower())
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -39,7 +40,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--cann", help="when absent: the installed one if the chip is detected, else any"
     )
     parser.add_argument("--python")
-    parser.add_argument("--framework", type=_framework, choices=TARGETS)
+    advised = [name for name, framework in built_in_frameworks().items() if framework.targets]
+    parser.add_argument("--framework", type=_framework, choices=advised)
     parser.add_argument(
         "--results",
         action="append",
@@ -54,13 +56,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> int:
-    catalog, catalog_file = users_catalog(args)
+    catalog = users_catalog(args)
     own = out_folder(args) / "results.json"
-    places = args.results or [str(own)] * own.exists()
+    places = args.results or ([str(own)] if own.exists() else [])
     advice = advise(
         _question(args, catalog),
         catalog,
-        catalog_file,
         [c for place in places for c in _results(place)],
     )
     if args.json:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 
 from harness.advice.diagnose import Diagnosis, context_facts
+from harness.catalog.load import built_in_frameworks
 from harness.catalog.names import built_in_names
 from harness.cli.options import add_shared, open_input, print_json
 from harness.errors import InputError
@@ -16,7 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "log", nargs="?", default="-", metavar="FILE", help="the log; stdin, when absent"
     )
     parser.add_argument("--chip", help="the chip that it ran on, if known")
-    parser.add_argument("--framework", type=str.lower, choices=("paddle", "torch"))
+    parser.add_argument("--framework", type=str.lower, choices=list(built_in_frameworks()))
     add_shared(parser, "json")
 
 

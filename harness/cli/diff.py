@@ -32,7 +32,8 @@ def execute(args: argparse.Namespace) -> int:
     paths = [Path(name) for name in (args.old, args.new)]
     if any(path.is_dir() or path.suffix in (".json", ".gz") for path in paths):
         old, new = (read_results(p / "results.json" if p.is_dir() else p).cells for p in paths)
-        found = compare_results(old, new)
+        current = {cell.id for cell in new}
+        found = compare_results(old, new, [cell for cell in old if cell.id not in current])
         print(found.model_dump_json(indent=1) if args.json else changes_text(found))
         return 1 if found.regressions else 0
     changes = compare_wheels(*(_wheel(name, out_folder(args)) for name in (args.old, args.new)))

@@ -40,7 +40,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> int:
-    catalog, _ = users_catalog(args)
+    catalog = users_catalog(args)
     findings: list[Finding] = []
     report: Report | None
     if args.npu_smi:

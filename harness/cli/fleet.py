@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+import functools
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,6 +12,7 @@ from harness.errors import InputError
 
 if TYPE_CHECKING:
     from harness.fleet.access import Access, Tls
+    from harness.workflows.run import OpenBackend
 
 
 def add_tls(group: argparse._ArgumentGroup) -> None:
@@ -59,3 +62,14 @@ def read_access(args: argparse.Namespace) -> Access | None:
     access = parse_address(args.scheduler, read_tls(args), args.insecure)
     load_dask(args.verbose)
     return access
+
+
+def choose_backend(args: argparse.Namespace, pip: Mapping[str, str] | None = None) -> OpenBackend:
+    """The fleet of --scheduler, or else this host. `pip` are its settings, if they were read."""
+    if access := read_access(args):
+        from harness.fleet.dispatch import on_fleet
+
+        return functools.partial(on_fleet, access)
+    from harness.workflows.run import on_this_host
+
+    return functools.partial(on_this_host, pip=pip)

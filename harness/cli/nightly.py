@@ -6,13 +6,17 @@ import argparse
 import sys
 from pathlib import Path
 
-from harness import files
-from harness.cli import merge, report, run
-from harness.cli.fleet import add_scheduler
-from harness.cli.options import add_shared, load_selection, out_folder
-from harness.errors import InfrastructureError
-from harness.plan.shards import make_shards
-from harness.results.record import exit_code, read_results
+from harness.cli.fleet import add_scheduler, choose_backend
+from harness.cli.options import (
+    add_shared,
+    load_selection,
+    open_history,
+    print_json,
+    run_options,
+    wrote,
+)
+from harness.report.terminal import changes_text, support_table
+from harness.workflows.nightly import run_nightly
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -25,22 +29,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> int:
-    def changed(**options: object) -> argparse.Namespace:
-        return argparse.Namespace(**{**vars(args), **options})
-
-    out = out_folder(args)
-    work = out / "cells" / ".shards"
-    files.remove_tree(work)
-    for shard in make_shards(*load_selection(args)):
-        try:
-            run.execute(changed(shard=shard.name, out=work / shard.name, history=None), quiet=True)
-        except InfrastructureError as error:
-            print(f"cann-matrix: shard {shard.name} was lost: {error}", file=sys.stderr)
-    merge.execute(
-        changed(files=sorted(work.glob("*/results.json")), expect=True, json=False), quiet=args.json
-    )
-    files.remove_tree(work)
-    gate = report.execute(changed(site=args.site or out / "site", summary=None, gate=True))
-    # A night that learnt nothing must not look green.
-    tonight = read_results(out / "results.json").cells
-    return gate or {1: 0}.get(code := exit_code(tonight), code)
+    plan, jobs = load_selection(args)
+    options = run_options(args)
+    site = args.site or options.out / "site"
+    night = run_nightly(plan, jobs, options, open_history(args), site, choose_backend(args))
+    print(f"{wrote(options.out)}\nWrote {site / 'index.html'}", file=sys.stderr)
+    if args.json:
+        print_json(night.changes.model_dump())
+    else:
+        print(f"{support_table(night.results.cells)}\n\n{changes_text(night.changes)}")
+    for reason in dict.fromkeys(cell.reason for cell in night.results.cells if cell.host_fault):
+        print(f"cann-matrix: this host could not serve every cell: {reason}", file=sys.stderr)
+    return night.exit_code

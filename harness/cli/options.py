@@ -114,6 +114,10 @@ def out_folder(args: argparse.Namespace) -> Path:
     return args.out or Path("reports")
 
 
+def wrote(out: Path) -> str:
+    return f"Wrote {out / 'results.json'} and {out / 'support.md'}"
+
+
 def open_history(args: argparse.Namespace) -> History:
     from harness.results.history import History
 
@@ -133,7 +137,7 @@ def last_results(args: argparse.Namespace) -> Results:
     return results
 
 
-def users_catalog(args: argparse.Namespace) -> tuple[Catalog, Path | None]:
+def users_catalog(args: argparse.Namespace) -> Catalog:
     """The catalog, with the user's own file if the matrix is here and names one."""
     from harness.catalog.load import load_catalog
     from harness.config.document import load_document, locate
@@ -146,7 +150,7 @@ def users_catalog(args: argparse.Namespace) -> tuple[Catalog, Path | None]:
     own = locate(name, name) if name and isinstance(name, str) else None
     catalog = load_catalog(own, problems)
     problems.raise_errors()
-    return catalog, own
+    return catalog
 
 
 def open_input(name: str) -> IO[bytes]:
@@ -186,6 +190,7 @@ def run_options(args: argparse.Namespace) -> Options:
         without_cards=args.without_cards,
         accept_licence=args.accept_licence,
         retries=args.retries,
+        verbose=args.verbose,
     )
 
 

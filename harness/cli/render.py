@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import contextlib
+from collections import defaultdict
 from pathlib import Path
 
 from harness.cli.options import add_shared, load_selection, print_json
@@ -14,10 +15,16 @@ from harness.text import plural
 
 # Lists what was written, so that only our own files are ever replaced or removed.
 _MANIFEST = ".rendered"
+_SCRIPTS = "scripts"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--check", action="store_true", help="write nothing; exit 1 if out of date")
+    parser.add_argument(
+        "--share-scripts",
+        action="store_true",
+        help="also keep one copy of each script in scripts/, so that git can ignore the others",
+    )
     parser.epilog = "Files go to images/ beside the matrix file, or to --out DIR."
     add_shared(parser, "file", "select", "json")
 
@@ -35,7 +42,13 @@ def execute(args: argparse.Namespace) -> int:
     manifest = folder / _MANIFEST
     listed = manifest.read_text(errors="replace").splitlines() if manifest.is_file() else []
     ours = {n for n in listed if (folder / n).resolve().parent.parent == folder.resolve()}
+    sharing = args.share_scripts or any(name.startswith(f"{_SCRIPTS}/") for name in ours)
+    copies = {name for name in wanted if sharing and name.endswith(".sh")}
+    if not args.select:
+        wanted |= _one_of_each({name: wanted[name] for name in copies})
     changed = [name for name, text in wanted.items() if _read(folder / name) != text]
+    if args.check:  # A clone has the shared scripts only, until `render` is run in it.
+        changed = [name for name in changed if name not in copies or (folder / name).exists()]
     stale = [] if args.select else sorted(n for n in ours - set(wanted) if (folder / n).is_file())
     if not args.check:
         for name in changed:
@@ -66,6 +79,18 @@ def execute(args: argparse.Namespace) -> int:
         )
         print(f"{plural(len(builds), 'build')} in {folder}: {work}")
     return 1 if args.check and (changed or stale) else 0
+
+
+def _one_of_each(scripts: dict[str, str]) -> dict[str, str]:
+    """Each distinct script, by its path in scripts/. Those that share a name are numbered."""
+    variants: dict[str, dict[str, None]] = defaultdict(dict)
+    for path, text in sorted(scripts.items()):
+        variants[Path(path).stem][text] = None
+    return {
+        f"{_SCRIPTS}/{stem}{f'-{number}' if len(texts) > 1 else ''}.sh": text
+        for stem, texts in variants.items()
+        for number, text in enumerate(texts, 1)
+    }
 
 
 def _read(path: Path) -> str | None:

@@ -10,7 +10,6 @@ from harness.cli.options import add_shared, last_results, open_history, out_fold
 from harness.report.markdown import changes_markdown, support_markdown
 from harness.report.site.build import make_view, write_site
 from harness.report.terminal import changes_text, support_table
-from harness.results.diff import Changes
 
 _SUMMARY_LIMIT = 1_000_000  # GitHub drops a step summary of over 1 MiB.
 
@@ -20,15 +19,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--summary", type=Path, metavar="FILE", help="append the changes and the table, as Markdown"
     )
-    parser.add_argument(
-        "--gate", action="store_true", help="exit 1 if the last run had a regression"
-    )
+    parser.add_argument("--gate", action="store_true", help="exit 1 if a regression is open")
     add_shared(parser, "select", "out", "history", "json")
 
 
 def execute(args: argparse.Namespace) -> int:
-    view = make_view(last_results(args), out_folder(args), open_history(args))
-    changes = view.runs[-1].changes if view.runs else Changes()
+    history = open_history(args)
+    view = make_view(last_results(args), out_folder(args), history)
+    changes = history.last_changes({cell.id for cell in view.tonight})
     if args.site:
         write_site(view, args.site)
         print(f"Wrote {args.site / 'index.html'}", file=sys.stderr)
@@ -39,10 +37,8 @@ def execute(args: argparse.Namespace) -> int:
             file.write(text if len(text) <= _SUMMARY_LIMIT else cut)
     if args.json:
         print_json(changes.model_dump())
-    elif args.gate or not (args.site or args.summary):
-        print(
-            "\n\n".join(
-                [support_table(view.results.cells)] * (not args.gate) + [changes_text(changes)]
-            )
-        )
+    elif args.gate:
+        print(changes_text(changes))
+    elif not (args.site or args.summary):
+        print(f"{support_table(view.results.cells)}\n\n{changes_text(changes)}")
     return 1 if args.gate and changes.regressions else 0

@@ -55,12 +55,12 @@ def execute(args: argparse.Namespace) -> int:
         name=args.name or machine.name,
         cache=files.digest([machine.name, store.root])[:16],
         arch=machine.arch,
-        engine="docker" if daemon else "local",
+        images=daemon is not None,
         slots=capacity.slots,
         chips=tuple(chip.name for chip in report.chips) if report else (),
         release=release(),
     )
-    catalog, _ = users_catalog(args)
+    catalog = users_catalog(args)
     families = Counter(catalog.reported_family(name) or name for name in info.chips)
     cards = ", ".join(f"{count} x {family}" for family, count in families.items()) or "no cards"
 
@@ -68,7 +68,9 @@ def execute(args: argparse.Namespace) -> int:
         has = f"{info.arch}, {machine.description}, {plural(info.slots, 'slot')}, {cards}"
         print(f"{info.name} has joined {access.address} from {address}: {has}", flush=True)
 
-    host = WorkerService(replace(run_options(args), engine=info.engine), capacity, say)
+    host = WorkerService(
+        replace(run_options(args), engine="docker" if daemon else "local"), capacity, say
+    )
     listen = (args.host, args.port)
     asyncio.run(serve_worker(access, listen, info, families, host, args.timeout, ready))
     return 0

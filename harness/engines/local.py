@@ -21,7 +21,7 @@ from harness import files
 from harness.ascend.cards import Lease
 from harness.ascend.host import AscendHost
 from harness.catalog.axes import ARCHES
-from harness.engines.protocol import Content, Downloads, Environment, Machine
+from harness.engines.protocol import Abilities, Content, Downloads, Environment, Machine
 from harness.errors import InfrastructureError
 from harness.executor.owner import end_orphans
 from harness.executor.process import run_process
@@ -31,7 +31,7 @@ from harness.executor.store import Outcome, Store
 from harness.plan.plan import Job
 from harness.plan.recipe import DEBIAN_IMAGE
 from harness.plan.render import Rendered
-from harness.results.status import Status, Stop
+from harness.stops import UnavailableError
 
 _ROLES = ("system", "runtime", "builder")
 _WITHHELD = re.compile(r"PIP_.*|PYTHONHOME|PYTHONDONTWRITEBYTECODE|VIRTUAL_ENV|CUSTOM_DEVICE_ROOT")
@@ -43,6 +43,7 @@ _IN_KEY = re.compile(
 
 class LocalEngine:
     name = "local"
+    abilities = Abilities(images=False, isolation=False)
 
     def __init__(self, store: Store, host: AscendHost) -> None:
         self._ascend = host
@@ -76,9 +77,7 @@ class LocalEngine:
         elif missing := _missing_packages(build.apt + (build.build_apt if build.source else ())):
             lacks = f"the system packages {', '.join(missing)}"
         if lacks:
-            raise Stop(
-                Status.NOT_RUN, f"the local engine needs {lacks}; provide that, or use Docker"
-            )
+            raise UnavailableError(f"the local engine needs {lacks}; provide that, or use Docker")
 
     def require_space(self, size: int) -> None:
         """CANN is the host's own, so nothing large is fetched."""
@@ -91,23 +90,23 @@ class LocalEngine:
         return () if _output(["cmake", "--version"]) else ("cmake<4",)
 
     def environment(
-        self, stages: StageRunner, job: Job, rendered: Rendered, role: str, downloads: Downloads
+        self, runner: StageRunner, job: Job, rendered: Rendered, role: str, downloads: Downloads
     ) -> Environment:
         python = _interpreter(job.build.python)
         parent = None
         inputs: list[object]
         if role == "system":
-            version = stages.shared.once(("python", python), lambda: _output([python, "-VV"]))
+            version = runner.executor.once(("python", python), lambda: _output([python, "-VV"]))
             variables = {name: v for name, v in self._host.items() if _IN_KEY.fullmatch(name)}
             inputs = [python, version, platform.libc_ver(), variables]
         else:
             parent = self.environment(
-                stages, job, rendered, _ROLES[_ROLES.index(role) - 1], downloads
+                runner, job, rendered, _ROLES[_ROLES.index(role) - 1], downloads
             )
             inputs = [parent.id, downloads[f"{role}-wheels"]]
         if role == "builder":
             tools = (os.environ.get("CXX", "c++").split()[0], "cmake")
-            inputs += stages.shared.once(
+            inputs += runner.executor.once(
                 "tools", lambda: [_output([t, "--version"]) for t in tools]
             )
         identity = files.digest(inputs)[:16]
@@ -119,7 +118,7 @@ class LocalEngine:
                 self._clone(step, self._folder / parent.id, folder)
                 names = [step.scratch / name for name in downloads[f"{role}-wheels"]]
                 for name, sha256 in zip(names, downloads[f"{role}-wheels"].values(), strict=True):
-                    name.symlink_to(stages.store.blob(sha256))
+                    name.symlink_to(runner.store.blob(sha256))
                 install = ["-m", "pip", "install", "--isolated", "--no-index", "--no-deps"]
                 if names:
                     self._must(step, [str(folder / "bin/python"), *install, *map(str, names)])
@@ -127,15 +126,19 @@ class LocalEngine:
                 self._must(step, [python, "-m", "venv", str(folder)])
             return Outcome(data={"entries": _count(folder), "environment": identity})
 
-        stages.run(
+        runner.run(
             f"{role} environment",
             "image",
             inputs,
             work,
             lambda o: _count(folder) == o.data["entries"],
         )
+        cann = runner.executor.once("CANN files", self._ascend.digest) if job.build.cann else None
         return Environment(
-            id=identity, arch=self.machine.arch, evidence={"id": f"local:{identity}"}
+            id=identity,
+            arch=self.machine.arch,
+            evidence={"id": f"local:{identity}"},
+            host_files=cann,
         )
 
     @contextlib.contextmanager

@@ -1,4 +1,4 @@
-"""What the pipeline needs of an engine."""
+"""What the stages need of an engine."""
 
 from __future__ import annotations
 
@@ -32,12 +32,27 @@ class Machine:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Abilities:
+    images: bool
+    """It brings its own system and CANN, so a wheel that it builds works on another such engine."""
+    isolation: bool
+    """A sandbox sees only its leased cards, and none of the host's files."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Environment:
     """An image, or a set of installed packages. Its id changes whenever its content does."""
 
     id: str
     arch: str
     evidence: dict[str, str] = field(default_factory=dict)
+    host_files: str | None = None
+    """A digest of the host's own CANN, where the environment uses that."""
+
+    @property
+    def key(self) -> list[str | None]:
+        """For the key of a stage that runs in it."""
+        return [self.id, self.host_files]
 
 
 class Sandbox(Protocol):
@@ -65,13 +80,15 @@ class Sandbox(Protocol):
 
 class Engine(Protocol):
     name: str
+    """For the record only. To decide anything, ask for its abilities."""
+    abilities: Abilities
     machine: Machine
 
     def admit(self, job: Job) -> None:
-        """Raise Stop if this engine cannot run the cell here."""
+        """Raise UnavailableError if this engine cannot run the cell here."""
 
     def require_space(self, size: int) -> None:
-        """Raise Stop unless there is this much room for images."""
+        """Raise HostFaultError unless there is this much room for images."""
 
     def sweep(self) -> int:
         """Remove the containers or programs of killed runs, and say how many."""
@@ -80,7 +97,7 @@ class Engine(Protocol):
         """Requirements that the builder needs from the package index, beyond the target's."""
 
     def environment(
-        self, stages: StageRunner, job: Job, rendered: Rendered, role: str, downloads: Downloads
+        self, runner: StageRunner, job: Job, rendered: Rendered, role: str, downloads: Downloads
     ) -> Environment:
         """`role` is system, runtime or builder. Each holds the one before it."""
 

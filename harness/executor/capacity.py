@@ -93,7 +93,7 @@ class Capacity:
             share = _Share(cores, compilers, need.memory or compilers * MEMORY_PER_COMPILER)
         fits = (
             len(self._running) < self.slots
-            and share.cores * 2 >= wanted  # A long build on a sliver would never catch up.
+            and share.cores * 2 >= wanted  # A build keeps its share, so it waits for half.
             and share.memory + sum(other.memory for other in self._running) <= self._memory
         )
         return share if fits or not self._running else None

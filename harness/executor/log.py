@@ -16,6 +16,7 @@ MAX_LOG = 64 << 20
 ENDLESS = 1 << 30
 _TAIL = 1 << 20
 _LONGEST_LINE = 1 << 16
+_QUOTED_SOURCE = re.compile(r" +\d* \|( |$)", re.MULTILINE)
 _TROUBLE = re.compile(
     r"\berror\b\s*[:\[]|\w(Error|Exception): |^CMake Error|^E: |undefined (reference|symbol)"
     r"|\bfatal\b|command not found|No such file|\bKilled\b|\u9519\u8bef",
@@ -92,13 +93,19 @@ class Log:
 
     def search(self, pattern: str) -> str | None:
         """The first line so far that matches."""
+        return next(self.matching(pattern), None)
+
+    def matching(self, pattern: str) -> Iterator[str]:
+        """The lines so far that match, except source code that a compiler quotes."""
         form = re.compile(pattern, re.MULTILINE)
         self.end_line()
         for block in itertools.chain(_blocks(self.path), [_readable(bytes(self._tail))]):
-            if found := form.search(block):
+            end = 0
+            while found := form.search(block, end):
                 start = block.rfind("\n", 0, found.start()) + 1
-                return block[start:].partition("\n")[0].strip()[:300]
-        return None
+                end = block.find("\n", found.start()) + 1 or len(block)
+                if not _QUOTED_SOURCE.match(block, start):
+                    yield block[start:end].strip()[:300]
 
     def _emit(self, data: bytes) -> None:
         data = self._redactor.data(data)

@@ -6,7 +6,7 @@ import contextlib
 import threading
 import time
 import traceback
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
@@ -16,58 +16,46 @@ from typing import Any, Protocol, TypeVar
 import filelock
 
 from harness import files
-from harness.errors import (
-    ConnectionLostError,
-    HarnessError,
-    InfrastructureError,
-    Interrupted,
-    describe_os_error,
-)
+from harness.errors import ConnectionLostError, HarnessError, InfrastructureError, Interrupted
 from harness.executor.capacity import Capacity, Need
 from harness.executor.log import Log
 from harness.executor.step import StageContext
 from harness.executor.store import Outcome, Store
-from harness.matrix.model import Timeouts
 from harness.redaction import Redactor
-from harness.results.status import Status, Stop
+from harness.stops import StageError, StopCause, StoppedError, stop_of
 from harness.text import now
 
 T = TypeVar("T")
 Work = Callable[[StageContext], Outcome]
 # Bump when a stage's meaning changes while its inputs do not.
-_KEY_VERSION = 1
+_KEY_VERSION = 2
 _PAUSES = (1, 4)  # Seconds before each further try of a stage that lost its engine.
-
-
-def explain(error: Exception) -> str:
-    """An unexpected exception, as a cell's reason."""
-    if isinstance(error, HarnessError):
-        return str(error)
-    if isinstance(error, OSError) and error.strerror:
-        return describe_os_error(error)
-    return f"unexpected {type(error).__name__}: {error}"
 
 
 class Listener(Protocol):
     def say(self, text: str) -> None: ...
-    def stage_started(self, cell: str, stage: str) -> None: ...
+    def stage_started(self, cell: str, stage: str, lookup: bool) -> None: ...
     def stage_output(self, cell: str, stage: str, data: bytes) -> None: ...
     def stage_ended(self, cell: str, stage: str, outcome: Outcome | None) -> None: ...
 
 
-@dataclass(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Executor:
     """What all the cells of one run have in common."""
 
     store: Store
+    scratch: Path
+    """A folder that lasts for the run."""
     redactor: Redactor
     listener: Listener
     capacity: Capacity
     fresh: bool
+    reuses_failures: bool
+    """False where a stage's key cannot cover all that might make it fail."""
     cancel: threading.Event = field(default_factory=threading.Event)
-    _futures: dict[Any, Future[Any]] = field(default_factory=dict)
+    _futures: dict[Hashable, Future[Any]] = field(default_factory=dict)
 
-    def once(self, key: Any, compute: Callable[[], T]) -> T:
+    def once(self, key: Hashable, compute: Callable[[], T]) -> T:
         """The first caller computes. The others wait, and get its result or its exception."""
         mine: Future[T] = Future()
         future = self._futures.setdefault(key, mine)
@@ -79,40 +67,51 @@ class Executor:
         result: T = future.result()
         return result
 
+    def add_temporary(self, file: Path) -> str:
+        """Move a file to where `file` finds it by its hash, until the run ends."""
+        sha256 = files.file_digest(file)
+        file.replace(self.scratch / f"{sha256}.file")
+        return sha256
+
+    def file(self, sha256: str) -> Path:
+        temporary = self.scratch / f"{sha256}.file"
+        return temporary if temporary.exists() else self.store.blob(sha256)
+
 
 @dataclass(frozen=True, kw_only=True)
 class StageRun:
     key: str
     outcome: Outcome
     reused: bool
-    log: Path | None
+    lookup: bool
     host: str | None = None
     """Set for a stage that ran on another host than its cell's probes."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class Limits:
+    """One cell's. `timeouts` and `needs` are by kind of stage."""
+
+    timeouts: Mapping[str, float]
+    needs: Mapping[str, Need]
+    memory: int
+
+
 class StageRunner:
-    """One cell's way through its stages, with the record of each."""
+    """Runs one cell's stages, and keeps the journal of them."""
 
     def __init__(
-        self,
-        shared: Executor,
-        cell: str,
-        logs: Path,
-        timeouts: Timeouts,
-        memory: int,
-        needs: Mapping[str, Need],
+        self, executor: Executor, cell: str, logs: Path, limits: Limits, retries: Mapping[str, int]
     ) -> None:
-        """`needs` are by kind of stage."""
-        self.shared = shared
-        self.store = shared.store
-        self.done: dict[str, StageRun] = {}
-        self.retrying: dict[str, int] = {}
-        """Stages to run again whatever the cache holds, each with its attempt."""
+        """`retries` are the stages to run again whatever the cache holds, each with its attempt."""
+        self.executor = executor
+        self.store = executor.store
+        self.limits = limits
+        self.journal: dict[str, StageRun] = {}
         self._cell = cell
         self._logs = logs
-        self._timeouts = timeouts
-        self._memory = memory
-        self._needs = needs
+        self._retries = retries
+        self._expected_build = contextlib.ExitStack()
 
     def run(
         self,
@@ -122,112 +121,152 @@ class StageRunner:
         work: Work,
         still_valid: Callable[[Outcome], bool] = lambda _: True,
         *,
-        slot: bool = True,
-        holding: Callable[[], AbstractContextManager[None]] = contextlib.nullcontext,
+        lookup: bool = False,
     ) -> Outcome:
-        """The outcome of a stage that passed; raises Stop otherwise. `kind` names its deadline.
+        """The outcome of a stage that passed; raises StoppedError otherwise.
 
-        `work` must not run other stages. With `slot` false it is too light to count against --jobs.
-        `holding` gets what the work needs, such as cards, before it takes a slot or its time starts.
+        `kind` names its deadline, and `work` must not run other stages. A `lookup` only asks a
+        server a question, and does not count against --jobs.
         """
+        ready = contextlib.nullcontext(work)
+        return self.run_holding(name, kind, inputs, lambda: ready, still_valid, lookup=lookup)
+
+    def run_holding(
+        self,
+        name: str,
+        kind: str,
+        inputs: Any,
+        acquire: Callable[[], AbstractContextManager[Work]],
+        still_valid: Callable[[Outcome], bool] = lambda _: True,
+        *,
+        lookup: bool = False,
+        timeout: float | None = None,
+    ) -> Outcome:
+        """As `run`, for work that needs something scarce, such as cards.
+
+        `acquire` gets that and gives the work, before the stage takes a slot or its time starts.
+        """
+        executor = self.executor
         key = files.digest([_KEY_VERSION, name, inputs])
-        path = self._log_path(name)
-        attempt = self.retrying.get(name, 0)
+        path = self.log_path(name)
+        attempt = self._retries.get(name, 0)
+        deadline = timeout or self.limits.timeouts[kind]
 
         def obtain() -> tuple[Outcome, bool, Path | None]:
             with self._locked(key):
-                stored = None if self.shared.fresh or attempt else self.store.get(key)
+                stored = None if executor.fresh or attempt else self.store.get(key)
                 if stored and still_valid(stored):
                     return stored, True, None
-                room = self.shared.capacity.admit(self._needs[kind], self.shared.cancel)
-                with holding(), room if slot else contextlib.nullcontext(1) as cpus:
-                    outcome = self._perform(name, kind, path, work, cpus)
-                outcome.retried = bool(attempt)
-                if outcome.reusable and outcome.status in ("passed", Status.FAILED):
+                slot = executor.capacity.admit(self.limits.needs[kind], executor.cancel)
+                with acquire() as work, contextlib.nullcontext(1) if lookup else slot as cpus:
+                    context = self.context(name, kind, deadline, cpus)
+                    outcome = self._perform(name, context, work, lookup)
+                outcome = replace(outcome, retried=bool(attempt))
+                if self._is_reusable(outcome):
                     self.store.put(key, outcome)
+                elif not outcome.stop or outcome.stop.cause == StopCause.SOFTWARE:
+                    self.store.discard(key)  # Else the next run would bring an older outcome back.
                 return outcome, False, path
 
         # A stage that ran out of time or memory says nothing about one with other limits.
-        limits = (getattr(self._timeouts, kind), self._memory)
-        outcome, reused, written = self.shared.once((key, limits, attempt), obtain)
-        if outcome.log and written != path and name not in self.done:
+        once = (key, deadline, self.limits.memory, attempt)
+        outcome, reused, written = executor.once(once, obtain)
+        if outcome.log and written != path and name not in self.journal:
             files.copy(self.store.blob(outcome.log), path)
-        log = path if outcome.log else None
-        self.done[name] = StageRun(key=key, outcome=outcome, reused=reused, log=log)
-        if outcome.status != "passed":
-            raise Stop(Status(outcome.status), outcome.reason, outcome.source)
+        self.journal[name] = StageRun(key=key, outcome=outcome, reused=reused, lookup=lookup)
+        if outcome.stop:
+            raise StoppedError(outcome.stop)
         return outcome
 
-    def adopt(self, name: str, done: StageRun) -> None:
-        """Record a stage that another host ran. Its files must be in this host's store."""
-        stored = done.outcome.log
-        log = files.copy(self.store.blob(stored), self._log_path(name)) if stored else None
-        self.done[name] = replace(done, log=log)
+    def adopt(self, name: str, stage: StageRun) -> None:
+        """Record a stage that another host ran. Its log must be in this host's store."""
+        if stage.outcome.log:
+            files.copy(self.store.blob(stage.outcome.log), self.log_path(name))
+        self.journal[name] = stage
 
-    def _log_path(self, name: str) -> Path:
+    def expect_build(self, build: Hashable) -> None:
+        """Make earlier builds leave cores for this one, until `forget_build`."""
+        self._expected_build.enter_context(self.executor.capacity.expecting(build))
+
+    def forget_build(self) -> None:
+        self._expected_build.close()
+
+    def log_path(self, name: str) -> Path:
         return self._logs / f"{name.replace(' ', '-')}.log"
 
     @contextlib.contextmanager
-    def step(self, name: str, kind: str, path: Path, cpus: int) -> Iterator[StageContext]:
-        listener = self.shared.listener
-        log = Log(
-            path, self.shared.redactor, lambda data: listener.stage_output(self._cell, name, data)
-        )
+    def context(self, name: str, kind: str, timeout: float, cpus: int) -> Iterator[StageContext]:
+        executor = self.executor
+
+        def echo(data: bytes) -> None:
+            executor.listener.stage_output(self._cell, name, data)
+
+        log = Log(self.log_path(name), executor.redactor, echo)
         with contextlib.closing(log), self.store.scratch() as scratch:
             yield StageContext(
                 name=name,
                 log=log,
                 scratch=scratch,
-                timeout=getattr(self._timeouts, kind),
+                timeout=timeout,
                 timeout_setting=kind,
-                memory=self._memory,
-                cancel=self.shared.cancel,
+                memory=self.limits.memory,
+                cancel=executor.cancel,
                 cpus=cpus,
             )
 
-    def _perform(self, name: str, kind: str, path: Path, work: Work, cpus: int) -> Outcome:
-        self.shared.listener.stage_started(self._cell, name)
-        outcome = None
+    def _is_reusable(self, outcome: Outcome) -> bool:
+        if outcome.stop:
+            is_failure = outcome.stop.cause == StopCause.SOFTWARE
+            return outcome.reusable and is_failure and self.executor.reuses_failures
+        return outcome.reusable
+
+    def _perform(
+        self, name: str, context: AbstractContextManager[StageContext], work: Work, lookup: bool
+    ) -> Outcome:
+        listener = self.executor.listener
+        listener.stage_started(self._cell, name, lookup)
+        finished = None
         try:
-            with self.step(name, kind, path, cpus) as step:
+            with context as step:
                 outcome = self._attempt(step, work)
-            outcome.reason = self.shared.redactor.text(outcome.reason)
-            outcome.date, outcome.seconds = now(), round(time.monotonic() - step.started, 2)
-            outcome.log = self.store.add(path, move=False)
-            return outcome
+            finished = replace(
+                outcome,
+                date=now(),
+                seconds=round(time.monotonic() - step.started, 2),
+                log=self.store.add(step.log.path, move=False),
+            )
+            return finished
         finally:
-            self.shared.listener.stage_ended(self._cell, name, outcome)
+            listener.stage_ended(self._cell, name, finished)
 
     def _attempt(self, step: StageContext, work: Work) -> Outcome:
         try:
             try:
-                outcome = _persist(step, work)
-            except Stop as stop:
-                outcome = Outcome(status=stop.status.value, reason=stop.reason, source=stop.source)
-            if outcome.status == Status.FAILED and (
-                line := step.log.search("No space left on device")
-            ):
-                raise InfrastructureError(f"the disk is full ({line}); free some space")
+                return _persist(step, work)
+            except StageError as error:
+                if error.cause == StopCause.SOFTWARE:
+                    step.check_disk()
+                raise
         except Interrupted:
             raise
         except Exception as error:
-            if not isinstance(error, (HarnessError, OSError)):
+            if self.executor.cancel.is_set():  # Ctrl-C may have reached the work before us.
+                raise Interrupted("interrupted") from None
+            if not isinstance(error, (StageError, HarnessError, OSError)):
                 step.log.say(traceback.format_exc())
-            outcome = Outcome(status=Status.ERROR.value, reason=explain(error))
-        if outcome.status != "passed":
-            if (
-                self.shared.cancel.is_set()
-            ):  # Ctrl-C may have reached the work before it reached us.
-                raise Interrupted("interrupted")
-            step.log.say(f"cann-matrix: {outcome.reason}")
-        return outcome
+            stop = stop_of(error)
+            step.log.say(f"cann-matrix: {stop.reason}")
+            return Outcome(
+                stop=replace(stop, reason=self.executor.redactor.text(stop.reason)),
+                reusable=isinstance(error, StageError) and error.reusable,
+            )
 
     @contextlib.contextmanager
     def _locked(self, key: str) -> Iterator[None]:
         """Other runs that share the cache wait here, and then find the outcome stored."""
         lock = self.store.lock(key)
         while not lock.is_locked:
-            if self.shared.cancel.is_set():
+            if self.executor.cancel.is_set():
                 raise Interrupted("interrupted")
             with contextlib.suppress(filelock.Timeout):
                 lock.acquire(timeout=0.1)

@@ -48,6 +48,11 @@ class StageContext:
                 f"{{{self.timeout_setting}: ...}}` if it needs more"
             )
 
+    def check_disk(self) -> None:
+        """Raise if the log shows a full disk, which would explain any failure."""
+        if line := self.log.search("No space left on device"):
+            raise InfrastructureError(f"the disk is full ({line}); free some space")
+
     def out_of_memory(self) -> InfrastructureError:
         return InfrastructureError(
             f"{self.name} was killed for memory at its limit of {format_size(self.memory)}; "

@@ -17,6 +17,7 @@ from filelock import FileLock
 
 from harness.executor.owner import is_orphan, owner_mark
 from harness.files import digest, file_digest, remove_tree, replacing, tree_size, write_text
+from harness.stops import Stop, StopCause
 
 # A stored file is given this time. Writing changes it, so a large file need not be hashed again.
 _SEALED = 315532800
@@ -26,13 +27,11 @@ _OURS = b"# The cache of cann-matrix.\n"
 _FOLDERS = ("stages", "blobs", "environments", "downloads", "notes")
 
 
-@dataclass(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Outcome:
-    """How a stage ended. `status` is `passed`, or the status that it gives the cell."""
+    """How a stage ended. It passed unless it has a `stop`."""
 
-    status: str = "passed"
-    reason: str = ""
-    source: str | None = None
+    stop: Stop | None = None
     data: dict[str, Any] = field(default_factory=dict)
     files: dict[str, str] = field(default_factory=dict)
     """File names and their hashes in the store."""
@@ -74,7 +73,9 @@ class Store:
             entry = json.loads(self._entry(key).read_bytes())
             if digest(entry["outcome"]) != entry["digest"]:
                 return None
-            outcome = Outcome(**entry["outcome"])
+            stop = entry["outcome"].pop("stop")
+            stop = stop and Stop(StopCause(stop["cause"]), stop["reason"], stop["source"])
+            outcome = Outcome(stop=stop, **entry["outcome"])
         except (OSError, ValueError, KeyError, TypeError):
             return None
         blobs = filter(None, (*outcome.files.values(), outcome.log))
@@ -87,6 +88,9 @@ class Store:
     def put(self, key: str, outcome: Outcome) -> None:
         record = asdict(outcome)
         write_text(self._entry(key), json.dumps({"digest": digest(record), "outcome": record}))
+
+    def discard(self, key: str) -> None:
+        self._entry(key).unlink(missing_ok=True)
 
     def notes(self, name: str) -> dict[str, Any]:
         """Hints from earlier runs, which no result depends on."""

@@ -17,21 +17,22 @@ from distributed.comm.core import CommClosedError
 
 from harness.errors import ConnectionLostError, HarnessError, InfrastructureError, Interrupted
 from harness.executor.background import in_background
-from harness.executor.runner import Executor, explain
+from harness.executor.runner import Executor
 from harness.fleet import worker
 from harness.fleet.messages import CHUNK, Reply, RunRequest, Task, WorkerInfo
+from harness.stops import explain
 
 _CALL_TIMEOUT = 120
 
 
 class Connection:
-    def __init__(self, client: Client, address: str, info: WorkerInfo, shared: Executor) -> None:
+    def __init__(self, client: Client, address: str, info: WorkerInfo, executor: Executor) -> None:
         self.address = address
         self.info = info
         self.lost: str | None = None
         """Why the worker is of no more use."""
         self._client = client
-        self._shared = shared
+        self._executor = executor
         self._run = uuid.uuid4().hex
         self._running: set[tuple[str, str]] = set()
         self._polling = threading.RLock()
@@ -39,9 +40,9 @@ class Connection:
 
     def perform(self, request: RunRequest, task: Task) -> Reply:
         """Its files are in our store afterwards. Raises ConnectionLostError if the worker is lost."""
-        self._shared.once(("open", self._run), lambda: self._open(request))
-        for sha256 in self._call("lacks", sorted(task.parcel.hashes)):
-            self._shared.once(("send", self._run, sha256), functools.partial(self._send, sha256))
+        self._executor.once(("open", self._run), lambda: self._open(request))
+        for sha256 in self._call("lacks", sorted(task.files)):
+            self._executor.once(("send", self._run, sha256), functools.partial(self._send, sha256))
         submitted = []
 
         def submit() -> bytes:
@@ -76,9 +77,9 @@ class Connection:
         self.lost = self.lost or why  # Ends every wait, and so frees the lock.
         with self._polling:
             while self._running:
-                self._shared.listener.stage_ended(*self._running.pop(), None)
+                self._executor.listener.stage_ended(*self._running.pop(), None)
         notice = f"Lost the worker {self.info.name}: {self.lost}"
-        self._shared.once(("lost", self._run), lambda: self._shared.listener.say(notice))
+        self._executor.once(("lost", self._run), lambda: self._executor.listener.say(notice))
 
     def _open(self, request: RunRequest) -> None:
         self._opened = True
@@ -95,7 +96,7 @@ class Connection:
             time.sleep(0.5)
 
     def _poll(self) -> None:
-        listener, name = self._shared.listener, self.info.name
+        listener, name = self._executor.listener, self.info.name
         with self._polling:
             events = [] if self._closed else self._call("events", despite_cancel=True)
             for kind, (subject, *rest) in events if not self.lost else ():
@@ -110,14 +111,14 @@ class Connection:
                 getattr(listener, kind)(*running, *rest[1:])
 
     def _send(self, sha256: str) -> None:
-        with self._shared.store.blob(sha256).open("rb") as file:
+        with self._executor.file(sha256).open("rb") as file:
             while True:
                 self._call("write", sha256, data := file.read(CHUNK))
                 if len(data) < CHUNK:
                     return
 
     def _fetch(self, hashes: Iterable[str]) -> None:
-        store = self._shared.store
+        store = self._executor.store
         for sha256 in (name for name in set(hashes) if not store.is_intact(name)):
             with store.scratch() as scratch:
                 with (scratch / "file").open("wb") as file:
@@ -147,14 +148,14 @@ class Connection:
             raise self._gone(self.lost)
         future = in_background(call)
         while not wait([future], 0.1).done:
-            if self._shared.cancel.is_set() and not despite_cancel:
+            if self._executor.cancel.is_set() and not despite_cancel:
                 raise Interrupted("interrupted")
             if self.lost or (most and time.monotonic() - started > most):
                 raise self._gone(f"it has not answered for {most} s")
         error = future.exception()
         if not error:
             return pickle.loads(future.result())
-        if self._shared.cancel.is_set():
+        if self._executor.cancel.is_set():
             raise Interrupted("interrupted")
         if isinstance(error, Interrupted):
             raise self._gone("it was stopped")

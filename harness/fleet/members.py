@@ -21,9 +21,9 @@ _CONNECT_TIMEOUT = 10
 
 
 class Members:
-    def __init__(self, client: Client, shared: Executor) -> None:
+    def __init__(self, client: Client, executor: Executor) -> None:
         self._client = client
-        self._shared = shared
+        self._executor = executor
         self._connections: dict[str, Connection | None] = {}
 
     @property
@@ -47,13 +47,13 @@ class Members:
             theirs = facts.get(NAME, {}).get("release")
             if theirs == release():
                 self._connections[address] = Connection(
-                    self._client, address, WorkerInfo(**facts[NAME]), self._shared
+                    self._client, address, WorkerInfo(**facts[NAME]), self._executor
                 )
             else:
                 has = (
                     f"has cann-matrix {theirs}, not {release()}" if theirs else "is not one of ours"
                 )
-                self._shared.listener.say(f"Passing over the worker at {address}, which {has}")
+                self._executor.listener.say(f"Passing over the worker at {address}, which {has}")
 
     def follow(self, done: threading.Event) -> None:
         try:
@@ -65,7 +65,7 @@ class Members:
 
 
 @contextlib.contextmanager
-def connect(access: Access, shared: Executor) -> Iterator[Members]:
+def connect(access: Access, executor: Executor) -> Iterator[Members]:
     warnings.filterwarnings("ignore", module="distributed")  # We compare releases ourselves.
     try:
         client = Client(
@@ -74,7 +74,7 @@ def connect(access: Access, shared: Executor) -> Iterator[Members]:
             timeout=_CONNECT_TIMEOUT,
             set_as_default=False,
         )
-        members = Members(client, shared)
+        members = Members(client, executor)
         members.refresh()
     except OSError:
         raise unreachable(access) from None

@@ -8,8 +8,11 @@ from dataclasses import dataclass
 
 from harness import __version__, files
 from harness.plan.plan import Job, Plan
-from harness.results.record import CellResult, Inspection
-from harness.run.parcel import Built, Parcel
+from harness.results.record import Results
+from harness.stages.probe_inputs import ProbeInputs
+from harness.stages.source import Snapshot
+from harness.stages.wheel_files import WheelFile
+from harness.workflows.cell import Handover
 from harness.workflows.session import Options
 
 NAME = "cann-matrix"
@@ -19,7 +22,11 @@ CHUNK = 8 << 20
 @functools.cache
 def release() -> str:
     """Hosts exchange Python objects and stand in for each other, so all must have the same code."""
-    paths = [*files.PACKAGE.rglob("*.py"), *files.DATA.glob("*.sh")]
+    paths = [
+        *files.PACKAGE.rglob("*.py"),
+        *files.DATA.glob("*.sh"),
+        files.DATA / "catalog/frameworks.yaml",
+    ]
     code = files.digest(sorted(map(files.file_digest, paths)))[:8]
     return "{} ({}) on Python {}.{}".format(__version__, code, *sys.version_info)
 
@@ -32,7 +39,8 @@ class WorkerInfo:
     cache: str
     """Tells its cache from every other, also after a restart."""
     arch: str
-    engine: str
+    images: bool
+    """Whether its engine has images, so that it can build for other hosts and emulate."""
     slots: int
     chips: tuple[str, ...]
     """As npu-smi names them, since the run's catalog may know more than the worker's."""
@@ -43,20 +51,32 @@ class WorkerInfo:
 class RunRequest:
     plan: Plan
     options: Options
-    verbose: bool
 
 
 @dataclass(frozen=True, kw_only=True)
 class Task:
     job: Job
-    parcel: Parcel
+    given: Handover
     build_only: bool
+
+    @property
+    def files(self) -> set[str]:
+        """The hashes of the files that the worker needs."""
+        found = self.given.found
+        wheels = found.all(WheelFile)
+        hashes = {wheel.sha256 for wheel in wheels}
+        hashes.update(sha for inputs in found.all(ProbeInputs) for sha in inputs.files.values())
+        hashes.update(run.outcome.log for run in self.given.journal.values() if run.outcome.log)
+        if all(wheel.built_with is None for wheel in wheels):
+            hashes.update(source.archive for source in found.all(Snapshot))
+        return hashes
 
 
 @dataclass(frozen=True, kw_only=True)
 class Reply:
-    result: CellResult
+    """Either the cell's result, or what a successful build adds to the task's handover."""
+
+    results: Results | None = None
+    built: Handover | None = None
     files: dict[str, str]
-    """Hashes, by path from the output folder."""
-    inspection: Inspection | None
-    built: Built | None
+    """The hashes of the files to fetch. Those of a result are by path from the output folder."""

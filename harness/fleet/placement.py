@@ -56,7 +56,7 @@ class Placement:
 
     def _of_arch(self, job: Job, workers: Sequence[Connection]) -> list[Connection]:
         native = [worker for worker in workers if worker.info.arch == job.build.arch]
-        return native or [w for w in workers if self.options.emulate and w.info.engine == "docker"]
+        return native or [w for w in workers if self.options.emulate and w.info.images]
 
 
 class SlotQueue:

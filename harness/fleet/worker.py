@@ -18,12 +18,11 @@ from harness.errors import ConnectionLostError, InfrastructureError
 from harness.executor.capacity import Capacity
 from harness.executor.store import Outcome
 from harness.fleet.messages import CHUNK, NAME, Reply, RunRequest, Task
-from harness.results.status import Status
-from harness.run.context import CellRun, Run
-from harness.run.parcel import Built
-from harness.run.pipeline import prepare_runtime, run_cell
-from harness.run.wheel import obtain_wheel
-from harness.workflows.session import Options, open_run, open_store
+from harness.stages.build import announce_build, build_wheel
+from harness.stages.packages import complete_packages
+from harness.workflows.cell import Handover, stages_before, try_cell
+from harness.workflows.recording import Trial, record_cell
+from harness.workflows.session import Options, Session, open_session, open_store
 
 Event = tuple[str, tuple[Any, ...]]
 
@@ -38,8 +37,8 @@ class ProgressBuffer:
     def say(self, text: str) -> None:
         self._events.append(("say", (text,)))
 
-    def stage_started(self, cell: str, stage: str) -> None:
-        self._events.append(("stage_started", (cell, stage)))
+    def stage_started(self, cell: str, stage: str, lookup: bool) -> None:
+        self._events.append(("stage_started", (cell, stage, lookup)))
 
     def stage_output(self, cell: str, stage: str, data: bytes) -> None:
         self._output.append(("stage_output", (cell, stage, data[-1 << 14 :])))
@@ -57,7 +56,7 @@ class ProgressBuffer:
 class ClientSession:
     """One client's run on this host."""
 
-    run: Run
+    run: Session
     progress: ProgressBuffer
     resources: contextlib.ExitStack
     last_seen: float = field(default_factory=time.monotonic)
@@ -75,7 +74,7 @@ class WorkerService:
         self._changed = threading.Condition()
 
     def open(self, run: str, request: RunRequest) -> None:
-        own, progress = self._options, ProgressBuffer(request.verbose)
+        own, progress = self._options, ProgressBuffer(request.options.verbose)
         pulls = (own.pull, request.options.pull)
         with contextlib.ExitStack() as stack:
             options = replace(
@@ -87,7 +86,7 @@ class WorkerService:
                 pull=next(policy for policy in ("never", "always", "missing") if policy in pulls),
             )
             opened = stack.enter_context(
-                open_run(request.plan, [], options, progress, self._capacity)
+                open_session(request.plan, options, progress, capacity=self._capacity)
             )
             self._sessions[run] = ClientSession(
                 run=opened, progress=progress, resources=stack.pop_all()
@@ -98,7 +97,7 @@ class WorkerService:
         with self._changed:
             if not (session := self._sessions.pop(run, None)):
                 return
-            session.run.shared.cancel.set()
+            session.run.services.executor.cancel.set()
             self._changed.wait_for(lambda: not session.busy)
         session.resources.close()
 
@@ -116,28 +115,33 @@ class WorkerService:
 
     def lacks(self, run: str, hashes: list[str]) -> list[str]:
         with self._during(run) as session:
-            return [name for name in hashes if not session.run.shared.store.is_intact(name)]
+            return [
+                name for name in hashes if not session.run.services.executor.store.is_intact(name)
+            ]
 
     def read(self, run: str, sha256: str, offset: int) -> bytes:
-        with self._during(run) as session, session.run.shared.store.blob(sha256).open("rb") as file:
+        with (
+            self._during(run) as session,
+            session.run.services.executor.store.blob(sha256).open("rb") as file,
+        ):
             file.seek(offset)
             return file.read(CHUNK)
 
     def write(self, run: str, sha256: str, data: bytes) -> None:
         """Append to a file on its way in. A short piece is its last."""
         with self._during(run) as session:
-            partial = session.run.scratch / sha256
+            partial = session.run.services.executor.scratch / sha256
             with partial.open("ab") as file:
                 file.write(data)
-            if len(data) < CHUNK and session.run.shared.store.add(partial) != sha256:
+            if len(data) < CHUNK and session.run.services.executor.store.add(partial) != sha256:
                 raise InfrastructureError("a file was damaged on its way to the worker")
 
     def perform(self, run: str, task: Task) -> Reply:
         with self._during(run) as session:
             with contextlib.suppress(InfrastructureError):  # The cell's stages will report it.
-                session.run.engine.sweep()  # Another worker on this host may have been killed.
+                session.run.services.engine.sweep()  # Another worker on this host may have been killed.
             reply = _perform(session.run, task)
-        self._say(f"{task.job.id}: {reply.result.status}")
+        self._say(f"{task.job.id}: {reply.results.cells[0].status if reply.results else 'built'}")
         return reply
 
     @contextlib.contextmanager
@@ -154,34 +158,34 @@ class WorkerService:
                 self._changed.notify_all()
 
 
-def _perform(run: Run, task: Task) -> Reply:
-    made: list[Built] = []
-
-    def build(cell: CellRun) -> None:
-        prepare_runtime(cell)
-        before = {*cell.stages.done, "inspect"}
-        obtain_wheel(cell)
-        result, host = cell.result, run.engine.machine.name
-        stages = {
-            name: replace(done, host=done.host or host)
-            for name, done in cell.stages.done.items()
-            if name not in before
-        }
-        made.append(Built(stages=stages, packages=result.packages, source_tree=result.source_tree))
-        result.status = Status.BUILT
-
-    if task.build_only:
-        result = run_cell(replace(run, without_cards=True), task.job, build, task.parcel)
-    else:
-        result = run_cell(run, task.job, parcel=task.parcel)
-    wheel = result.wheel
-    names = [*result.logs.values(), *result.artifacts, *([wheel.path] if wheel else [])]
-    return Reply(
-        result=result,
-        files={name: run.shared.store.add(run.out / name, move=False) for name in names},
-        inspection=run.inspections.get(wheel.sha256) if wheel else None,
-        built=replace(made[0], attempts=result.attempts) if made else None,
+def _perform(session: Session, task: Task) -> Reply:
+    if not task.build_only:
+        return _result(session, try_cell(session, task.job, given=task.given))
+    session = replace(session, services=replace(session.services, without_cards=True))
+    trial = try_cell(session, task.job, stages_before(complete_packages), task.given)
+    if trial.found.stop:
+        return _result(session, trial)
+    host = session.services.engine.machine.name
+    journal = trial.cell.runner.journal
+    own = {
+        name: replace(journal[name], host=host)
+        for name in trial.found.cached_by(build_wheel.__name__)
+    }
+    built = Handover(
+        found=trial.found.only(announce_build.__name__, build_wheel.__name__),
+        journal=own,
+        attempts=trial.attempts,
     )
+    files = Task(job=task.job, given=built, build_only=False).files
+    return Reply(built=built, files={sha256: sha256 for sha256 in files})
+
+
+def _result(session: Session, trial: Trial) -> Reply:
+    results = record_cell(session, trial)
+    (cell,) = results.cells
+    names = [*cell.logs.values(), *cell.artifacts, *(wheel.path for wheel in cell.wheels)]
+    store, out = session.services.executor.store, session.options.out
+    return Reply(results=results, files={name: store.add(out / name, move=False) for name in names})
 
 
 # The two ways in. Messages are pickled by us, since Dask would take their dataclasses apart.

@@ -36,6 +36,8 @@ class Expander:
         self._names = {name.casefold(): str(name) for name in targets}
         self._named = {name: named_axes(target) for name, target in targets.items()}
         self._known = {*KNOWN_AXES, *(axis for axes in self._named.values() for axis in axes)}
+        self._frameworks = {target.framework for target in targets.values()}
+        self._known |= self._frameworks
         self._written: set[str] = set()
         self._total = 0
 
@@ -221,7 +223,7 @@ class Expander:
             for a, d in target.axes.items()
             if d.default
         }
-        axes |= {a: v for a, v in given.items() if a != "target" and a not in target.ignores}
+        axes |= {a: v for a, v in given.items() if a != "target" and not self._ignores(target, a)}
         for axis, declared in target.axes.items():
             if axis not in axes:
                 example = next(iter(declared.values), _EXAMPLES.get(axis, "VALUE"))
@@ -234,6 +236,14 @@ class Expander:
                 self._problems.error(axes[axis], f"{axis}: {error}")
                 return None
         return name, {axis: str(axes[axis]) for axis in sorted(axes, key=axis_order)}
+
+    def _ignores(self, target: Target, axis: str) -> bool:
+        """A framework's axis means nothing to the targets of other frameworks, unless they name it.
+
+        The axes of format 1 are dropped only where a target says so, so that ids stay the same.
+        """
+        foreign = axis in self._frameworks and axis != target.framework and axis not in KNOWN_AXES
+        return axis in target.ignores or (foreign and axis not in named_axes(target))
 
     def _with_defaults(self, name: str, axes: Combination) -> Combination:
         """What the catalog supplies is among a cell's axes, but not in its id."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -44,7 +45,17 @@ def load_matrix(path: Path, problems: Problems) -> Matrix:
         problems.error(own, f"catalog: {locate(own, own)} is not a file; correct the path")
         own = ""
     catalog = load_catalog(locate(own, own) if own else None, problems)
-    targets = gather_targets(document, catalog.names, problems)
+    return _expand(document, catalog, problems)
+
+
+def matrix_of(blocks: Sequence[Mapping[str, str]], catalog: Catalog, problems: Problems) -> Matrix:
+    """A matrix with no file: blocks that each give one value for each axis."""
+    document = Document.model_construct(matrix=[dict(block) for block in blocks])
+    return _expand(document, catalog, problems)
+
+
+def _expand(document: Document, catalog: Catalog, problems: Problems) -> Matrix:
+    targets = gather_targets(document, catalog, problems)
     products = {pair.for_ for pair in catalog.data.pairs}
     for product in (target.catalog for target in targets.values()):
         if product and product not in products:
@@ -55,7 +66,7 @@ def load_matrix(path: Path, problems: Problems) -> Matrix:
     cells = Expander(targets, catalog, problems).cells(document.matrix or [])
     _check_selectors(document, cells, catalog, problems)
     return Matrix(
-        path=path,
+        path=problems.file,
         cells=cells,
         targets=targets,
         settings=document.settings,

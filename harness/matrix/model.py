@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Annotated, Any
 
 from pydantic import Field, WithJsonSchema
@@ -156,16 +157,24 @@ class Defaults(Section):
     timeout: Annotated[Timeouts, Shorthand(_every_stage, _OR_SCALAR)] = Field(
         default_factory=Timeouts.model_construct
     )
-    """The deadline of each kind of stage, or one for all."""
+    """The deadline of each kind of stage, or one for all. `probes` is that of each probe."""
     memory: Size = 0
     """The memory limit of each stage. Three quarters of the host's, when absent."""
+
+
+def _framework(value: Any) -> str:
+    name = text(value).strip().lower()
+    if not re.fullmatch(r"[a-z][a-z0-9_]{0,39}", name):
+        raise ValueError(f"{shown(value)} is not a framework; write its module's name, like torch")
+    return placed(Text(name), value)
 
 
 class Target(Defaults):
     extends: Line = ""
     """Start from another target. Rules are added to its rules; other keys replace its keys."""
     description: Line = ""
-    framework: Annotated[str, one_of("paddle", "torch")] = ""
+    framework: Annotated[str, scalar(_framework, type="string")] = ""
+    """A framework of the catalog, such as paddle or torch. Any other is inspected and linked."""
     catalog: Line = ""
     """Whose pairs, images and statements in the catalog apply, such as torch-npu."""
     imports: Many[Annotated[str, matching(r"[A-Za-z_][\w.]*", "a module's name")]] = Field(
@@ -190,6 +199,8 @@ class Target(Defaults):
     """Build with no network."""
     wheel: Choice = Field(default_factory=list)
     """In place of `source`: a .whl file, or a requirement such as name==1.0."""
+    addons: Additions = Field(default_factory=list)
+    """Wheels to install above the cell's own: .whl files, or requirements."""
     image: Choice = Field(default_factory=list)
     """The base image."""
     indexes: Additions = Field(default_factory=list)
@@ -204,7 +215,7 @@ class Target(Defaults):
     probes: ProbeChoice = Field(default_factory=Probes.model_construct)
 
 
-RULE_KEYS = ("wheel", "image", "indexes", "cmake", "make", "env", "apt", "pip", "unsupported")
+RULE_KEYS = tuple("wheel addons image indexes cmake make env apt pip unsupported".split())
 
 
 class Runner(Rule):

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar
 
 from pydantic import Field
 
@@ -31,11 +32,42 @@ FILE_OPTIONS = ("script", "pytest", "baseline")
 Dtype = Annotated[str, one_of(*DTYPES)]
 
 
-class Probe(Section):
+@dataclass(frozen=True, kw_only=True)
+class ChosenProbe:
+    name: str
+    module: str
+    """Its module in harness/probes."""
+    options: dict[str, Any]
+    needs: tuple[str, ...]
+    cards: int
+    deadline: float
+    """0 stands for the target's `timeout.probes`."""
+
+
+class ProbeSection(Section):
+    needs: ClassVar[tuple[str, ...]] = ()
+    """The abilities that it needs of the framework's adapter."""
+
+    deadline: Seconds = 0
+    """For the whole probe. `timeout.probes`, when absent."""
+
+    def choose(self, name: str, module: str) -> ChosenProbe:
+        options = {key: value for key, value in self if key not in ("enabled", "deadline")}
+        return ChosenProbe(
+            name=str(name),
+            module=module,
+            options=options,
+            needs=self.needs,
+            cards=options.get("cards", 1),
+            deadline=self.deadline,
+        )
+
+
+class Probe(ProbeSection):
     enabled: Flag = True
 
 
-class Verify(Section):
+class Verify(ProbeSection):
     """Is the plugin loaded, and does a small network train on its device? It always runs."""
 
     timeout: Seconds = 600
@@ -46,6 +78,8 @@ class Verify(Section):
 
 class Ops(Probe):
     """Each operator by dtype, against the CPU's values."""
+
+    needs = ("operators",)
 
     timeout: Seconds = 300
     """For each case. A card may compile an operator on first use."""
@@ -64,6 +98,8 @@ class Ops(Probe):
 class Workload(Probe):
     """Small networks, and your own script, trained on the device and on the CPU."""
 
+    needs = ("training",)
+
     timeout: Seconds = 1800
     """For each run of a model."""
     models: Many[Annotated[str, one_of(*MODELS)]] = Field(default_factory=lambda: list(MODELS))
@@ -81,6 +117,8 @@ class Workload(Probe):
 class MultiCard(Probe):
     """A process per card: start-up, all-reduce, and the framework's parallel check."""
 
+    needs = ("distributed",)
+
     timeout: Seconds = 600
     cards: Count = 8
     """The most cards to use."""
@@ -90,7 +128,11 @@ class MultiCard(Probe):
 class Lifecycle(Probe):
     """Import, first-operator and exit time, with one card and with all."""
 
+    needs = ("tensors",)
+
     timeout: Seconds = 600
+    cards: Count = 8
+    """The most cards to use."""
     max_import: Seconds = 0
     max_exit_per_card: Seconds = 0.5
     nodes: Line = "/dev/davinci"
@@ -100,6 +142,8 @@ class Lifecycle(Probe):
 class Overhead(Probe):
     """The cost of a no-op `.to`, and of copies, against a small operator."""
 
+    needs = ("transfers",)
+
     timeout: Seconds = 600
     max_to_ratio: Number = 100
     max_memory_queries: Number = 0
@@ -107,6 +151,8 @@ class Overhead(Probe):
 
 class Profiler(Probe):
     """Does profiling yield a trace? For torch_npu, its dynamic profiler too."""
+
+    needs = ("profiling",)
 
     timeout: Seconds = 600
     checks: Many[Annotated[str, one_of(*PROFILER_CHECKS)]] = Field(
@@ -158,11 +204,16 @@ class Probes(Section):
     custom: dict[_CustomName, Annotated[Custom, _Switch]] = Field(default_factory=dict)
     """Your own probes, by name."""
 
-    def chosen(self) -> dict[str, dict[str, Any]]:
-        """The options of each probe that is to run, in running order."""
-        sections = {name: getattr(self, name.replace("-", "_")) for name in PROBE_NAMES}
-        found = {str(name): dict(section) for name, section in (sections | self.custom).items()}
-        return {name: options for name, options in found.items() if options.pop("enabled", True)}
+    def chosen(self) -> list[ChosenProbe]:
+        """The probes that are to run, in running order."""
+        modules = {name: name.replace("-", "_") for name in PROBE_NAMES}
+        sections = [(name, module, getattr(self, module)) for name, module in modules.items()]
+        sections += [(name, "custom", section) for name, section in self.custom.items()]
+        return [
+            section.choose(name, module)
+            for name, module, section in sections
+            if getattr(section, "enabled", True)
+        ]
 
 
 PROBE_NAMES = tuple(f.alias or name for name, f in Probes.model_fields.items() if name != "custom")

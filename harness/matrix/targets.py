@@ -6,12 +6,13 @@ import json
 from collections.abc import Iterator
 
 from harness.catalog.axes import canonical, compile_test
+from harness.catalog.catalog import Catalog
 from harness.catalog.names import Names
 from harness.config.conditions import PLACEHOLDER, Rule, is_range
 from harness.config.document import load_document, locate
 from harness.config.fields import overlay, shown
 from harness.config.problems import Problems
-from harness.errors import suggest
+from harness.errors import closest, suggest
 from harness.files import DATA
 from harness.matrix.model import RULE_KEYS, Document, Target
 from harness.matrix.probe_options import FILE_OPTIONS, PROBE_NAMES, Probes
@@ -20,7 +21,7 @@ from harness.probes.parameters import read_baseline
 BUILT_IN_FILE = DATA / "targets.yaml"
 
 
-def gather_targets(document: Document, names: Names, problems: Problems) -> dict[str, Target]:
+def gather_targets(document: Document, catalog: Catalog, problems: Problems) -> dict[str, Target]:
     """Every target by name, with `extends` and the file-wide settings applied."""
     shared = Target.model_construct().model_copy(
         update={
@@ -53,7 +54,8 @@ def gather_targets(document: Document, names: Names, problems: Problems) -> dict
     targets = {name: resolve(name, ()) for name in (*defaults, *document.targets)}
     spellings: dict[str, str] = {}
     for name in document.targets:
-        _check(name, targets[name], names, problems)
+        _check(name, targets[name], catalog.names, problems)
+        _check_framework(targets[name].framework, catalog, problems)
     for target in targets.values():
         _check_probes(target.probes, problems)
     for name in targets:
@@ -103,13 +105,30 @@ def spell(target: Target, axis: str, value: str, names: Names) -> str:
     return value
 
 
+def _check_framework(name: str, catalog: Catalog, problems: Problems) -> None:
+    """A near miss of a known name is a slip. Any other name is a framework with no adapter."""
+    frameworks = catalog.data.frameworks
+    if not name or name in frameworks:
+        return
+    spellings = {alias: known for known, f in frameworks.items() for alias in (known, *f.aliases)}
+    if guess := closest(name, spellings):
+        remedy = f"did you mean {str(spellings[guess])!r}? If not, add it to `settings.catalog`"
+        problems.error(name, f"framework: unknown value {shown(name)}; {remedy}")
+    else:
+        problems.warn(
+            name,
+            f"framework: {shown(name)} is not in the catalog, so its cells are inspected and "
+            "linked but not probed; list the packages that it needs under `pip`",
+        )
+
+
 def _check_probes(probes: Probes, problems: Problems) -> None:
     for name, own in probes.custom.items():
         if name in PROBE_NAMES:
             problems.error(name, f"custom: {shown(name)} is a built-in probe; choose another name")
         elif own.enabled and bool(own.script) == bool(own.pytest):
             problems.error(name, f"custom: {shown(name)} needs either a `script` or a `pytest`")
-    for options in probes.chosen().values():
+    for options in (probe.options for probe in probes.chosen()):
         for key in (key for key in FILE_OPTIONS if options.get(key)):
             written = options[key]
             path = locate(written, written)
@@ -124,9 +143,7 @@ def _check_probes(probes: Probes, problems: Problems) -> None:
 
 def _check(name: str, target: Target, names: Names, problems: Problems) -> None:
     if "framework" not in target.model_fields_set and not target.extends:
-        problems.error(
-            name, f"target {shown(name)} needs `framework: paddle` or `framework: torch`"
-        )
+        problems.error(name, f"target {shown(name)} needs a `framework`, such as paddle or torch")
     has_source = bool(target.source.path or target.source.git)
     if has_source and target.wheel:
         problems.error(name, f"target {shown(name)} has both `source` and `wheel`; keep one")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import pypi_simple
@@ -22,7 +22,8 @@ from packaging.version import Version
 from harness.errors import InfrastructureError
 from harness.network.settings import HostNetwork, describe_failure
 from harness.redaction import hide_userinfo
-from harness.results.status import Status, Stop
+from harness.stops import UnavailableError, UnsupportedError
+from harness.wheels.compatibility import python_fits, tag_rank
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,22 +36,12 @@ class IndexFile:
     url: str
     sha256: str | None
     yanked: bool
+    requires_python: str | None
 
     def fits(self, arch: str, python: str) -> bool:
         """An empty `python` stands for any."""
-        return not self.tags or any(tag_fits(tag, arch, python) for tag in self.tags)
-
-
-def tag_fits(tag: Tag, arch: str, python: str) -> bool:
-    if tag.platform != "any" and not re.fullmatch(rf"(many)?linux\w*_{arch}", tag.platform):
-        return False
-    match = re.fullmatch(r"(?:cp|py)3(\d*)", tag.interpreter)
-    if not match or tag.abi.endswith("t"):
-        return False
-    if not python or not match[1]:
-        return True
-    built_for, wanted = int(match[1]), int(python.split(".")[1])
-    return built_for == wanted or (built_for < wanted and tag.abi in ("abi3", "none"))
+        tag_fits = not self.tags or tag_rank(self.tags, arch, python) is not None
+        return tag_fits and python_fits(self.requires_python, python)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,14 +70,17 @@ def list_project(network: HostNetwork, index: str, project: str) -> Listing:
             trouble=hide_userinfo(describe_failure(error)),
             out_of_reach=isinstance(error, requests.ConnectionError),
         )
-    files = ((p.filename, p.url, p.digests.get("sha256"), p.is_yanked) for p in packages)
+    files = (
+        (p.filename, p.url, p.digests.get("sha256"), p.is_yanked, p.requires_python)
+        for p in packages
+    )
     return Listing(page=page, releases=tuple(_releases(project, files)))
 
 
 def _releases(
-    project: str, files: Iterator[tuple[str, str, str | None, bool]]
+    project: str, files: Iterator[tuple[str, str, str | None, bool, str | None]]
 ) -> Iterator[IndexFile]:
-    for filename, url, sha256, yanked in files:
+    for filename, url, sha256, yanked, requires_python in files:
         tags: frozenset[Tag] = frozenset()
         try:
             if filename.endswith(".whl"):
@@ -97,7 +91,13 @@ def _releases(
             continue
         if name == project and "/" not in filename:
             yield IndexFile(
-                filename=filename, version=version, tags=tags, url=url, sha256=sha256, yanked=yanked
+                filename=filename,
+                version=version,
+                tags=tags,
+                url=url,
+                sha256=sha256,
+                yanked=yanked,
+                requires_python=requires_python,
             )
 
 
@@ -113,11 +113,11 @@ def find_releases(
 
     They come from the first place that has any: the host's indexes, then the target's.
 
-    Raises Stop when every index answered and none has one, and InfrastructureError when that is
+    Raises UnsupportedError when every index answered and none has one, and InfrastructureError when that is
     not certain. Empty when pip has sources that are not indexes, and so has to find out itself.
     """
     project = canonicalize_name(requirement.name)
-    files = ((path.name, path.as_uri(), None, False) for path in network.local_packages)
+    files = ((path.name, path.as_uri(), None, False, None) for path in network.local_packages)
     local = Listing(page="pip's find-links", releases=tuple(_releases(project, files)))
     listings, usable = [], []
     for index in (None, *network.indexes, *extra_indexes):
@@ -131,8 +131,7 @@ def find_releases(
         return []
     for number, listing in enumerate(listings):
         if listing.out_of_reach and number > len(network.indexes):
-            raise Stop(
-                Status.NOT_RUN,
+            raise UnavailableError(
                 f"{project} comes from {listing.page}, which is out of reach ({listing.trouble}); "
                 "run where it is not, or add a mirror of it to pip's extra-index-url",
             )
@@ -151,8 +150,22 @@ def find_releases(
     platform = f"{arch} and Python {python}" if python else arch
     versions = sorted({release.version for release in usable})
     nearest = f"the newest there is {versions[-1]}" if versions else "it has none of any version"
-    raise Stop(
-        Status.UNSUPPORTED,
+    raise UnsupportedError(
         f"the package index has no {requirement} wheel for {platform}; {nearest}",
         source=answered[0].page,
     )
+
+
+def best_wheel(
+    files: Sequence[IndexFile], requirement: Requirement, arch: str, python: str
+) -> IndexFile | None:
+    """As pip chooses among files that fit: the newest version, then its most specific tag."""
+    pinned = any(clause.operator in ("==", "===") for clause in requirement.specifier)
+
+    def preference(file: IndexFile) -> tuple[object, ...]:
+        rank = tag_rank(file.tags, arch, python) or 0
+        version = file.version
+        return not file.yanked, not version.is_prerelease, version, -rank, file.filename
+
+    wheels = (file for file in files if file.tags and (pinned or not file.yanked))
+    return max(wheels, key=preference, default=None)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import shlex
+from pathlib import Path
 
-from harness.plan.recipe import Build
+from harness.plan.recipe import Recipe
 
 _CANN_SETUP = (
     "source /usr/local/Ascend/ascend-toolkit/set_env.sh",
@@ -14,16 +15,18 @@ _CANN_SETUP = (
 )
 
 
-def install_commands(build: Build, wheel_file: str | None) -> list[str]:
+def install_commands(recipe: Recipe, wheel_file: str | None) -> list[str]:
     """For a shell that has the cell's Python, and its CANN if it has one."""
+    build = recipe.build
     indexes = [f"--extra-index-url={url}" for url in build.indexes]
     wheel = build.wheel if isinstance(build.wheel, str) else wheel_file
     if not wheel:
         return []
-    probes_only = ("expecttest", "pytest")
+    probes_only = (*recipe.framework.probe_packages, "pytest")
     packages = [name for name in build.pip if name not in probes_only]
+    addons = [addon.name if isinstance(addon, Path) else addon for addon in build.addons]
     setup = list(_CANN_SETUP) if build.cann else []
     if build.cann and build.arch == "aarch64":
         setup.append("export LD_PRELOAD=libgomp.so.1")
     exports = [f"export {name}={shlex.quote(value)}" for name, value in build.env]
-    return [*setup, shlex.join(["pip", "install", *indexes, *packages, wheel]), *exports]
+    return [*setup, shlex.join(["pip", "install", *indexes, *packages, wheel, *addons]), *exports]

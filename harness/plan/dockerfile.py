@@ -148,3 +148,5 @@ def _instructions(text: str) -> Iterator[tuple[int, str]]:
         else:
             yield start, (pending + line).strip()
             pending = ""
+    if pending:  # Docker also keeps a last instruction that ends in a backslash.
+        yield start, pending.strip()

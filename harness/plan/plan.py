@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from harness.config.conditions import matches
 from harness.config.document import locate
 from harness.config.problems import Problems
 from harness.matrix.cells import Cell, identify
-from harness.matrix.load import Matrix, load_matrix
+from harness.matrix.load import Matrix, load_matrix, matrix_of
 from harness.matrix.model import KnownFailure, Settings, Target
 from harness.plan.recipe import Build, Recipe, Resolver
 
@@ -47,6 +48,7 @@ class Job(Cell):
             "env": dict(build.env),
             "apt": build.apt,
             "pip": build.pip,
+            "addons": list(map(str, build.addons)),
         }
 
 
@@ -63,7 +65,16 @@ class Plan:
 def make_plan(path: Path) -> Plan:
     """Raises InputError with every mistake in the file."""
     problems = Problems(path)
-    matrix = load_matrix(path, problems)
+    return _plan(load_matrix(path, problems), problems)
+
+
+def plan_blocks(blocks: Sequence[Mapping[str, str]], catalog: Catalog) -> Plan:
+    """The plan of built-in targets that a file with these blocks would get."""
+    problems = Problems(Path("matrix.yaml"))
+    return _plan(matrix_of(blocks, catalog, problems), problems)
+
+
+def _plan(matrix: Matrix, problems: Problems) -> Plan:
     written = matrix.settings.templates
     templates = locate(written, written) if written else None
     if templates and not templates.is_dir():
@@ -74,7 +85,7 @@ def make_plan(path: Path) -> Plan:
     }
     recipes = [resolvers[cell.target].recipe(cell.axes) for cell in matrix.cells]
     builds = (recipe.build for recipe in recipes if not recipe.unsupported)
-    for build in {(b.target, b.source, b.wheel): b for b in builds}.values():
+    for build in {(b.target, b.source, b.wheel, b.addons): b for b in builds}.values():
         _check_files(build, matrix.targets[build.target], problems)
     problems.raise_errors()
     names = _name_builds(matrix, recipes)
@@ -97,7 +108,7 @@ def make_plan(path: Path) -> Plan:
         for cell, recipe in zip(matrix.cells, recipes, strict=True)
     ]
     return Plan(
-        path=path,
+        path=matrix.path,
         jobs=jobs,
         settings=matrix.settings,
         catalog=matrix.catalog,
@@ -119,6 +130,10 @@ def _check_files(build: Build, target: Target, problems: Problems) -> None:
             problems.warn(where, f"source: {folder} has no CMakeLists.txt; {remedy}")
     if isinstance(build.wheel, Path) and not build.wheel.is_file():
         problems.warn(target.wheel[0].use, f"wheel: {build.wheel} is not a file")
+    for addon in build.addons:
+        if isinstance(addon, Path) and not addon.is_file():
+            where = next(item for rule in target.addons for item in rule.add)
+            problems.warn(where, f"addons: {addon} is not a file")
 
 
 def _name_builds(matrix: Matrix, recipes: list[Recipe]) -> dict[Build, str]:

@@ -11,10 +11,11 @@ from typing import TypeVar
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
+from packaging.version import InvalidVersion, Version
 
 from harness.catalog.axes import compile_when
 from harness.catalog.catalog import Catalog, Installer, Pairing
-from harness.catalog.model import Statement
+from harness.catalog.model import Framework, Statement
 from harness.config.conditions import PLACEHOLDER, Axes, Rule, Test, matches
 from harness.config.document import locate
 from harness.config.fields import shown
@@ -25,8 +26,6 @@ from harness.matrix.model import ChoiceRule, ListRule, PackageRule, Target, Unsu
 from harness.matrix.targets import named_axes
 
 DEBIAN_IMAGE = "debian:bookworm-slim"
-# Each framework's package, and what it or its operator database imports without declaring.
-FRAMEWORKS = {"paddle": ("paddlepaddle", "setuptools"), "torch": ("torch", "numpy", "expecttest")}
 _ALWAYS_RELEVANT = ("arch", "python", "cann", "chip", "os", "plugin")
 _BUILD_TOOLS = ("packaging", "setuptools", "wheel")
 _IMAGE = re.compile(
@@ -83,6 +82,8 @@ class Build:
     offline: bool
     wheel: Path | str | None
     """A file, or a requirement to fetch from the index."""
+    addons: tuple[Path | str, ...]
+    """Wheels of either kind to install above it."""
     axes: Pairs
     """Empty unless users' templates, which may depend on any axis, are in use."""
 
@@ -104,6 +105,7 @@ class Build:
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
     build: Build
+    framework: Framework
     unsupported: Unsupported | Statement | None
     pairing: Pairing | None
     obstacle: str | None
@@ -113,6 +115,16 @@ class Recipe:
 @functools.cache
 def _project(requirement: str) -> str:
     return canonicalize_name(Requirement(requirement).name)
+
+
+def wheel_project(wheel: Path | str | None) -> str | None:
+    """The canonical name of a wheel's file or requirement. None if it has none."""
+    try:
+        if isinstance(wheel, Path):
+            return parse_wheel_filename(wheel.name)[0]
+        return _project(wheel) if wheel else None
+    except (InvalidWheelFilename, InvalidRequirement):
+        return None
 
 
 class Resolver:
@@ -155,7 +167,13 @@ class Resolver:
                 "set the target's `image`"
             )
         build = self._build(axes, image or DEBIAN_IMAGE, cann)
-        return Recipe(build=build, unsupported=unsupported, pairing=pairing, obstacle=obstacle)
+        return Recipe(
+            build=build,
+            framework=catalog.framework(self._target.framework),
+            unsupported=unsupported,
+            pairing=pairing,
+            obstacle=obstacle,
+        )
 
     def _base(self) -> tuple[str | None, Cann | None]:
         """The base image, and how CANN gets into it."""
@@ -175,18 +193,17 @@ class Resolver:
 
     def _build(self, axes: Pairs, image: str, cann: Cann | None) -> Build:
         target = self._target
-        package, *companions = FRAMEWORKS[target.framework or "paddle"]
-        version = self._axes.get(target.framework)
-        first = [f"{package}=={version}" if version else package, *companions]
+        source = self._source()
+        wheel = None if source else self._wheel()
+        first = self._framework_packages(wheel)
         if any(own.enabled and own.pytest for own in target.probes.custom.values()):
             first.append("pytest")
         if "cann" in self._axes:
             first += self._catalog.requirements(target.catalog, self._axes)
         pip = self._packages(target.pip, "all", "pip", first)
-        source = self._source()
         return Build(
             target=self._name,
-            framework=target.framework,
+            framework=str(target.framework),
             arch=self._axes["arch"],
             python=self._axes.get("python", ""),
             image=image,
@@ -215,9 +232,28 @@ class Resolver:
             tool=target.build.tool,
             command=self._command(),
             offline=target.offline,
-            wheel=None if source else self._wheel(),
+            wheel=wheel,
+            addons=tuple(
+                self._locate_wheel("addons", item)
+                for rule in self._applying(target.addons)
+                for item in rule.add
+            ),
             axes=axes,
         )
+
+    def _framework_packages(self, wheel: Path | str | None) -> list[str]:
+        """The framework's own package is left out where the cell's wheel is that package."""
+        name = self._target.framework
+        framework, version = self._catalog.framework(name), self._axes.get(name)
+        packages = [*framework.companions, *framework.probe_packages]
+        if not framework.package or wheel_project(wheel) == canonicalize_name(framework.package):
+            return packages
+        try:
+            pin = f"=={version}" if version and Version(version) else ""
+        except InvalidVersion:
+            self._problems.error(name, f"{name}: {version!r} is not a version; write it like 2.7.1")
+            pin = ""
+        return [framework.package + pin, *packages]
 
     def _applying(self, rules: Sequence[R]) -> Iterator[R]:
         for rule in rules:
@@ -328,13 +364,17 @@ class Resolver:
                 message = f"wheel: no rule applies to {self._axes}; add one without `when`"
                 self._problems.error(self._target.wheel[0].use, message)
             return None
+        return self._locate_wheel("wheel", written)
+
+    def _locate_wheel(self, key: str, written: str) -> Path | str:
+        text = self._fill(written)
         if not text.endswith(".whl") or "://" in text:
-            self._package_name("wheel", written)
+            self._package_name(key, written)
             return text
         try:
             parse_wheel_filename(Path(text).name)
         except InvalidWheelFilename as error:
             self._problems.error(
-                written, f"wheel: {error}; pip needs the name that it was built with"
+                written, f"{key}: {error}; pip needs the name that it was built with"
             )
         return locate(written, text)

@@ -1,48 +1,45 @@
-"""Run the requested probes: python -m PACKAGE REQUEST.json OUTPUT_DIR."""
+"""Run one probe: python -m PACKAGE REQUEST.json RECORD.json."""
 
 from __future__ import annotations
 
 import importlib
 import json
-import os
 import sys
 import time
+import traceback
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from .records import Record, skipped, verdict
-from .worker import WorkerError
+from .failures import Inconclusive, WorkerError, describe, probe_bug
+from .records import conclude
+
+if TYPE_CHECKING:
+    from .schema import ProbeRecord, Request
 
 
-def _run(name: str, request: Record, options: Record) -> Record:
-    module = "custom" if "pytest" in options else name.replace("-", "_")
+def _run(request: Request) -> ProbeRecord:
     try:
-        record: Record = importlib.import_module(f".{module}", __package__).run(
-            request, {**options, "name": name}
-        )
+        module = importlib.import_module(f".{request['module']}", __package__)
+        record: ProbeRecord = module.run(request, request["options"])
     except WorkerError as error:
-        return verdict([error.detail], "", timed_out=error.kind == "timeout")
+        return {**conclude([error.detail], ""), "timed_out": error.kind == "timeout"}
+    except Inconclusive as stop:
+        return {**conclude([], "", stop)}
+    except Exception as error:  # This process never runs the software under test.
+        traceback.print_exc()
+        return {**conclude([], "", probe_bug(describe(error)))}
     return record
 
 
-def main(request_file: str, output: str) -> None:
+def main(request_file: str, record_file: str) -> None:
     request = json.loads(Path(request_file).read_text(encoding="utf-8"))
-    folder = Path(output)
-    folder.mkdir(parents=True, exist_ok=True)
-    verified = True
-    for name, options in request["probes"].items():
-        print(f"== probe {name}", flush=True)
-        started = time.monotonic()
-        record = _run(name, request, options) if verified else skipped("verify did not pass")
-        if name == "verify":
-            verified = record["status"] == "passed"
-            request["device"] = record.get("device")
-            request["device_count"] = record.get("device_count")
-        record["seconds"] = round(time.monotonic() - started, 2)
-        print(f"== probe {name} {record['status']}: {record['summary']}", flush=True)
-        # Each record is complete on disk before the next probe starts.
-        partial = folder / f"{name}.partial"
-        partial.write_text(json.dumps(record), encoding="utf-8")
-        os.replace(partial, folder / f"{name}.json")
+    print(f"== probe {request['name']}", flush=True)
+    started = time.monotonic()
+    record = _run(request)
+    record["seconds"] = round(time.monotonic() - started, 2)
+    print(f"== probe {request['name']} {record['status']}: {record['summary']}", flush=True)
+    Path(record_file).parent.mkdir(parents=True, exist_ok=True)
+    Path(record_file).write_text(json.dumps(record), encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Live signatures, against a baseline: has a public call vanished, or stopped taking what it took?"""
+"""Live signatures, against a baseline: is a public call gone, or is its signature incompatible?"""
 
 from __future__ import annotations
 
@@ -7,15 +7,18 @@ import inspect
 import json
 import re
 from pathlib import Path
-from typing import Any, Iterator
+from typing import TYPE_CHECKING, Any, Iterator
 
-from .adapters import Adapter
+from .adapters import Adapter, Operators
 from .parameters import OPERATOR, UNREADABLE, breaks, parameters, read_baseline
-from .records import Record, artifact, listed, skipped, verdict
+from .records import artifact, conclude, listed, skipped
 from .worker import Note, Worker
 
+if TYPE_CHECKING:
+    from .schema import ApiRecord, ChangedCall, Options, Request
 
-def run(request: Record, options: Record) -> Record:
+
+def run(request: Request, options: Options) -> ApiRecord:
     baseline = (
         read_baseline(json.loads(Path(options["baseline"]).read_bytes()))
         if options["baseline"]
@@ -26,13 +29,10 @@ def run(request: Record, options: Record) -> Record:
         live = worker.call(survey, options["timeout"], modules=modules, names=list(baseline))
     artifact("api.json").write_text(json.dumps(live, indent=1, sort_keys=True), encoding="utf-8")
     if not baseline:
-        return skipped(
-            f"no baseline to compare with; {len(live)} signatures are in api.json, "
-            "which can be one",
-            signatures=len(live),
-        )
+        summary = f"there is no baseline; {len(live)} signatures are in api.json, to use as one"
+        return {**skipped(summary), "signatures": len(live)}
     removed = sorted(set(baseline) - set(live))
-    differing = {
+    differing: dict[str, ChangedCall] = {
         name: {"was": was, "now": live[name], "breaks": breaks(was, live[name])}
         for name, was in baseline.items()
         if name in live
@@ -45,15 +45,14 @@ def run(request: Record, options: Record) -> Record:
         for what, names in (("removed", removed), ("changed", broken))
         if names
     ]
-    return verdict(
-        faults,
-        f"{len(baseline)} of {len(baseline)} calls in the baseline still take what they took",
-        signatures=len(live),
-        compared=len(baseline),
-        removed=removed,
-        changed=differing,
-        added=sorted(set(live) - set(baseline)),
-    )
+    return {
+        **conclude(faults, f"all {len(baseline)} calls in the baseline are still compatible"),
+        "signatures": len(live),
+        "compared": len(baseline),
+        "removed": removed,
+        "changed": differing,
+        "added": sorted(set(live) - set(baseline)),
+    }
 
 
 def survey(adapter: Adapter, note: Note, modules: list[str], names: list[str]) -> dict[str, str]:
@@ -63,7 +62,7 @@ def survey(adapter: Adapter, note: Note, modules: list[str], names: list[str]) -
         found.update(_public(module, importlib.import_module(module), set()))
     for name in names:
         if name.startswith(OPERATOR):
-            if adapter.has_operator(name[len(OPERATOR) :]):
+            if not isinstance(adapter, Operators) or adapter.has_operator(name[len(OPERATOR) :]):
                 found[name] = UNREADABLE
             continue
         thing = _resolve(name)

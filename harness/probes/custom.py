@@ -7,14 +7,20 @@ import os
 import signal
 import subprocess
 import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
 from xml.etree import ElementTree
 
-from .records import Record, artifact, listed, skipped, verdict
+from .failures import time_allowed, timeout_error
+from .records import artifact, conclude, listed
 from .worker import describe_exit
 
+if TYPE_CHECKING:
+    from .schema import CustomRecord, Options, Request
 
-def run(request: Record, options: Record) -> Record:
-    report = artifact(f"{options['name']}.xml").resolve()
+
+def run(request: Request, options: Options) -> CustomRecord:
+    report = artifact(f"{request['name']}.xml").resolve()
     path = os.path.abspath(options["script"] or options["pytest"])
     arguments = (
         [path]
@@ -34,32 +40,48 @@ def run(request: Record, options: Record) -> Record:
         stdin=subprocess.DEVNULL,
         start_new_session=True,
     )
+    timeout = options["timeout"]
     try:
-        code = process.wait(options["timeout"])
+        code = process.wait(time_allowed(request, timeout))
     except subprocess.TimeoutExpired:
-        return verdict([f"it did not end within {options['timeout']:g} s"], "", timed_out=True)
+        detail = f"it did not end within {timeout:g} s"
+        raise timeout_error(request, timeout, detail, "", None) from None
     finally:
         with contextlib.suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
         process.wait()
-    if options["script"] or not report.exists():
-        return verdict(
-            [f"it {describe_exit(code)}"] if code else [], "it exited with status 0", exit_code=code
-        )
-    tests = {
-        f"{case.get('classname')}::{case.get('name')}".lstrip(":"): next(
-            (c.tag for c in case if c.tag in ("failure", "error", "skipped")), "passed"
-        )
-        for case in ElementTree.parse(report).iter("testcase")
-    }
+    if options["script"]:
+        faults = [f"it {describe_exit(code)}"] if code else []
+        return {**conclude(faults, "it exited with status 0"), "exit_code": code}
+    if not report.exists():
+        fault = f"pytest {describe_exit(code)} before it reported any test"
+        return {**conclude([fault], ""), "exit_code": code}
+    return _judge_suite(report, code)
+
+
+def _judge_suite(report: Path, code: int) -> CustomRecord:
+    tests = {}
+    skips = []
+    for case in ElementTree.parse(report).iter("testcase"):
+        name = f"{case.get('classname')}::{case.get('name')}".lstrip(":")
+        ending = next((c for c in case if c.tag in ("failure", "error", "skipped")), None)
+        tests[name] = "passed" if ending is None else ending.tag
+        if ending is not None and ending.tag == "skipped" and ending.get("type") != "pytest.xfail":
+            skips.append(name)
     failed = [name for name, outcome in tests.items() if outcome in ("failure", "error")]
     passed = sum(outcome == "passed" for outcome in tests.values())
-    if failed or code:
-        fault = (
-            f"{len(failed)} of {len(tests)} tests failed: {listed(failed, 3)}"
-            if failed
-            else f"pytest {describe_exit(code)} after {len(tests)} tests"
-        )
-        return verdict([fault], "", tests=tests)
-    summary = f"{passed} of {len(tests)} tests passed"
-    return verdict([], summary, tests=tests) if passed else skipped(summary, tests=tests)
+    skip_count = f"{len(skips)} of {len(tests)} tests were skipped: {listed(skips, 3)}"
+    faults = []
+    if failed:
+        faults.append(f"{len(failed)} of {len(tests)} tests failed: {listed(failed, 3)}")
+    elif skips and not passed:
+        faults.append(f"no test passed; {skip_count}")
+    elif code:
+        faults.append(f"pytest {describe_exit(code)} after {len(tests)} tests")
+    elif not passed:
+        faults.append(f"none of the {len(tests)} tests passed")
+    return {
+        **conclude(faults, f"{passed} of {len(tests)} tests passed"),
+        "tests": tests,
+        "warnings": [skip_count] if skips and passed else [],
+    }

@@ -13,21 +13,26 @@ import subprocess
 import sys
 import tempfile
 import time
-from typing import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Iterator
 
 from . import adapters
-from .records import Record, verdict
-from .worker import WorkerError, describe_exit
+from .failures import WorkerError, is_probe_bug, probe_bug, time_allowed, timeout_error
+from .records import conclude
+from .worker import describe_exit, device_count
+
+if TYPE_CHECKING:
+    from .schema import LifecycleRecord, Options, ProcessTimes, Request
 
 _IN_OPEN = 0x20
 _TRIES = 3
 
 
-def run(request: Record, options: Record) -> Record:
-    count = request["device_count"]
+def run(request: Request, options: Options) -> LifecycleRecord:
+    count = device_count(request)
     one_card = adapters.module(request["framework"]).one_card_environment(request["device"])
     settings = {"one": one_card, **({"all": {}} if count > 1 else {})}
-    found: dict[str, Record] = {}
+    found: dict[str, ProcessTimes] = {}
     for name, env in settings.items():
         bare, working = (_measure(request, options, env, compute) for compute in (False, True))
         found[name] = {
@@ -40,7 +45,8 @@ def run(request: Record, options: Record) -> Record:
         }
 
     def per_card(key: str) -> float:
-        return float(round((found["all"][key] - found["one"][key]) / (count - 1), 3))
+        times: Any = found
+        return float(round((times["all"][key] - times["one"][key]) / (count - 1), 3))
 
     def faults() -> list[str]:
         slowest = max(entry["import_seconds"] for entry in found.values())
@@ -62,36 +68,55 @@ def run(request: Record, options: Record) -> Record:
         near = count > 1 and abs(per_card("exit_seconds")) > options["max_exit_per_card"] / 2
         for name, env in settings.items() if near or faults() else ():
             again = _measure(request, options, env, compute=False)
-            for key in ("import", "exit"):
-                found[name][f"{key}_seconds"] = min(found[name][f"{key}_seconds"], again[key])
+            best = found[name]
+            best["import_seconds"] = min(best["import_seconds"], again["import"])
+            best["exit_seconds"] = min(best["exit_seconds"], again["exit"])
     widest = found.get("all", found["one"])
     touched = widest["touched_by_import"]
     summary = f"import {widest['import_seconds']:.1f} s, exit {widest['exit_seconds']:.1f} s"
     summary += f", first operator {widest['first_op_seconds']:.2f} s"
     summary += "" if touched is None else f"; a bare import touches {len(touched)} of {count} cards"
     extra = {key: per_card(key) for key in widest if key.endswith("seconds")} if count > 1 else None
-    return verdict(faults(), summary, cards=count, visible=found, per_extra_card=extra)
+    return {
+        **conclude(faults(), summary),
+        "too_slow": bool(faults()),
+        "cards": count,
+        "visible": found,
+        "per_extra_card": extra,
+    }
 
 
-def _measure(request: Record, options: Record, env: dict[str, str], compute: bool) -> Record:
-    subject = json.dumps({key: request[key] for key in ("framework", "device", "imports")})
+def _measure(
+    request: Request, options: Options, env: dict[str, str], compute: bool
+) -> dict[str, Any]:
+    subject = json.dumps({key: request.get(key) for key in ("framework", "device", "imports")})
     with tempfile.NamedTemporaryFile("r") as report, _watching(options["nodes"]) as touched:
-        command = [sys.executable, "-m", __name__, subject, report.name, "compute" * compute]
+        command = [
+            sys.executable,
+            "-m",
+            __name__,
+            subject,
+            report.name,
+            "compute" if compute else "",
+        ]
         process = subprocess.Popen(command, env={**os.environ, **env}, start_new_session=True)
         # A timer, because waiting with a timeout polls, and would blur the moment of exit.
         signal.signal(signal.SIGALRM, lambda *_: os.killpg(process.pid, signal.SIGKILL))
-        signal.setitimer(signal.ITIMER_REAL, options["timeout"])
+        signal.setitimer(signal.ITIMER_REAL, time_allowed(request, options["timeout"]))
         code = process.wait()
         ended = time.monotonic()
         hung = not signal.setitimer(signal.ITIMER_REAL, 0)[0]
         text = report.read()
-    if code or not text:
-        what = "a process that ran one operator" if compute else "a bare import"
-        how = f"did not end within {options['timeout']:g} s" if hung else describe_exit(code)
-        raise WorkerError(
-            "timeout" if hung else "crash", f"{what} {how}{' on its way out' * bool(text)}", ""
-        )
-    times = json.loads(text)
+    times = json.loads(text or "{}")
+    if "bug" in times:
+        raise probe_bug(times["bug"])
+    what = "a process that ran one operator" if compute else "a bare import"
+    when = " on its way out" if times else ""
+    if hung:
+        detail = f"{what} did not end within {options['timeout']:g} s{when}"
+        raise timeout_error(request, options["timeout"], detail, "", times.get("import"))
+    if code or not times:
+        raise WorkerError("crash", f"{what} {describe_exit(code)}{when}", "")
     times["exit"] = ended - times.pop("last")
     return {**{key: round(value, 3) for key, value in times.items()}, "touched": touched}
 
@@ -142,4 +167,9 @@ def _live(subject: str, report: str, compute: str) -> None:
 
 
 if __name__ == "__main__":
-    _live(*sys.argv[1:])
+    try:
+        _live(*sys.argv[1:])
+    except Exception as error:
+        if is_probe_bug(error):
+            Path(sys.argv[2]).write_text(json.dumps({"bug": repr(error)}))
+        raise

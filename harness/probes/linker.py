@@ -9,31 +9,32 @@ import subprocess
 import sys
 import sysconfig
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-# What is already in the process when the framework loads a plugin.
-_FRAMEWORK = {
-    "paddle": ("paddle/base/libpaddle.so", "paddle/fluid/libpaddle.so", "paddle/libs/libphi*.so"),
-    "torch": ("torch/lib/libtorch_python.so", "torch/lib/libtorch_cpu.so"),
-}
-_FOLDERS = ("paddle/libs", "paddle/base", "paddle/fluid", "torch/lib")
+from .records import listed
+
+if TYPE_CHECKING:
+    from .schema import LinkRecord
+
 # The driver brings these, and a host with no card has at most stand-ins for them.
 _DRIVER = re.compile(r"lib(ascend_hal|drv\w*|dcmi)\.so")
-_AT_IMPORT = re.compile(
-    r"\.(cpython-[\w-]+|abi3)\.so$|^paddle_custom_device/[^/]+$|/(libpaddle|core_\w+)\.so$"
-)
+_EXTENSION = r"\.(cpython-[\w-]+|abi3)\.so$"
 
 
-def check(request: dict[str, Any]) -> dict[str, Any]:
+def check(request: dict[str, Any]) -> LinkRecord:
     """Only libraries that an import loads can fail the check. The others give warnings."""
     site = Path(sysconfig.get_paths()["platlib"])
     names = [re.sub(r"^[^/]+\.data/(purelib|platlib)/", "", name) for name in request["libraries"]]
     own = {name: site / name for name in names if ".so" in name and (site / name).is_file()}
-    folders = [*(site / name for name in _FOLDERS), *(path.parent for path in own.values())]
+    folders = [
+        *(site / name for name in request["library_folders"]),
+        *(path.parent for path in own.values()),
+    ]
     search = [os.environ.get("LD_LIBRARY_PATH", ""), *map(str, dict.fromkeys(folders))]
-    loaded = [path for form in _FRAMEWORK[request["framework"]] for path in site.glob(form)]
+    loaded = [path for form in request["preloaded"] for path in site.glob(form)]
     env = {**os.environ, "LC_ALL": "C", "LD_LIBRARY_PATH": os.pathsep.join(filter(None, search))}
-    required = [name for name in own if _AT_IMPORT.search(name)] or list(own)
+    at_import = re.compile("|".join([_EXTENSION, *request["loaded_at_import"]]))
+    required = [name for name in own if at_import.search(name)] or list(own)
     found: dict[str, set[str]] = {"libraries": set(), "symbols": set(), "versions": set()}
     warnings = []
     for name, path in own.items():
@@ -54,13 +55,13 @@ def check(request: dict[str, Any]) -> dict[str, Any]:
                 if name in required
                 else "it is loaded only on demand, and"
             )
-            warnings.append(
-                f"{name}: {whose} lacks {', '.join(lacking[:5])}{', ...' * (len(lacking) > 5)}"
-            )
+            warnings.append(f"{name}: {whose} lacks {listed(lacking)}")
     return {
         "checked": list(own),
         "warnings": warnings,
-        **{f"missing_{k}": sorted(v) for k, v in found.items()},
+        "missing_libraries": sorted(found["libraries"]),
+        "missing_symbols": sorted(found["symbols"]),
+        "missing_versions": sorted(found["versions"]),
     }
 
 

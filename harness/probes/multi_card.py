@@ -6,28 +6,33 @@ import socket
 import time
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import ExitStack
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from . import adapters
-from .adapters import Adapter
-from .records import Record, skipped, verdict
-from .worker import Note, Worker, WorkerError
+from .adapters import Distributed
+from .failures import Inconclusive, WorkerError
+from .records import conclude, skipped
+from .worker import Note, Worker, device_count
+
+if TYPE_CHECKING:
+    from .schema import MultiCardRecord, Options, Rank, Request
 
 _SIZES = (4, 100_000)  # A library may take another path for a long message.
 
 
-def run(request: Record, options: Record) -> Record:
-    count = int(min(request["device_count"], options["cards"]))
+def run(request: Request, options: Options) -> MultiCardRecord:
+    count = int(min(device_count(request), options["cards"]))
     if count < 2:
-        return skipped("only one card is visible")
+        return {**skipped("only one card is visible")}
     ports = _free_ports(count + 1)
     environment = adapters.module(request["framework"]).rank_environment
     workers = [
         Worker(request, environment(request["device"], rank, ports)) for rank in range(count)
     ]
-    ranks: list[Record] = [{"rank": rank} for rank in range(count)]
-    failures: list[tuple[int, WorkerError]] = []
+    ranks: list[Rank] = [{"rank": rank} for rank in range(count)]
+    failures: list[tuple[int, WorkerError | Inconclusive]] = []
 
     def follow(rank: int) -> None:
         worker, started = workers[rank], time.monotonic()
@@ -38,7 +43,7 @@ def run(request: Record, options: Record) -> Record:
                 all_reduce, options["timeout"], rank=rank, count=count
             )
             worker.call(train, options["timeout"])
-        except WorkerError as error:
+        except (WorkerError, Inconclusive) as error:
             failures.append((rank, error))
             raise
 
@@ -51,25 +56,35 @@ def run(request: Record, options: Record) -> Record:
         for worker in workers:  # The others would wait for a dead rank until their deadline.
             worker.abandon()
     for future in futures:
-        if not isinstance(future.exception(), WorkerError):
+        if not isinstance(future.exception(), (WorkerError, Inconclusive)):
             future.result()
-    faults = [f"rank {rank} of {count}, in {error.phase}: {error.detail}" for rank, error in first]
+    faults = []
+    stop, timed_out = None, False
+    for rank, error in first:
+        if isinstance(error, Inconclusive):
+            stop, timed_out = error, error.timed_out
+        else:
+            faults.append(f"rank {rank} of {count}, in {error.phase}: {error.detail}")
+            timed_out = error.kind == "timeout"
     faults += [
         f"all-reduce on rank {r['rank']}: {r['all_reduce']}"
         for r in ranks
         if r.get("all_reduce", "right") != "right"
     ][:1]
     slowest = max(rank.get("start_seconds", 0) for rank in ranks)
-    if options["max_start"] and slowest > options["max_start"] and not request["emulated"]:
+    too_slow = 0 < options["max_start"] < slowest and not request["emulated"]
+    if too_slow:
         faults.append(
             f"a rank took {slowest:g} s to start, over the {options['max_start']:g} s allowed"
         )
-    return verdict(
-        faults,
-        f"{count} cards agree over {ranks[0].get('backend')}; the slowest started in {slowest:g} s",
-        ranks=ranks,
-        timed_out=any(error.kind == "timeout" for _, error in first),
-    )
+    backend = ranks[0].get("backend")
+    summary = f"{count} cards agree over {backend}; the slowest started in {slowest:g} s"
+    return {
+        **conclude(faults, summary, stop),
+        "ranks": ranks,
+        "timed_out": timed_out,
+        "too_slow": too_slow,
+    }
 
 
 def _free_ports(count: int) -> list[int]:
@@ -80,13 +95,13 @@ def _free_ports(count: int) -> list[int]:
         return [listener.getsockname()[1] for listener in listeners]
 
 
-def join(adapter: Adapter, note: Note) -> str:
+def join(adapter: Distributed, note: Note) -> str:
     """In a rank."""
     note("start-up")
     return adapter.join_group()
 
 
-def all_reduce(adapter: Adapter, note: Note, rank: int, count: int) -> str:
+def all_reduce(adapter: Distributed, note: Note, rank: int, count: int) -> str:
     """In a rank. Every size is tried whatever happens, so that the ranks stay in step."""
     note("all-reduce")
     faults = []
@@ -99,7 +114,7 @@ def all_reduce(adapter: Adapter, note: Note, rank: int, count: int) -> str:
     return faults[0] if faults else "right"
 
 
-def train(adapter: Adapter, note: Note) -> None:
+def train(adapter: Distributed, note: Note) -> None:
     """In a rank."""
     note("the framework's parallel check")
     adapter.parallel_check()

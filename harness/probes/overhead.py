@@ -5,20 +5,23 @@ from __future__ import annotations
 import re
 import sys
 import time
-from typing import Any, Callable
+from typing import TYPE_CHECKING, Any, Callable
 
 import numpy as np
 
-from .adapters import Adapter
-from .records import Record, verdict
+from .adapters import Transfers
+from .records import conclude
 from .worker import Note, Worker
+
+if TYPE_CHECKING:
+    from .schema import Options, OverheadRecord, Request
 
 _MEMORY_QUERY = re.compile(r"(?i)mem(ory)?_?(get_?)?(info|avail|stat|free)|(free|available)_?mem")
 _ROUNDS = 15
 _ROUND_SECONDS = 0.004
 
 
-def run(request: Record, options: Record) -> Record:
+def run(request: Request, options: Options) -> OverheadRecord:
     with Worker(request) as worker:
         found = worker.call(measure, options["timeout"])
     seconds, queries = found["seconds"], found["memory_queries"]
@@ -33,7 +36,8 @@ def run(request: Record, options: Record) -> Record:
             f"a .to() that moves nothing queries free memory ({found['queried']}, "
             f"{queries} per call)"
         )
-    if ratios["noop_to"] > options["max_to_ratio"] and not request["emulated"]:
+    too_slow = ratios["noop_to"] > options["max_to_ratio"] and not request["emulated"]
+    if too_slow:
         faults.append(
             f"a .to() that moves nothing costs {ratios['noop_to']:g} small operators, "
             f"over the {options['max_to_ratio']:g} allowed"
@@ -42,18 +46,23 @@ def run(request: Record, options: Record) -> Record:
         "in small operators, a no-op .to() costs {noop_to:g}, a copy in {copy_in:g}, "
         "a copy out {copy_out:g}"
     )
-    return verdict(faults, summary.format(**ratios), ratios=ratios, **found)
+    return {
+        **conclude(faults, summary.format(**ratios)),
+        "too_slow": too_slow,
+        "ratios": ratios,
+        "memory_queries": queries,
+        "queried": found["queried"],
+    }
 
 
-def measure(adapter: Adapter, note: Note) -> Record:
+def measure(adapter: Transfers, note: Note) -> dict[str, Any]:
     """In the worker."""
     device, small = adapter.device, np.ones(16, "float32")
     adapter.use(device)
     there, here = adapter.tensor(small, device), adapter.tensor(small, "cpu")
-    place = f"{device}:0"
     calls: dict[str, Callable[[], Any]] = {
         "small_op": lambda: there * there,
-        "noop_to": lambda: there.to(place),
+        "noop_to": lambda: adapter.move_in_place(there),
         "copy_in": lambda: adapter.copy(here, device),
         "copy_out": lambda: adapter.copy(there, "cpu"),
     }

@@ -6,21 +6,25 @@ import importlib
 import json
 import os
 import tempfile
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .adapters import Adapter
-from .records import Record, artifact, verdict
-from .worker import Note, Worker, WorkerError
+from .adapters import Profiling
+from .failures import Inconclusive, WorkerError
+from .records import artifact, conclude, skipped
+from .worker import Note, Worker
+
+if TYPE_CHECKING:
+    from .schema import Check, Options, ProbeRecord, Request
 
 _DYNAMIC = "torch_npu.profiler.dynamic_profile"
 _TRACE = "trace.json"
 
 
-def run(request: Record, options: Record) -> Record:
-    checks: list[Record] = []
-    timed_out = False
+def run(request: Request, options: Options) -> ProbeRecord:
+    checks: list[Check] = []
+    stop, timed_out = None, False
     with Worker(request) as worker:
         dynamic = worker.call(has_dynamic_profiler, options["timeout"])
         for name in (name for name in CHECKS if name in options["checks"]):
@@ -31,24 +35,25 @@ def run(request: Record, options: Record) -> Record:
             except WorkerError as error:
                 status, detail = "failed", error.detail
                 timed_out |= error.kind == "timeout"
+            except Inconclusive as error:
+                stop, timed_out = error, timed_out or error.timed_out
+                break
             checks.append({"name": name, "status": status, "detail": detail})
             worker.stop()  # A profiler's state lasts as long as its process.
     faults = ["{name}: {detail}".format(**check) for check in checks if check["status"] == "failed"]
     passed = [check for check in checks if check["status"] == "passed"]
-    record = verdict(
-        faults,
-        "; ".join(c["detail"] for c in passed) or "no check applies",
-        checks=checks,
-        timed_out=timed_out,
-    )
-    return record if faults or passed else {**record, "status": "skipped"}
+    if faults or passed or stop:
+        record = conclude(faults, "; ".join(check["detail"] for check in passed), stop)
+    else:
+        record = skipped("no check applies")
+    return {**record, "checks": checks, "timed_out": timed_out}
 
 
 def _outcome(passed: object, good: str, bad: str) -> tuple[str, str]:
     return ("passed", good) if passed else ("failed", bad)
 
 
-def trace(adapter: Adapter, note: Note) -> tuple[str, str]:
+def trace(adapter: Profiling, note: Note) -> tuple[str, str]:
     """In the worker, as are the rest."""
     adapter.use(adapter.device)
     x, path = adapter.tensor(np.ones((8, 8), "float32"), adapter.device), artifact(_TRACE)
@@ -73,7 +78,7 @@ def trace(adapter: Adapter, note: Note) -> tuple[str, str]:
     )
 
 
-def has_dynamic_profiler(adapter: Adapter, note: Note) -> bool:
+def has_dynamic_profiler(adapter: Profiling, note: Note) -> bool:
     try:
         return "torch_npu" in adapter.imports and bool(importlib.import_module(_DYNAMIC))
     except ImportError:
@@ -88,12 +93,12 @@ def _started() -> tuple[Any, Any, str]:
     return module, module._DynamicProfile(), folder
 
 
-def init(adapter: Adapter, note: Note) -> tuple[str, str]:
+def init(adapter: Profiling, note: Note) -> tuple[str, str]:
     made = os.path.isfile(os.path.join(_started()[2], "profiler_config.json"))
     return _outcome(made, "init writes its configuration", "no profiler_config.json was written")
 
 
-def step(adapter: Adapter, note: Note) -> tuple[str, str]:
+def step(adapter: Profiling, note: Note) -> tuple[str, str]:
     module, state, _ = _started()
     module.step()
     module.step()
@@ -102,7 +107,7 @@ def step(adapter: Adapter, note: Note) -> tuple[str, str]:
     )
 
 
-def start(adapter: Adapter, note: Note) -> tuple[str, str]:
+def start(adapter: Profiling, note: Note) -> tuple[str, str]:
     module, state, _ = _started()
     if not hasattr(module, "start"):
         return "skipped", "this release has no start()"
@@ -118,7 +123,7 @@ def start(adapter: Adapter, note: Note) -> tuple[str, str]:
     )
 
 
-def set_state(adapter: Adapter, note: Note) -> tuple[str, str]:
+def set_state(adapter: Profiling, note: Note) -> tuple[str, str]:
     module: Any = importlib.import_module(_DYNAMIC)
     if not hasattr(module, "set_state"):
         return "skipped", "this release has no set_state()"

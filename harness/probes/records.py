@@ -1,24 +1,33 @@
-"""The common shape of probes' records."""
+"""The part of a record that every probe has."""
 
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any, Dict, Sequence
+from typing import TYPE_CHECKING, Sequence
 
-Record = Dict[str, Any]
+from .failures import Inconclusive
+
+if TYPE_CHECKING:
+    from .schema import Conclusion
 
 
-def verdict(faults: Sequence[str], summary: str, **findings: Any) -> Record:
-    """`summary` is used when there is no fault."""
+def conclude(faults: Sequence[str], summary: str, stop: Inconclusive | None = None) -> Conclusion:
+    """Pass with `summary` if there is no fault. `stop` is what ended the probe early.
+
+    A fault that was found before an early end still counts.
+    """
+    if stop is None:
+        return {"status": "failed" if faults else "passed", "summary": "; ".join(faults) or summary}
     return {
-        "status": "failed" if faults else "passed",
-        "summary": "; ".join(faults) or summary,
-        **findings,
+        "status": "failed" if faults else "error",
+        "summary": "; ".join([*faults, str(stop)]),
+        "unfinished": True,
+        "timed_out": stop.timed_out,
     }
 
 
-def skipped(summary: str, **findings: Any) -> Record:
-    return {"status": "skipped", "summary": summary, **findings}
+def skipped(summary: str) -> Conclusion:
+    return {"status": "skipped", "summary": summary}
 
 
 def listed(names: Sequence[str], most: int = 5) -> str:

@@ -1,20 +1,29 @@
-"""Is the plugin loaded, and does a small network really train on its device?"""
+"""Is the plugin loaded, and does a small network really run on its device?"""
 
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from . import values
-from .adapters import Adapter
-from .worker import Note, Worker, WorkerError
+from .adapters import Adapter, Inference, Operators, Training
+from .failures import Inconclusive, WorkerError
+from .records import conclude
+from .worker import Note, Worker
+
+if TYPE_CHECKING:
+    from .schema import Check, Options, Request, Survey, VerifyRecord
+
+_INFERENCE = "inference"
 
 
-def run(request: dict[str, Any], options: dict[str, Any]) -> dict[str, Any]:
-    checks: list[dict[str, str]] = []
-    record: dict[str, Any] = {"checks": checks, "warnings": []}
+def run(request: Request, options: Options) -> VerifyRecord:
+    checks: list[Check] = []
+    warnings = []
+    found: Survey = {}
+    stop, timed_out = None, False
 
     def check(name: str, passed: bool, detail: str) -> bool:
         checks.append({"name": name, "status": "passed" if passed else "failed", "detail": detail})
@@ -23,35 +32,42 @@ def run(request: dict[str, Any], options: dict[str, Any]) -> dict[str, Any]:
     with Worker(request) as worker:
         step = "import"
         try:
-            record.update(worker.call(survey, options["timeout"]))
-            check(step, True, f"{request['framework']} {record['version']}")
-            if check("plugin", *_judge_plugin(record, request.get("device"))):
-                if len(record["device_types"]) > 1:
-                    record["warnings"].append(
-                        f"several device types are registered ({', '.join(record['device_types'])})"
-                        f"; only {record['device']} was tested"
+            found, modes = worker.call(survey, options["timeout"])
+            check(step, True, f"{request['framework']} {found['version']}")
+            if check("plugin", *_judge_plugin(found, request["device"])):
+                if len(found["device_types"]) > 1:
+                    warnings.append(
+                        f"several device types are registered ({', '.join(found['device_types'])})"
+                        f"; only {found['device']} was tested"
                     )
-                count, least = record["kernels"], options["min_kernels"]
-                shortfall = "" if count >= least else f", fewer than the {least} required"
-                check("kernels", count >= least, f"the plugin registers {count} kernels{shortfall}")
-                for step in record.pop("modes"):
-                    check(step, *worker.call(train, options["timeout"], mode=step))
-                record["uses_driver"] = worker.call(uses_driver, options["timeout"])
+                if found["kernels"] is not None:
+                    check("kernels", *_judge_kernels(found["kernels"], options["min_kernels"]))
+                for step in modes:
+                    check(step, *worker.call(compute, options["timeout"], mode=step))
+                found["uses_driver"] = worker.call(uses_driver, options["timeout"])
                 step = "own check"
                 own = worker.call(own_check, options["timeout"])
                 if own:
                     check(step, *own)
         except WorkerError as error:
             check(step, False, error.detail)
-            record["timed_out"] = error.kind == "timeout"
-    failed = [entry for entry in checks if entry["status"] == "failed"]
-    if failed:
-        return {**record, "status": "failed", "summary": "{name}: {detail}".format(**failed[0])}
-    summary = f"ran on {record['device']}, which has {record['kernels']} kernels"
-    return {**record, "status": "passed", "summary": summary}
+            timed_out = error.kind == "timeout"
+        except Inconclusive as error:
+            stop, timed_out = error, error.timed_out
+    faults = ["{name}: {detail}".format(**c) for c in checks if c["status"] == "failed"]
+    summary = f"ran on {found.get('device')}"
+    if found.get("kernels") is not None:
+        summary += f", which has {found['kernels']} kernels"
+    return {
+        **conclude(faults[:1], summary, stop),
+        **found,
+        "checks": checks,
+        "warnings": warnings,
+        "timed_out": timed_out,
+    }
 
 
-def _judge_plugin(found: dict[str, Any], expected: str | None) -> tuple[bool, str]:
+def _judge_plugin(found: Survey, expected: str) -> tuple[bool, str]:
     types = found["device_types"]
     if not types:
         return False, "no device plugin is loaded, so everything would run on the CPU"
@@ -62,33 +78,48 @@ def _judge_plugin(found: dict[str, Any], expected: str | None) -> tuple[bool, st
     return True, f"{found['device']} is loaded, with {found['device_count']} visible"
 
 
-def survey(adapter: Adapter, note: Note) -> dict[str, Any]:
-    """In the worker: what the framework has registered."""
+def _judge_kernels(count: int, least: float) -> tuple[bool, str]:
+    shortfall = "" if count >= least else f", fewer than the {least:g} required"
+    return count >= least, f"the plugin registers {count} kernels{shortfall}"
+
+
+def survey(adapter: Adapter, note: Note) -> tuple[Survey, tuple[str, ...]]:
+    """In the worker: what the framework has registered, and the modes to compute in."""
     types = adapter.device_types()
     present = adapter.device in types
-    return {
+    kernels = None
+    if isinstance(adapter, Operators):
+        kernels = len(adapter.kernels(adapter.device)) if present else 0
+    found: Survey = {
         "version": adapter.version(),
         "device_types": types,
         "device": adapter.device if present else None,
         "device_count": adapter.device_count() if present else 0,
-        "kernels": len(adapter.kernels(adapter.device)) if present else 0,
-        "modes": adapter.modes,
+        "kernels": kernels,
+        "abilities": adapter.abilities(),
     }
+    return found, adapter.modes if isinstance(adapter, Training) else (_INFERENCE,)
 
 
-def train(adapter: Adapter, note: Note, mode: str) -> tuple[bool, str]:
-    """In the worker: one forward and backward pass, against values worked out with NumPy."""
+def compute(adapter: Inference | Training, note: Note, mode: str) -> tuple[bool, str]:
+    """In the worker: a forward pass, and a backward one if it can, against NumPy's values."""
+    note(mode)
     x = values.sample("x", (3, 4), "any", "float32")
     weight = values.sample("weight", (4, 2), "any", "float32")
+    expected = [x @ weight]
     with adapter.watch_fallback() as fell_back:
-        product, gradient, place = adapter.train_step(mode, x, weight)
+        if isinstance(adapter, Training):
+            *outputs, place = adapter.train_step(mode, x, weight)
+            expected.append(x.T @ np.full((3, 2), 1 / 6, "float32"))
+        else:
+            *outputs, place = adapter.multiply(x, weight)
     if place != adapter.device:
         return False, f"ran on {place}, not on {adapter.device}"
-    expected = [x @ weight, x.T @ np.full((3, 2), 1 / 6, "float32")]
     # First-generation cards multiply float32 matrices in half precision.
-    wrong = values.difference([product, gradient], expected, values.TOLERANCES["float16"])
+    wrong = values.difference(outputs, expected, values.TOLERANCES["float16"])
+    what = "values" if mode == _INFERENCE else "values and gradient"
     aside = f"; fell back to the CPU: {', '.join(sorted(set(fell_back)))}" if fell_back else ""
-    return wrong is None, wrong or f"values and gradient on {place} are right{aside}"
+    return wrong is None, wrong or f"{what} on {place} are right{aside}"
 
 
 def uses_driver(adapter: Adapter, note: Note) -> bool:
@@ -98,4 +129,5 @@ def uses_driver(adapter: Adapter, note: Note) -> bool:
 
 def own_check(adapter: Adapter, note: Note) -> tuple[bool, str] | None:
     """In the worker: the framework's own installation check."""
+    note("the framework's own check")
     return adapter.own_check()

@@ -10,7 +10,6 @@ import contextlib
 import importlib
 import json
 import os
-import re
 import select
 import signal
 import subprocess
@@ -18,29 +17,15 @@ import sys
 import tempfile
 import time
 import traceback
-from typing import Any, Callable
+from typing import TYPE_CHECKING, Any, Callable
 
 from . import adapters
+from .failures import WorkerError, describe, is_probe_bug, probe_bug, time_allowed, timeout_error
+
+if TYPE_CHECKING:
+    from .schema import Request
 
 Note = Callable[[str], None]
-
-
-class WorkerError(Exception):
-    """A call gave no result. `kind` is raised, crash or timeout; `phase` is its last note."""
-
-    def __init__(self, kind: str, detail: str, phase: str) -> None:
-        super().__init__(detail)
-        self.kind = kind
-        self.detail = detail
-        self.phase = phase
-
-
-def describe(error: BaseException) -> str:
-    """An exception on one short line."""
-    text = str(error)
-    if text.startswith("In user code:"):  # Paddle puts a whole stack before the message.
-        text = re.split(r"\n\s*(?=\w+Error:)", text)[-1]
-    return " ".join(f"{type(error).__name__}: {text}".split())[:400]
 
 
 def describe_exit(code: int) -> str:
@@ -56,12 +41,13 @@ def describe_exit(code: int) -> str:
 class Worker:
     """Calls `function(adapter, note, **arguments)` in the worker, starting one when needed."""
 
-    def __init__(self, request: dict[str, Any], env: dict[str, str] | None = None) -> None:
+    def __init__(self, request: Request, env: dict[str, str] | None = None) -> None:
         self._request = request
         self._env = {**os.environ, **(env or {})}
         self._abandoned = False
         self._process: subprocess.Popen[bytes] | None = None
         self._pending = b""
+        self._import_seconds = 0.0
         self.calls = 0
 
     def __enter__(self) -> Worker:
@@ -70,14 +56,26 @@ class Worker:
     def __exit__(self, *_: object) -> None:
         self.stop()
 
-    def call(self, function: Callable[..., Any], timeout: float, **arguments: Any) -> Any:
+    def call(
+        self,
+        function: Callable[..., Any],
+        timeout: float,
+        control: float | None = 0,
+        **arguments: Any,
+    ) -> Any:
+        """Raises WorkerError for a fault of the software, and Inconclusive for any other.
+
+        To tell a hang from a slow host, a timeout is compared with the time of the call's own `cpu`
+        phase. Without one it is compared with `control`, the seconds of similar work: 0 stands for
+        the framework's import, and None for no such work.
+        """
         if self._process is None:
             self._start()
         self.calls += 1
         message = {"module": function.__module__, "name": function.__name__, "args": arguments}
         with contextlib.suppress(BrokenPipeError):  # The answer will then report the death.
             os.write(self._requests, json.dumps(message).encode() + b"\n")
-        return self._answer(timeout, "call")
+        return self._answer(timeout, "", self._import_seconds if control == 0 else control)
 
     def abandon(self) -> None:
         """From another thread: make the call that is waiting give up."""
@@ -115,23 +113,30 @@ class Worker:
         )
         for pipe in pipes:
             os.close(pipe)
+        started = time.monotonic()
         try:
-            self._answer(self._request["import_timeout"], "import")
-        except WorkerError:
+            self._answer(self._request["import_timeout"], "import", None)
+        except Exception:
             self.stop()
             raise
+        self._import_seconds = time.monotonic() - started
 
-    def _answer(self, timeout: float, phase: str) -> Any:
+    def _answer(self, timeout: float, phase: str, control: float | None) -> Any:
         assert self._process is not None
-        deadline = time.monotonic() + timeout
+        started = time.monotonic()
+        deadline = started + time_allowed(self._request, timeout)
         while True:
             while b"\n" in self._pending:
                 line, self._pending = self._pending.split(b"\n", 1)
                 message = json.loads(line)
                 if "note" in message:
+                    if phase == "cpu":
+                        control = time.monotonic() - started
                     phase = message["note"]
                     continue
                 self._relay()
+                if message.get("bug"):
+                    raise probe_bug(message["raised"])
                 if "raised" in message:
                     raise WorkerError("raised", message["raised"], phase)
                 return message["result"]
@@ -148,7 +153,10 @@ class Worker:
                 raise WorkerError("crash", f"the process {describe_exit(code)}", phase)
             if self._abandoned or time.monotonic() > deadline:
                 self.stop()
-                raise WorkerError("timeout", f"no answer within {timeout:g} s", phase)
+                detail = f"no answer within {timeout:g} s"
+                raise timeout_error(
+                    self._request, timeout, detail, phase, None if phase == "cpu" else control
+                )
 
     def _relay(self) -> None:
         """Copy what the worker printed into the stage's log."""
@@ -161,6 +169,14 @@ class Worker:
             sys.stdout.buffer.flush()
 
 
+def device_count(request: Request) -> int:
+    """How many devices this probe can see."""
+    if request["device_count"] is not None:
+        return request["device_count"]
+    with Worker(request) as worker:
+        return int(worker.call(adapters.count_devices, request["import_timeout"]))
+
+
 def _serve(requests: str, answers: str, subject: str) -> None:
     channel = os.fdopen(int(answers), "w")
 
@@ -170,7 +186,7 @@ def _serve(requests: str, answers: str, subject: str) -> None:
 
     def fail(error: Exception) -> None:
         traceback.print_exc()
-        send(raised=describe(error))
+        send(raised=describe(error), bug=is_probe_bug(error))
 
     try:
         adapter = adapters.load(**json.loads(subject))

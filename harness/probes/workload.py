@@ -11,32 +11,40 @@ import statistics
 import sys
 import time
 from collections import Counter
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from . import models
-from .adapters import Adapter
-from .records import Record, listed, verdict
-from .worker import Note, Worker, WorkerError
+from .adapters import Training
+from .failures import Inconclusive, SoftwareFault, WorkerError
+from .records import conclude, listed
+from .worker import Note, Worker
+
+if TYPE_CHECKING:
+    from .schema import MissingKernel, ModelRun, Options, Request, WorkloadRecord
 
 _LOSS = re.compile(r"(?i)\bloss\s*[:=]\s*\[?(-?(?:\d+\.?\d*(?:e[-+]?\d+)?|nan|inf))")
 
 
-def run(request: Record, options: Record) -> Record:
-    runs = {name: (train, {"model": name, "steps": options["steps"]}) for name in options["models"]}
-    results: dict[str, Record] = {}
+def run(request: Request, options: Options) -> WorkloadRecord:
+    runs: dict[str, tuple[Any, Options]] = {
+        name: (train, {"model": name, "steps": options["steps"]}) for name in options["models"]
+    }
+    if options["script"]:
+        runs["script"] = (run_script, {"path": options["script"]})
+    results: dict[str, ModelRun] = {}
+    stop = None if runs else Inconclusive("no model or script was chosen; name one, or turn it off")
     with Worker(request) as worker:
-        for name, (function, arguments) in runs.items():
-            results[name] = _compare(worker, function, arguments, options, request["emulated"])
-        if options["script"]:
-            results["script"] = _compare(
-                worker, run_script, {"path": options["script"]}, options, request["emulated"]
-            )
+        try:
+            for name, (function, arguments) in runs.items():
+                results[name] = _compare(worker, function, arguments, options, request["emulated"])
+        except Inconclusive as error:
+            stop = error
     calls: Counter[str] = Counter()
     for result in results.values():
         calls.update(result.get("fell_back", {}))
-    ranked: list[Record] = [
+    ranked: list[MissingKernel] = [
         {
             "kernel": kernel,
             "calls": count,
@@ -49,32 +57,37 @@ def run(request: Record, options: Record) -> Record:
         f"{len(ranked)} kernels fell back; implement first: "
         f"{listed([r['kernel'] for r in ranked], 3)}"
     )
-    return verdict(
-        faults or ([] if results else ["no model or script was chosen"]),
-        f"the losses match the CPU's; {advice if ranked else 'no kernel fell back'}",
-        models=results,
-        implement_first=ranked,
-        timed_out=any(result.get("timed_out") for result in results.values()),
-    )
+    summary = f"the losses match the CPU's; {advice if ranked else 'no kernel fell back'}"
+    hung = any(result.get("timed_out") for result in results.values())
+    return {
+        **conclude(faults, summary, stop),
+        "models": results,
+        "implement_first": ranked,
+        "timed_out": hung or bool(stop and stop.timed_out),
+        "too_slow": any(result.get("too_slow") for result in results.values()),
+    }
 
 
 def _compare(
-    worker: Worker, function: Any, arguments: Record, options: Record, emulated: bool
-) -> Record:
-    measured = []
+    worker: Worker, function: Any, arguments: Options, options: Options, emulated: bool
+) -> ModelRun:
+    measured: list[ModelRun] = []
+    cpu_seconds = None
     for on_cpu in (True, False):
         if function is run_script:
             worker.stop()  # A script may change anything in its process.
+        started = time.monotonic()
         try:
-            measured.append(worker.call(function, options["timeout"], on_cpu=on_cpu, **arguments))
+            measured.append(
+                worker.call(function, options["timeout"], cpu_seconds, on_cpu=on_cpu, **arguments)
+            )
         except WorkerError as error:
-            return {
-                "fault": f"{error.detail}{' (on the CPU)' * on_cpu}",
-                "timed_out": error.kind == "timeout",
-            }
+            where = " (on the CPU)" if on_cpu else ""
+            return {"fault": error.detail + where, "timed_out": error.kind == "timeout"}
+        cpu_seconds = time.monotonic() - started
     cpu, device = measured
     speedup = cpu["step_seconds"] / device["step_seconds"]
-    result = {
+    result: ModelRun = {
         **device,
         "cpu_losses": cpu["losses"],
         "cpu_step_seconds": cpu["step_seconds"],
@@ -96,6 +109,7 @@ def _compare(
             f"{fallbacks} calls fell back, over the {options['max_fallbacks']:g} allowed"
         )
     elif speedup < options["min_speedup"] and not emulated:
+        result["too_slow"] = True
         result["fault"] = (
             f"{speedup:.2g} times the CPU's speed, under the {options['min_speedup']:g} required"
         )
@@ -106,7 +120,7 @@ def _plain(loss: float) -> float | None:
     return loss if np.isfinite(loss) else None  # JSON has no NaN.
 
 
-def train(adapter: Adapter, note: Note, model: str, steps: int, on_cpu: bool) -> Record:
+def train(adapter: Training, note: Note, model: str, steps: int, on_cpu: bool) -> ModelRun:
     """In the worker. The first step warms up, the second counts fallbacks, and the rest are timed."""
     device = "cpu" if on_cpu else adapter.device
     adapter.use(device)
@@ -151,7 +165,7 @@ class _Losses(io.TextIOBase):
         return len(text)
 
 
-def run_script(adapter: Adapter, note: Note, path: str, on_cpu: bool) -> Record:
+def run_script(adapter: Training, note: Note, path: str, on_cpu: bool) -> ModelRun:
     """In the worker: the user's script. Fallbacks are those of the whole run."""
     device = os.environ["CANN_MATRIX_DEVICE"] = "cpu" if on_cpu else adapter.device
     adapter.use(device)
@@ -162,7 +176,7 @@ def run_script(adapter: Adapter, note: Note, path: str, on_cpu: bool) -> Record:
             runpy.run_path(path, run_name="__main__")
         except SystemExit as stop:
             if stop.code:
-                raise RuntimeError(f"the script exited with {stop.code}") from None
+                raise SoftwareFault(f"the script exited with {stop.code}") from None
     moments = [moment for moment, _ in output.seen]
     times = np.diff(moments) if len(moments) > 1 else [time.perf_counter() - started]
     losses = [_plain(loss) for _, loss in output.seen]

@@ -6,7 +6,6 @@ import textwrap
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from harness.report.terminal import failure_details, table, wrap
 from harness.results.record import CellResult, Results
@@ -48,11 +47,10 @@ def describe_cell(cell: CellResult, results: Results, out: Path, every_op: bool)
         "declares": read and f"{len(read.declared_ops)} operators, {len(read.api)} public calls",
         "needs": read
         and ", ".join([*([f"glibc {read.glibc}"] if read.glibc else []), *read.cann_libraries]),
-        **{
-            key.replace("_", " "): ", ".join(v)
-            for key, v in (cell.link or {}).items()
-            if key.startswith("missing")
-        },
+        "add-ons": ", ".join(addon.name for addon in cell.addons),
+        "missing libraries": cell.link and ", ".join(cell.link.get("missing_libraries", ())),
+        "missing symbols": cell.link and ", ".join(cell.link.get("missing_symbols", ())),
+        "missing versions": cell.link and ", ".join(cell.link.get("missing_versions", ())),
         "cmake": pairs(cell.cmake),
         "make": " ".join(cell.make),
         "env": pairs(cell.env),
@@ -63,7 +61,10 @@ def describe_cell(cell: CellResult, results: Results, out: Path, every_op: bool)
     lines = [f"{name:9} {printable(str(value))}" for name, value in facts.items() if value]
     lines += [f"warning   {printable(text)}" for text in cell.warnings]
     parts = ["\n".join([cell.id, *lines, *failure_details(cell, out)])]
-    stages = [[s.name, s.status, f"{s.seconds:.1f}", s.date, "yes" * s.reused] for s in cell.stages]
+    stages = [
+        [s.name, s.status, f"{s.seconds:.1f}", s.date, "yes" if s.reused else ""]
+        for s in cell.stages
+    ]
     parts += [table(stages, ["stage", "status", "seconds", "date", "reused"])] if stages else []
     for name, record in cell.probes.items():
         checks = [
@@ -72,16 +73,19 @@ def describe_cell(cell: CellResult, results: Results, out: Path, every_op: bool)
         parts.append(
             "\n".join([wrap(f"{name} {record['status']}: {record.get('summary', '')}"), *checks])
         )
-        parts += _operators(cell, every_op) if name == "ops" and cell.cases else []
-        parts += _workloads(record) if record.get("models") else []
+        parts += _DETAILS[name](cell, every_op) if name in _DETAILS else []
     return "\n\n".join(parts)
 
 
-def _workloads(record: dict[str, Any]) -> Iterator[str]:
+def _workloads(cell: CellResult, every_op: bool) -> Iterator[str]:
+    record = cell.workload
+    if not record or not record.get("models"):
+        return
     rows = [
         [
             name,
-            *(f"{1000 * run[key]:.1f}" for key in ("step_seconds", "cpu_step_seconds")),
+            f"{1000 * run['step_seconds']:.1f}",
+            f"{1000 * run['cpu_step_seconds']:.1f}",
             str(sum(run["fell_back"].values())),
         ]
         for name, run in record["models"].items()
@@ -95,7 +99,9 @@ def _workloads(record: dict[str, Any]) -> Iterator[str]:
 
 
 def _operators(cell: CellResult, every_op: bool) -> Iterator[str]:
-    cases, record = cell.cases, cell.probes["ops"]
+    cases, record = cell.cases, cell.ops
+    if not record or not cases:
+        return
     counts = ", ".join(f"{count} {outcome}" for outcome, count in cell.counts.items())
     yield wrap(f"{len(cases)} cases: {counts}")
     if kernels := record.get("registered"):
@@ -129,3 +135,6 @@ def _operators(cell: CellResult, every_op: bool) -> Iterator[str]:
                 "To repeat the first (--json has a script for "
                 f"each):\n{textwrap.indent(script, '    ').rstrip()}"
             )
+
+
+_DETAILS = {"ops": _operators, "workload": _workloads}

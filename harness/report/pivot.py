@@ -45,21 +45,13 @@ class Grid:
         return title if self.ascend else f"{title}: no Ascend hardware involved"
 
 
-def is_ascend(cell: CellResult) -> bool:
-    return "chip" in cell.axes or "cann" in cell.axes
-
-
-def is_stand_in(cell: CellResult) -> bool:
-    return cell.device == "reference" and is_ascend(cell)
-
-
 def entry(cell: CellResult | None) -> str:
     if not cell:
         return ABSENT
     coverage = " {}/{} native".format(*cell.coverage) if cell.coverage else ""
     marks = {
         "emulated": cell.emulated,
-        "stand-in": is_stand_in(cell),
+        "stand-in": cell.is_stand_in,
         "flaky": cell.flaky,
         "known": cell.is_excused,
     }
@@ -78,7 +70,7 @@ def grids(cells: Sequence[CellResult]) -> list[Grid]:
     """Cells that name a chip or a CANN release never share a grid with those that do not."""
     groups: dict[tuple[str, bool], list[CellResult]] = defaultdict(list)
     for cell in cells:
-        groups[cell.target, is_ascend(cell)].append(cell)
+        groups[cell.target, cell.is_ascend].append(cell)
     return [_grid(target, ascend, group) for (target, ascend), group in groups.items()]
 
 

@@ -16,6 +16,7 @@ from harness.report.pivot import entry
 from harness.report.terminal import failure_details
 from harness.results.record import CellResult
 from harness.results.status import Status
+from harness.results.verdict import stage_status
 from harness.text import printable
 
 _COLOURS = {
@@ -34,6 +35,7 @@ class Progress:
         self._ended = 0
         self._started = time.monotonic()
         self._running: dict[tuple[str, str], tuple[float, bytes]] = {}
+        self._lookups: set[str] = set()
         self._explained: set[str] = set()
         live &= (
             sys.stderr.isatty() and not os.environ.get("CI") and os.environ.get("TERM") != "dumb"
@@ -65,9 +67,11 @@ class Progress:
         else:
             sys.stderr.write(f"[{_clock(self._started)}] {text}\n")
 
-    def stage_started(self, cell: str, stage: str) -> None:
+    def stage_started(self, cell: str, stage: str, lookup: bool) -> None:
         self._running[cell, stage] = (time.monotonic(), b"")
-        if not self._live and not stage.endswith("index"):
+        if lookup:
+            self._lookups.add(stage)
+        elif not self._live:
             self.say(f"{cell}: {stage} started")
 
     def stage_output(self, cell: str, stage: str, data: bytes) -> None:
@@ -78,9 +82,9 @@ class Progress:
 
     def stage_ended(self, cell: str, stage: str, outcome: Outcome | None) -> None:
         del self._running[cell, stage]
-        if outcome and not self._live and not stage.endswith("index"):
+        if outcome and not self._live and stage not in self._lookups:
             self.say(
-                f"{cell}: {stage} {'done' if outcome.status == 'passed' else outcome.status} "
+                f"{cell}: {stage} {stage_status(outcome.stop) if outcome.stop else 'done'} "
                 f"in {outcome.seconds:.1f} s"
             )
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from harness import files
 from harness.results.record import CellResult
+from harness.results.status import Status
 
 _RENDERED = ("Dockerfile", "flags.cmake")
 _LONGEST_LOG = 1 << 19
@@ -65,6 +66,17 @@ def copy_attachments(cell: CellResult, source: Path, target: Path, suffix: str =
 
 
 def copy_wheel(cell: CellResult, source: Path, target: Path) -> None:
-    for name, path in _within(cell, source, [cell.wheel.path] if cell.wheel else []).items():
+    for name, path in _within(cell, source, [wheel.path for wheel in cell.wheels]).items():
         if path.resolve() != (target / name).resolve():
             files.copy(path, target / name, link=True)
+
+
+def remove_stale_files(result: CellResult, out: Path) -> None:
+    """A wheel or log from an earlier result must not pass for this one's."""
+    if result.status in (Status.NOT_RUN, Status.ERROR, Status.UNSUPPORTED):
+        return
+    kept = (*result.logs.values(), *result.artifacts, *(wheel.path for wheel in result.wheels))
+    current = {out / path for path in kept}
+    for form in ("logs/*.log", "wheels/*.whl", "artifacts/*"):
+        for path in set((out / "cells" / result.id).glob(form)) - current:
+            path.unlink(missing_ok=True)

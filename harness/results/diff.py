@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -47,45 +48,90 @@ class Changes(BaseModel):
     flaky: list[str] = Field(default_factory=list)
 
 
-def compare_results(old: Sequence[CellResult], new: Sequence[CellResult]) -> Changes:
+def compare_results(
+    old: Sequence[CellResult], new: Sequence[CellResult], retired: Sequence[CellResult] = ()
+) -> Changes:
+    """A cell with a new id is compared with the `retired` cell that it replaces, if there is one."""
     changes = Changes()
     before = {cell.id: cell for cell in old if depth(cell)}
     for cell in sorted(new, key=lambda cell: cell.id):
-        changes.flaky += [cell.id] * cell.flaky
-        changes.unexpected_passes += [cell.id] * cell.unexpected_pass
+        if cell.flaky:
+            changes.flaky.append(cell.id)
+        if cell.unexpected_pass:
+            changes.unexpected_passes.append(cell.id)
         earlier = before.pop(cell.id, None)
-        if not earlier:
-            changes.added += [cell.id] * bool(depth(cell))
-        elif not supersedes(cell, earlier):
+        if earlier and not supersedes(cell, earlier):
             changes.no_evidence.append(cell.id)
-        else:
-            for change, worse in _differences(earlier, cell):
-                change.known = cell.known_failure if worse and cell.is_excused else None
-                (
-                    changes.known
-                    if change.known
-                    else changes.regressions
-                    if worse
-                    else changes.fixes
-                ).append(change)
-            was, now = _inputs(earlier), _inputs(cell)
-            if moved := {
-                k: {"old": was.get(k), "new": now.get(k)}
-                for k in sorted(was | now)
-                if _moved(k, was, now)
-            }:
-                changes.inputs[cell.id] = moved
+            continue
+        if not earlier and depth(cell):
+            changes.added.append(cell.id)
+            earlier = _predecessor(cell, retired)
+        if earlier and supersedes(cell, earlier):
+            _add_changes(changes, earlier, cell)
     changes.no_evidence = sorted([*changes.no_evidence, *before])
     return changes
 
 
+def _predecessor(cell: CellResult, retired: Sequence[CellResult]) -> CellResult | None:
+    """The same cell before an axis was renamed, added or removed, which changed its id."""
+    candidates = [
+        other
+        for other in retired
+        if (other.target, other.matrix) == (cell.target, cell.matrix)
+        and depth(other)
+        and all(other.axes.get(axis, value) == value for axis, value in cell.axes.items())
+    ]
+
+    def likeness(other: CellResult) -> tuple[int, int]:
+        """Among equals take the worst, so that no regression is made up."""
+        shared = Counter(other.axes.values()) & Counter(cell.axes.values())
+        return shared.total(), -_status_rank(other.status)
+
+    return max(candidates, key=likeness, default=None)
+
+
+def _add_changes(changes: Changes, old: CellResult, new: CellResult) -> None:
+    for change, worse in _differences(old, new):
+        if not worse:
+            changes.fixes.append(change)
+        elif new.is_excused:
+            changes.known.append(change.model_copy(update={"known": new.known_failure}))
+        else:
+            changes.regressions.append(change)
+    was, now = _inputs(old), _inputs(new)
+    moved = [key for key in sorted(was | now) if _moved(key, was, now)]
+    if moved:
+        changes.inputs[new.id] = {key: {"old": was.get(key), "new": now.get(key)} for key in moved}
+
+
+def still_holds(regression: Change, cell: CellResult) -> bool:
+    """Whether the cell is still worse than it was before the regression, and has no excuse."""
+    if cell.is_excused:
+        return False
+    if regression.kind == "status":
+        return _status_rank(cell.status) < _status_rank(Status(regression.old))
+    if regression.probe:
+        record = cell.probes.get(regression.probe)
+        return record is not None and record["status"] != "passed"
+    return any(
+        _RANKS.get(case["outcome"], 0) < _RANKS.get(regression.old, 0)
+        for case in cell.cases
+        if (case["op"], case["dtype"]) == (regression.op, regression.dtype)
+    )
+
+
+def _status_rank(status: Status) -> int:
+    return _STATUS_RANKS.get(status, 2)
+
+
 def _differences(old: CellResult, new: CellResult) -> Iterator[tuple[Change, bool]]:
     """Each with whether it is for the worse. What only one side ran is no change."""
-    was, now = (_STATUS_RANKS.get(cell.status, 2) for cell in (old, new))
+    was, now = _status_rank(old.status), _status_rank(new.status)
     if was != now:
         yield Change(cell=new.id, kind="status", old=old.status, new=new.status), now < was
     for name, record in new.probes.items():
-        before, after = old.probes.get(name, {}).get("status", ""), record["status"]
+        before: str = old.probes[name]["status"] if name in old.probes else ""
+        after: str = record["status"]
         if {before, after} == {"passed", "failed"}:
             yield (
                 Change(cell=new.id, kind="probe", probe=name, old=before, new=after),
@@ -132,6 +178,7 @@ def _inputs(cell: CellResult) -> dict[str, str]:
         "cmake": cell.cmake,
         "env": cell.env,
         "installer": cell.installers,
+        "add-on": {wheel.name.partition("-")[0]: wheel.sha256 for wheel in cell.addons},
     }
     named = {
         f"{kind} {name}": value for kind, group in groups.items() for name, value in group.items()
@@ -169,7 +216,7 @@ def describe_changes(changes: Changes, most: int = 200) -> list[tuple[str, list[
         "First results": changes.added,
     }
     return [
-        (title, found[:most] + [f"... and {len(found) - most} more"] * (len(found) > most))
+        (title, [*found[:most], f"... and {len(found) - most} more"] if found[most:] else found)
         for title, found in sections.items()
         if found
     ]

@@ -7,9 +7,10 @@ runs/ID.results.json.gz  that run in full
 
 from __future__ import annotations
 
+import contextlib
 import gzip
-from collections.abc import Sequence
-from datetime import datetime, timezone
+from collections.abc import Collection, Sequence
+from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
 from filelock import FileLock
@@ -19,8 +20,12 @@ from harness import files
 from harness.errors import InputError
 from harness.results.attachments import copy_attachments
 from harness.results.diff import Changes, compare_results
+from harness.results.gate import OpenRegressions, carry_over
 from harness.results.precedence import depth, supersedes
 from harness.results.record import FORMAT, CellResult, Results, read_results
+from harness.text import now
+
+_ID = "%Y%m%dT%H%M%S.%fZ"
 
 
 class Point(BaseModel):
@@ -39,6 +44,13 @@ class RunSummary(BaseModel):
     date: str
     cells: dict[str, Point]
     changes: Changes
+    carried: list[OpenRegressions] = []
+    """Regressions of earlier runs that this one has not closed."""
+
+    @property
+    def open(self) -> list[OpenRegressions]:
+        own = OpenRegressions(changes=self.changes.regressions, scope=list(self.cells))
+        return [*self.carried, own]
 
 
 class History:
@@ -53,40 +65,73 @@ class History:
         """Oldest first."""
         return list(map(_read_summary, self._summaries()))
 
-    def add(self, results: Results, source: Path, keep: int) -> Changes:
-        """Record a run whose files are under `source`, and say what it changed."""
+    def last_changes(self, cells: Collection[str]) -> Changes:
+        """The last run's changes, with the earlier regressions of `cells` that are still open."""
+        last = self._last_run()
+        if not last:
+            return Changes()
+        carried = [c for group in last.carried for c in group.changes if c.cell in cells]
+        return last.changes.model_copy(update={"regressions": last.changes.regressions + carried})
+
+    def add(
+        self, results: Results, source: Path, keep: int, planned: Collection[str] | None = None
+    ) -> Changes:
+        """Record a run whose files are under `source`, and say what it changed.
+
+        `planned` are all the cells of its matrix file, where that is known.
+        """
         self.folder.mkdir(parents=True, exist_ok=True)
         with FileLock(self.folder / ".lock"):
-            baseline = self.baseline()
+            baseline, last = self.baseline(), self._last_run()
             known = {cell.id: cell for cell in baseline.cells}
+            ran = {cell.id for cell in results.cells}
+            current, matrices = ran.union(planned or ()), {cell.matrix for cell in results.cells}
+            absent = [c for c in baseline.cells if c.id not in current and c.matrix in matrices]
             tried = [known[cell.id] for cell in results.cells if cell.id in known]
-            changes = compare_results(tried, results.cells)
-            moment = datetime.now(timezone.utc)
+            changes = compare_results(tried, results.cells, absent)
+            newer = {
+                cell.id: cell
+                for cell in results.cells
+                if depth(cell) and (cell.id not in known or supersedes(cell, known[cell.id]))
+            }
+            retired = [] if planned is None else [cell.id for cell in absent]
             summary = RunSummary(
-                id=moment.strftime("%Y%m%dT%H%M%S.%fZ"),
-                date=moment.strftime("%Y-%m-%dT%H:%M:%SZ"),
+                id=_next_id(last),
+                date=now(),
                 cells={cell.id: _point(cell) for cell in results.cells},
                 changes=changes,
+                carried=carry_over(last.open if last else [], ran, retired, known | newer),
             )
             with files.replacing(self.folder / "runs" / f"{summary.id}.results.json.gz") as partial:
                 partial.write_bytes(gzip.compress(results.model_dump_json().encode(), 3, mtime=0))
             files.write_text(self.folder / "runs" / f"{summary.id}.json", summary.model_dump_json())
-            for cell in results.cells:
-                if depth(cell) and (cell.id not in known or supersedes(cell, known[cell.id])):
-                    if cell.id not in known or _made_by(cell) != _made_by(known[cell.id]):
-                        files.remove_tree(self.folder / "cells" / cell.id)
-                        copy_attachments(cell, source, self.folder)
-                    known[cell.id] = cell
+            for cell in newer.values():
+                if cell.id not in known or _made_by(cell) != _made_by(known[cell.id]):
+                    files.remove_tree(self.folder / "cells" / cell.id)
+                    copy_attachments(cell, source, self.folder)
             baseline.wheels |= results.wheels
-            baseline.keep(list(known.values()))
+            baseline.keep(list((known | newer).values()))
             files.write_text(self.folder / "results.json", baseline.model_dump_json())
             for old in self._summaries()[:-keep]:
                 old.with_suffix(".results.json.gz").unlink(missing_ok=True)
                 old.unlink()
         return changes
 
+    def _last_run(self) -> RunSummary | None:
+        summaries = self._summaries()
+        return _read_summary(summaries[-1]) if summaries else None
+
     def _summaries(self) -> Sequence[Path]:
         return sorted(self.folder.glob("runs/[0-9]*T*Z.json"))
+
+
+def _next_id(last: RunSummary | None) -> str:
+    """The time, but always after the last run's id: ids order the runs, and a clock can go back."""
+    moment = datetime.now(timezone.utc).replace(tzinfo=None)
+    with contextlib.suppress(ValueError):  # Someone has renamed that run.
+        if last:
+            moment = max(moment, datetime.strptime(last.id, _ID) + timedelta(microseconds=1))
+    return moment.strftime(_ID)
 
 
 def _made_by(cell: CellResult) -> list[object]:
@@ -94,11 +139,9 @@ def _made_by(cell: CellResult) -> list[object]:
 
 
 def _point(cell: CellResult) -> Point:
-    seconds = {
-        stage.name: stage.seconds for stage in cell.stages if stage.name in ("build", "probes")
-    }
-    for times in cell.probes.get("lifecycle", {}).get("visible", {}).values():
-        seconds |= {name: times[f"{name}_seconds"] for name in ("import", "exit")}
+    seconds = cell.seconds_by_kind
+    for times in cell.lifecycle.get("visible", {}).values() if cell.lifecycle else ():
+        seconds |= {"import": times["import_seconds"], "exit": times["exit_seconds"]}
     native, total = cell.coverage or (None, None)
     return Point(status=cell.status, date=cell.date, native=native, total=total, seconds=seconds)
 

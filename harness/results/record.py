@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import gzip
 import json
 import zlib
@@ -9,17 +10,27 @@ from collections import Counter
 from collections.abc import Sequence
 from operator import itemgetter
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, cast
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, field_validator
+from typing_extensions import TypedDict
 
 from harness import __version__
 from harness.errors import InputError
+from harness.probes.schema import (
+    RECORD_TYPES,
+    Case,
+    LifecycleRecord,
+    LinkRecord,
+    OpsRecord,
+    ProbeRecord,
+    WorkloadRecord,
+)
 from harness.results.status import Status
 
 FORMAT = 1
-
-
+PROBE_STAGE = "probe "  # Followed by the name of the probe.
+Device = Literal["ascend", "reference", "none"]
 _FileName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,199}$")]
 
 
@@ -61,6 +72,7 @@ class Inspection(_Record):
     cann_libraries: list[str]
     cann_symbols: list[str]
     requires: list[str]
+    requires_python: str | None = None
     declared_ops: list[str]
     declared_custom_ops: list[str]
     api: dict[str, str]
@@ -89,6 +101,40 @@ class StageRecord(_Record):
     log: str | None
     host: str | None = None
     """In a fleet, where it ran, if that is not the cell's host."""
+    lookup: bool = False
+    """It only asked a server a question."""
+
+
+class PairingRecord(TypedDict, total=False):
+    level: str
+    note: str
+    source: str | None
+
+
+class SourceRecord(TypedDict, total=False):
+    sha256: str
+    commit: str | None
+
+
+class Attempt(TypedDict, total=False):
+    status: str
+    reason: str
+    date: str
+
+
+@functools.cache
+def _probe_validator(name: str) -> TypeAdapter[Any]:
+    return TypeAdapter(RECORD_TYPES.get(name, ProbeRecord))
+
+
+def validate_probe(name: str, record: object) -> ProbeRecord:
+    """Check a probe's record against its type, and return it as it is. Raises ValueError."""
+    try:
+        _probe_validator(name).validate_python(record, strict=True)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise ValueError(f"{'.'.join(map(str, (name, *first['loc'])))}: {first['msg']}") from None
+    return cast(ProbeRecord, record)
 
 
 class CellResult(_Record):
@@ -101,9 +147,11 @@ class CellResult(_Record):
     reason: str = ""
     source: str | None = None
     """The grounds for `unsupported`."""
+    host_fault: bool = False
+    """It stopped short because this host's cards or disk were out of order or in use."""
     engine: str = ""
     emulated: bool = False
-    device: Literal["ascend", "reference", "none"] = "none"
+    device: Device = "none"
     date: str = ""
     matrix: str = ""
     host: Host | None = None
@@ -112,13 +160,15 @@ class CellResult(_Record):
     """As npu-smi named them inside the container."""
     cann: str | None = None
     """As the installation names itself."""
-    pairing: dict[str, str | None] | None = None
+    pairing: PairingRecord | None = None
     installers: dict[str, str] = Field(default_factory=dict)
-    link: dict[str, list[str]] | None = None
+    link: LinkRecord | None = None
     image: dict[str, str] | None = None
     packages: dict[str, str] = Field(default_factory=dict)
-    source_tree: dict[str, str | None] | None = None
+    source_tree: SourceRecord | None = None
     wheel: WheelRecord | None = None
+    addons: list[WheelRecord] = Field(default_factory=list)
+    """The wheels that are installed above it."""
     cmake: dict[str, str] = Field(default_factory=dict)
     make: list[str] = Field(default_factory=list)
     env: dict[str, str] = Field(default_factory=dict)
@@ -132,7 +182,7 @@ class CellResult(_Record):
     unexpected_pass: bool = False
     flaky: bool = False
     """It passed on a retry. `attempts` has what went before."""
-    attempts: list[dict[str, str]] = Field(default_factory=list)
+    attempts: list[Attempt] = Field(default_factory=list)
     warnings: list[str] = Field(default_factory=list)
     log: str | None = None
     """The log that explains a failure; `excerpt` has its lines that matter."""
@@ -141,28 +191,53 @@ class CellResult(_Record):
     logs: dict[str, str] = Field(default_factory=dict)
     artifacts: list[str] = Field(default_factory=list)
     stages: list[StageRecord] = Field(default_factory=list)
-    probes: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    probes: dict[str, ProbeRecord] = Field(default_factory=dict)
 
     @field_validator("probes")
     @classmethod
-    def _check_probes(cls, probes: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
-        """By hand, since a record may hold millions of cases."""
-        cases = probes.get("ops", {}).get("cases", [])
-        try:
-            whole = all(isinstance(record["status"], str) for record in probes.values())
-            whole &= all(
-                type(c["op"]) is type(c["dtype"]) is type(c["outcome"]) is str for c in cases
-            )
-        except (KeyError, TypeError):
-            whole = False
-        if not whole:
-            raise ValueError("a probe lacks its status, or a case its op, dtype or outcome")
+    def _check_probes(cls, probes: dict[str, ProbeRecord]) -> dict[str, ProbeRecord]:
+        for name in probes.keys() & RECORD_TYPES.keys():
+            validate_probe(name, probes[name])
         return probes
 
     @property
-    def cases(self) -> list[dict[str, Any]]:
-        cases: list[dict[str, Any]] = self.probes.get("ops", {}).get("cases", [])
-        return cases
+    def ops(self) -> OpsRecord | None:
+        return cast("OpsRecord | None", self.probes.get("ops"))
+
+    @property
+    def workload(self) -> WorkloadRecord | None:
+        return cast("WorkloadRecord | None", self.probes.get("workload"))
+
+    @property
+    def lifecycle(self) -> LifecycleRecord | None:
+        return cast("LifecycleRecord | None", self.probes.get("lifecycle"))
+
+    @property
+    def cases(self) -> list[Case]:
+        return self.ops.get("cases", []) if self.ops else []
+
+    @property
+    def wheels(self) -> list[WheelRecord]:
+        """The cell's stack, from its own wheel up."""
+        return [self.wheel, *self.addons] if self.wheel else self.addons
+
+    @property
+    def seconds_by_kind(self) -> dict[str, float]:
+        """The time of the build, and of all the probes together, where they ran."""
+        seconds: dict[str, float] = {}
+        for stage in self.stages:
+            kind = "probes" if stage.name.startswith(PROBE_STAGE) else stage.name
+            if kind in ("build", "probes"):
+                seconds[kind] = round(seconds.get(kind, 0) + stage.seconds, 2)
+        return seconds
+
+    @property
+    def is_ascend(self) -> bool:
+        return "chip" in self.axes or "cann" in self.axes
+
+    @property
+    def is_stand_in(self) -> bool:
+        return self.device == "reference" and self.is_ascend
 
     @property
     def counts(self) -> Counter[str]:
@@ -189,7 +264,7 @@ class Results(_Record):
     def keep(self, cells: list[CellResult]) -> None:
         """Hold these cells, and their wheels only."""
         self.cells = cells
-        used = {cell.wheel.sha256 for cell in cells if cell.wheel}
+        used = {wheel.sha256 for cell in cells for wheel in cell.wheels}
         self.wheels = {sha: wheel for sha, wheel in sorted(self.wheels.items()) if sha in used}
 
 

@@ -29,13 +29,3 @@ MEANINGS = {
     Status.NOT_RUN: "this host lacks something",
     Status.ERROR: "the harness or its surroundings broke; no verdict on the software",
 }
-
-
-class Stop(Exception):
-    """Ends a cell early with this status. `source` cites the grounds for `unsupported`."""
-
-    def __init__(self, status: Status, reason: str, source: str | None = None) -> None:
-        super().__init__(reason)
-        self.status = status
-        self.reason = reason
-        self.source = source

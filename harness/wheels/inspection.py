@@ -14,15 +14,12 @@ from packaging.tags import Tag
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 from packaging.version import Version
 
+from harness.catalog.load import built_in_frameworks
 from harness.results.record import Inspection
 from harness.wheels.elf import HEADER_SIZE, Library, machine_of, read_library
 from harness.wheels.public_api import public_api
 
 _LARGEST_MEMBER = 4 << 30
-_OPERATOR_LISTS = ("npu_native_functions_by_codegen.yaml", "npu_native_functions.yaml")
-_PADDLE_KERNEL = re.compile(
-    r"Touch(?:Custom)?KernelSymbolFor_(\w+)_[A-Za-z0-9]+_(?:ALL_LAYOUT|ANY|STRIDED|N[CDHW]+)"
-)
 _CANN_LIBRARY = re.compile(
     r"lib(ascend|acl|hccl|hcom|ge_|graph|gert|opapi|nnopbase|atb|asdops|runtime\.|msprof|profapi"
     r"|register\.|exe_graph|fmk_|c_sec|drv|dcmi|tsd|error_manager|metadef|platform\.|mmpa|slog|opp_)"
@@ -64,11 +61,8 @@ def inspect_wheel(path: Path, filename: str) -> Inspection:
     needs = sorted({need for library in libraries.values() for need in library.needs} - own)
     defined = {symbol for library in libraries.values() for symbol in library.defined}
     undefined = {symbol for library in libraries.values() for symbol in library.undefined} - defined
-    kernels = {
-        match[1]
-        for symbol in defined
-        if "SymbolFor_" in symbol and (match := _PADDLE_KERNEL.search(symbol))
-    }
+    forms = [re.compile(f.kernel_symbol) for f in built_in_frameworks().values() if f.kernel_symbol]
+    kernels = {match[1] for form in forms for match in map(form.search, defined) if match}
     glibc = _floor(libraries.values(), "GLIBC")
     return Inspection(
         filename=filename,
@@ -84,6 +78,7 @@ def inspect_wheel(path: Path, filename: str) -> Inspection:
         cann_libraries=list(filter(_CANN_LIBRARY.match, needs)),
         cann_symbols=sorted(filter(_CANN_SYMBOL.match, undefined)),
         requires=list(map(str, headers.get_all("Requires-Dist", []))),
+        requires_python=headers["Requires-Python"] and str(headers["Requires-Python"]),
         declared_ops=declared or sorted(kernels),
         declared_custom_ops=custom,
         api=public_api(sources),
@@ -136,8 +131,9 @@ def _floor(libraries: Iterable[Library], prefix: str) -> str | None:
 
 
 def _listed_operators(wheel: zipfile.ZipFile, members: list[str]) -> tuple[list[str], list[str]]:
-    """torch_npu's own list: PyTorch's operators that it supports, and those that it adds."""
-    member = next((m for name in _OPERATOR_LISTS for m in members if m.endswith(f"/{name}")), None)
+    """A plugin's own list: the framework's operators that it supports, and those that it adds."""
+    names = [name for f in built_in_frameworks().values() for name in f.operator_lists]
+    member = next((m for name in names for m in members if m.endswith(f"/{name}")), None)
     try:
         lists = (
             yaml.load(wheel.read(member), getattr(yaml, "CBaseLoader", yaml.BaseLoader))

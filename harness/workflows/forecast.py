@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from harness.executor.store import Store
 from harness.plan.plan import Job
 from harness.results.record import CellResult
+from harness.results.status import Status
 
 _NOTES = "seconds"
 _KINDS = ("download", "image", "build", "probes")
@@ -22,7 +23,8 @@ class Forecast:
     def remaining(self, job: Job) -> dict[str, float]:
         """By kind of stage: the seconds from its start to the cell's end."""
         seconds = {kind: getattr(job.definition.timeout, kind) / 60 for kind in _KINDS}
-        seconds["build"] *= bool(job.build.source)
+        if not job.build.source:
+            seconds["build"] = 0
         for kind in ("build", "probes"):
             if isinstance(last := self._known.get(f"{job.id} {kind}"), (int, float)):
                 seconds[kind] = last
@@ -33,9 +35,9 @@ class Forecast:
 
     def learn(self, cells: Sequence[CellResult]) -> None:
         times = {
-            f"{cell.id} {stage.name}": stage.seconds
+            f"{cell.id} {kind}": seconds
             for cell in cells
-            for stage in cell.stages
-            if stage.name in _KINDS and stage.status == "passed"
+            if cell.status not in (Status.ERROR, Status.FAILED)
+            for kind, seconds in cell.seconds_by_kind.items()
         }
         self._store.note(_NOTES, times)

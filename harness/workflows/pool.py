@@ -13,9 +13,10 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from harness.errors import Interrupted
 from harness.plan.plan import Job
 from harness.report.progress import Progress
-from harness.results.record import CellResult
+from harness.results.record import CellResult, Inspection, Results
 from harness.results.status import Status
-from harness.run.context import Run
+from harness.workflows.output import OutputFolder
+from harness.workflows.session import Session
 
 # Most cells' threads only wait for a stage that another is running.
 _THREADS_PER_SLOT = 16
@@ -24,6 +25,9 @@ _THREADS_PER_SLOT = 16
 @contextlib.contextmanager
 def cancel_on_signals(cancel: threading.Event) -> Iterator[None]:
     """Each stage notices the event and cleans up; an exception could strike in mid clean-up."""
+    if threading.current_thread() is not threading.main_thread():  # Only that one gets signals.
+        yield
+        return
     numbers = [
         n
         for n in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -38,53 +42,56 @@ def cancel_on_signals(cancel: threading.Event) -> Iterator[None]:
 
 
 def run_cells(
-    run: Run,
+    session: Session,
     jobs: Sequence[Job],
-    perform: Callable[[Job], CellResult],
+    run_cell: Callable[[Job], Results],
     slots: int,
     progress: Progress,
-    save: Callable[[list[CellResult]], None],
-) -> list[CellResult]:
+    folder: OutputFolder,
+) -> Results:
     """The results in the plan's order; fewer than the jobs if the run was interrupted."""
-    ended: queue.SimpleQueue[Future[CellResult]] = queue.SimpleQueue()
-    results: dict[str, CellResult] = {}
+    cancel = session.services.executor.cancel
+    ended: queue.SimpleQueue[Future[Results]] = queue.SimpleQueue()
+    cells: dict[str, CellResult] = {}
+    wheels: dict[str, Inspection] = {}
     unsaved: list[CellResult] = []
     next_save = time.monotonic() + 2
 
-    def attempt(job: Job) -> CellResult:
-        if run.shared.cancel.is_set():
+    def attempt(job: Job) -> Results:
+        if cancel.is_set():
             raise Interrupted("interrupted")
-        return perform(job)
+        return run_cell(job)
 
     with ThreadPoolExecutor(max(slots, 1) * _THREADS_PER_SLOT) as pool:
         try:
-            for job in run.forecast.longest_first(jobs):
+            for job in session.forecast.longest_first(jobs):
                 pool.submit(attempt, job).add_done_callback(ended.put)
             waiting = len(jobs)
             while waiting:
-                result = None
+                cell = None
                 with contextlib.suppress(queue.Empty, Interrupted):
                     future = ended.get(timeout=0.1)
                     waiting -= 1
-                    result = future.result()
-                    results[result.id] = result
-                    unsaved.append(result)
+                    (cell,) = future.result().cells
+                    wheels |= future.result().wheels
+                    cells[cell.id] = cell
+                    unsaved.append(cell)
                 # Saving rewrites the whole record, so cells that end in a burst are saved together.
-                slow = result is not None and _took_work(result)
+                slow = cell is not None and _took_work(cell)
                 if unsaved and (slow or not waiting or time.monotonic() >= next_save):
                     started = time.monotonic()
-                    save(unsaved)
+                    folder.save(unsaved, wheels)
                     unsaved = []
                     next_save = time.monotonic() + 5 * (time.monotonic() - started)
-                if result:
-                    progress.cell_ended(result)
+                if cell:
+                    progress.cell_ended(cell)
         except BaseException:
-            run.shared.cancel.set()
+            cancel.set()
             raise
-    run.forecast.learn(list(results.values()))
-    return [results[job.id] for job in jobs if job.id in results]
+    session.forecast.learn(list(cells.values()))
+    return Results(cells=[cells[job.id] for job in jobs if job.id in cells], wheels=wheels)
 
 
 def _took_work(cell: CellResult) -> bool:
-    last = cell.stages[-1] if cell.stages and cell.status != Status.INSPECTED else None
-    return bool(last and not last.reused and last.seconds > 2)
+    seconds = sum(stage.seconds for stage in cell.stages if not stage.reused)
+    return cell.status != Status.INSPECTED and seconds > 2

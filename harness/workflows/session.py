@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,9 +22,9 @@ from harness.executor.store import Store
 from harness.files import format_size
 from harness.network.mirror import chosen_mirror
 from harness.network.settings import HostNetwork, read_host_network
-from harness.plan.plan import Job, Plan
+from harness.plan.plan import Plan
 from harness.plan.render import Renderer
-from harness.run.context import Run
+from harness.stages.context import Services
 from harness.workflows.forecast import Forecast
 
 
@@ -32,57 +32,71 @@ from harness.workflows.forecast import Forecast
 class Options:
     out: Path
     cache: Path
-    cache_size: int
-    engine: str
-    pull: str
-    jobs: int | None
-    fresh: bool
-    emulate: bool
-    without_cards: bool
-    accept_licence: bool
-    retries: int
+    cache_size: int = 50 << 30
+    engine: str = "auto"
+    pull: str = "missing"
+    jobs: int | None = None
+    fresh: bool = False
+    emulate: bool = False
+    without_cards: bool = False
+    accept_licence: bool = False
+    retries: int = 0
+    verbose: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Session:
+    """One run on this host."""
+
+    services: Services
+    options: Options
+    matrix_name: str
+    forecast: Forecast
+    is_fleet_client: bool = False
+    """Its engine then runs nothing, and is not named in a record."""
 
 
 @contextlib.contextmanager
-def open_run(
+def open_session(
     plan: Plan,
-    jobs: Sequence[Job],
     options: Options,
     listener: Listener,
+    *,
     capacity: Capacity | None = None,
     pip: Mapping[str, str] | None = None,
-) -> Iterator[Run]:
-    """`capacity` is given where several runs share it."""
+    engine: Engine | None = None,
+    host: AscendHost | None = None,
+) -> Iterator[Session]:
+    """Whatever is not given is found on this host. Several runs can share a `capacity`."""
     renderer = Renderer(plan.templates)
-    for job in jobs if plan.templates else ():
-        renderer.render(job.build)  # A mistake in a template is bad input, not a cell's error.
     store = open_store(options.cache)
     network = read_host_network(pip)
-    engine = _engine(plan, options, store, network, listener)
+    host = host or AscendHost.here()
+    engine = engine or _engine(plan, options, store, network, listener)
     if removed := engine.sweep():
         listener.say(f"Removed what killed runs had left running ({removed})")
-    shared = Executor(
-        store=store,
-        redactor=network.redactor,
-        listener=listener,
-        capacity=capacity or capacity_of(engine.machine, options.jobs),
-        fresh=options.fresh,
-    )
-    cards = Cards(AscendHost.here(), plan.catalog, plan.settings.cards, engine.machine.is_here)
     with store.using(), store.scratch() as scratch:
-        yield Run(
-            shared=shared,
+        executor = Executor(
+            store=store,
+            scratch=scratch,
+            redactor=network.redactor,
+            listener=listener,
+            capacity=capacity or capacity_of(engine.machine, options.jobs),
+            fresh=options.fresh,
+            reuses_failures=engine.abilities.isolation,
+        )
+        services = Services(
+            executor=executor,
             engine=engine,
             network=network,
             renderer=renderer,
-            matrix_file=plan.path,
-            out=options.out,
-            scratch=scratch,
-            forecast=Forecast(store),
+            cards=Cards(host, plan.catalog, plan.settings.cards, engine.machine.is_here),
+            own_files=(plan.path.resolve(), options.out.resolve() / "cells", store.root),
             without_cards=options.without_cards,
             accept_licence=options.accept_licence,
-            retries=options.retries,
-            cards=cards,
+        )
+        yield Session(
+            services=services, options=options, matrix_name=plan.path.name, forecast=Forecast(store)
         )
     with contextlib.suppress(InfrastructureError):  # The cells that it cost have said so.
         engine.sweep()

@@ -12,9 +12,9 @@ from rich.cells import cell_len
 from harness.errors import InputError
 from harness.report.markdown import support_markdown
 from harness.report.terminal import support_table
-from harness.results.folder import OutputFolder
 from harness.results.record import CellResult, exit_code, read_results
 from harness.results.status import Status
+from harness.workflows.output import OutputFolder
 
 
 def cell(status="verified", target="t", reason="", matrix="m.yaml", **axes):

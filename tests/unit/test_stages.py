@@ -5,6 +5,7 @@ import subprocess
 import tarfile
 
 import pytest
+from harness.run.sources import clean_files
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -12,7 +13,6 @@ from harness.engines.archive import extract_files
 from harness.executor.log import Log, excerpt, headline
 from harness.executor.store import Outcome, Store
 from harness.redaction import Redactor
-from harness.run.sources import clean_files
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])

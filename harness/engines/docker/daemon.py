@@ -71,7 +71,7 @@ def _asking(what: str) -> Iterator[None]:
 
 
 def _repeatable(call: Callable[P, T]) -> Callable[P, T]:
-    """For the calls that are made between stages, where no stage's retries cover them."""
+    """For the calls that are made between runner, where no stage's retries cover them."""
 
     @functools.wraps(call)
     def repeat(*arguments: P.args, **options: P.kwargs) -> T:

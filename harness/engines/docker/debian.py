@@ -25,7 +25,7 @@ from harness.executor.step import StageContext
 from harness.network.mirror import VARIABLE
 from harness.network.settings import HostNetwork, describe_failure
 from harness.plan.render import PLATFORMS
-from harness.results.status import Status, Stop
+from harness.stops import UnavailableError
 
 SUITE = "bookworm"
 KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
@@ -95,8 +95,8 @@ def _get(step: StageContext, session: requests.Session, url: str) -> bytes:
 def _find_release(step: StageContext, network: HostNetwork, mirrors: list[str]) -> tuple[str, str]:
     """The first mirror that answers, and its Release text: checked by signature, or else by TLS."""
     if not mirrors:
-        raise Stop(
-            Status.NOT_RUN, f"there is no base image, and no archive to make one from; {_REMEDY}"
+        raise UnavailableError(
+            f"there is no base image, and no archive to make one from; {_REMEDY}"
         )
     gpgv = shutil.which("gpgv") if KEYRING.is_file() else None
     failure = None

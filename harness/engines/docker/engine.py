@@ -16,13 +16,13 @@ from harness.ascend.cards import Lease
 from harness.engines.archive import extract_files, pack
 from harness.engines.docker.daemon import Daemon, RefusedError
 from harness.engines.docker.images import Images, no_emulator
-from harness.engines.protocol import Content, Downloads, Environment
+from harness.engines.protocol import Abilities, Content, Downloads, Environment
 from harness.errors import InfrastructureError
 from harness.executor.runner import StageRunner
 from harness.executor.step import StageContext
 from harness.plan.plan import Job
 from harness.plan.render import Rendered
-from harness.results.status import Status, Stop
+from harness.stops import UnavailableError
 
 _OOM_COUNTERS = ("/sys/fs/cgroup/memory.events", "/sys/fs/cgroup/memory/memory.oom_control")
 _ROOT = "/cann-matrix"
@@ -30,6 +30,7 @@ _ROOT = "/cann-matrix"
 
 class DockerEngine:
     name = "docker"
+    abilities = Abilities(images=True, isolation=True)
 
     def __init__(self, images: Images, emulate: bool) -> None:
         self.machine = images.daemon.machine
@@ -39,8 +40,7 @@ class DockerEngine:
 
     def admit(self, job: Job) -> None:
         if job.build.arch != self.machine.arch and not self._emulate:
-            raise Stop(
-                Status.NOT_RUN,
+            raise UnavailableError(
                 f"this host is {self.machine.arch}; use an {job.build.arch} host, "
                 "or pass --emulate",
             )
@@ -55,15 +55,15 @@ class DockerEngine:
         return ()
 
     def environment(
-        self, stages: StageRunner, job: Job, rendered: Rendered, role: str, downloads: Downloads
+        self, runner: StageRunner, job: Job, rendered: Rendered, role: str, downloads: Downloads
     ) -> Environment:
         cann = job.build.cann
         room = job.definition.cann.min_free if cann and cann.version and not cann.installers else 0
-        image = self._images.stage(stages, rendered, role, job.build.arch, downloads, room)
+        image = self._images.stage(runner, rendered, role, job.build.arch, downloads, room)
         if role != "runtime":
             return image
         tag = f"cann-matrix/runtime:{job.build_name}"
-        stages.shared.once(("tag", tag, image.id), lambda: self._daemon.tag(image.id, tag))
+        runner.executor.once(("tag", tag, image.id), lambda: self._daemon.tag(image.id, tag))
         return replace(image, evidence={"id": image.id, "tag": tag, **image.evidence})
 
     @contextlib.contextmanager

@@ -26,12 +26,11 @@ from harness.network.settings import HostNetwork
 from harness.plan.recipe import DEBIAN_IMAGE
 from harness.plan.render import Rendered
 from harness.redaction import has_credentials
-from harness.results.status import Status, Stop
+from harness.stops import HostFaultError, UnavailableError
 
 
-def no_emulator(arch: str) -> Stop:
-    return Stop(
-        Status.NOT_RUN,
+def no_emulator(arch: str) -> UnavailableError:
+    return UnavailableError(
         f"this host cannot run {arch} programs; register an emulator as docs/engines.md shows",
     )
 
@@ -46,7 +45,7 @@ class Images:
 
     def stage(
         self,
-        stages: StageRunner,
+        runner: StageRunner,
         rendered: Rendered,
         name: str,
         arch: str,
@@ -60,15 +59,15 @@ class Images:
         dockerfile = rendered.dockerfile
         part = dockerfile.part(name)
         parents = {
-            reference: self.stage(stages, rendered, reference.lower(), arch, downloads, room)
+            reference: self.stage(runner, rendered, reference.lower(), arch, downloads, room)
             if dockerfile.precedes(reference, name)
-            else self.base(stages, dockerfile.image_name(reference), arch, room)
+            else self.base(runner, dockerfile.image_name(reference), arch, room)
             for reference in part.inputs
         }
         images = {reference: image.id for reference, image in parents.items()}
         offered: dict[str, Content] = {n: content.encode() for n, content in rendered.files.items()}
         for folder, files in downloads.items():
-            offered |= {f"{folder}/{n}": stages.store.blob(sha) for n, sha in files.items()}
+            offered |= {f"{folder}/{n}": runner.store.blob(sha) for n, sha in files.items()}
         context = {n: content for n, content in offered.items() if _copied(n, part.sources)}
         context.pop("Dockerfile", None)
         contents = {n: c.decode() if isinstance(c, bytes) else c.name for n, c in context.items()}
@@ -80,7 +79,7 @@ class Images:
         parent = parents[part.inputs[0]]
 
         def work(step: StageContext) -> Outcome:
-            if not stages.shared.fresh and (image := self.daemon.image_id(tag, arch)):
+            if not runner.executor.fresh and (image := self.daemon.image_id(tag, arch)):
                 step.log.say(f"The engine already has {tag}")
                 return Outcome(data={"id": image})
             own = Assembly(parent.id, self.daemon.image_config(parent.id), part.alone)
@@ -88,7 +87,7 @@ class Images:
             usable = arch == self.daemon.machine.arch and not self.daemon.has_proxies
             assembly = own if usable and own.is_plain else None
             try:
-                image = self._build(step, context, tag, arch, stages.shared.fresh, assembly)
+                image = self._build(step, context, tag, arch, runner.executor.fresh, assembly)
             finally:
                 if part.helpers:
                     self.daemon.prune(transient)
@@ -97,10 +96,10 @@ class Images:
         def still_there(outcome: Outcome) -> bool:
             return bool(self.daemon.image_id(tag) == outcome.data["id"])
 
-        outcome = stages.run(f"{name} image", "image", inputs, work, still_there)
+        outcome = runner.run(f"{name} image", "image", inputs, work, still_there)
         return Environment(id=outcome.data["id"], arch=arch, evidence=parent.evidence)
 
-    def base(self, stages: StageRunner, name: str, arch: str, room: int) -> Environment:
+    def base(self, runner: StageRunner, name: str, arch: str, room: int) -> Environment:
         def stored() -> Environment | None:
             for candidate in (name, _kept_as(name, arch), _bootstrapped_as(name, arch)):
                 if candidate and (image := self.daemon.image_id(candidate, arch)):
@@ -117,10 +116,10 @@ class Images:
                 self._obtain(step, name, arch)
             return Outcome(reusable=False)
 
-        found = stages.shared.once(("stored", name, arch), stored)
+        found = runner.executor.once(("stored", name, arch), stored)
         if self.pull == "always" or not found:
-            stages.run("base image", "image", [name, arch], work)
-            found = stages.shared.once(("obtained", name, arch), stored)
+            runner.run("base image", "image", [name, arch], work)
+            found = runner.executor.once(("obtained", name, arch), stored)
         if not found:
             raise InfrastructureError(f"the image {name} vanished from the engine; run again")
         return found
@@ -131,8 +130,7 @@ class Images:
         if not size or not self.daemon.machine.is_here or not os.path.exists(root):
             return
         if (free := shutil.disk_usage(root).free) < size:
-            raise Stop(
-                Status.NOT_RUN,
+            raise HostFaultError(
                 f"Docker's disk has {format_size(free)} free, "
                 f"and CANN needs {format_size(size)}; free some, or lower `cann.min_free`",
             )
@@ -148,8 +146,7 @@ class Images:
                     raise
                 step.log.say(str(error))
         if not bootstrapped:
-            raise Stop(
-                Status.NOT_RUN,
+            raise UnavailableError(
                 f"the engine has no {arch} image {name} and --pull is never; "
                 "`docker load` it, or allow pulling",
             )
@@ -168,8 +165,8 @@ class Images:
         if other and "@" not in name:
             self.daemon.tag(other, name)
         if not image:
-            raise Stop(
-                Status.NOT_RUN, f"the registry has {name}, but not for {arch}; set another `image`"
+            raise UnavailableError(
+                f"the registry has {name}, but not for {arch}; set another `image`"
             )
         self.daemon.tag(image, _kept_as(name, arch))
 

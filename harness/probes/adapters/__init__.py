@@ -1,4 +1,7 @@
-"""What a probe may ask of a framework. Each framework has one adapter."""
+"""What a probe may ask of a framework.
+
+An adapter derives from Adapter, and from the class of each further ability that its framework has.
+"""
 
 from __future__ import annotations
 
@@ -24,7 +27,14 @@ class Adapter(abc.ABC):
 
     device: str
     imports: list[str]
-    modes: tuple[str, ...]
+
+    def abilities(self) -> list[str]:
+        """Override this where an ability depends on the framework's release."""
+        return [name for name, ability in ABILITIES.items() if isinstance(self, ability)]
+
+    def own_check(self) -> tuple[bool, str] | None:
+        """The result of the framework's own check on one device, if it has such a check."""
+        return None
 
     @abc.abstractmethod
     def version(self) -> str:
@@ -39,20 +49,20 @@ class Adapter(abc.ABC):
         """How many devices are visible."""
 
     @abc.abstractmethod
-    def kernels(self, device: str) -> dict[str, list[str]]:
-        """The kernels registered for a device type or for `cpu`, with their dtypes if known."""
-
-    @abc.abstractmethod
     def watch_fallback(self) -> ContextManager[list[str]]:
         """A list that, once the block ends, names a kernel for each call that fell back."""
 
-    @abc.abstractmethod
-    def train_step(self, mode: str, x: Array, weight: Array) -> tuple[Array, Array, str]:
-        """x @ weight, the gradient of its mean, and the device type that holds the result."""
+
+class Inference(Adapter):
+    """For a framework that cannot train. `verify` needs either this or Training."""
 
     @abc.abstractmethod
-    def own_check(self) -> tuple[bool, str] | None:
-        """The verdict of the framework's own check on one device, if it has such a check."""
+    def multiply(self, x: Array, weight: Array) -> tuple[Array, str]:
+        """x @ weight on the device, and the device type that holds the result."""
+
+
+class Tensors(Adapter):
+    """Tensors that are made, moved and computed one operator at a time."""
 
     @abc.abstractmethod
     def use(self, device: str) -> None:
@@ -66,9 +76,23 @@ class Adapter(abc.ABC):
     def array(self, tensor: Any) -> Array:
         """A tensor's values, once the device has them."""
 
+
+class Transfers(Tensors):
     @abc.abstractmethod
     def copy(self, tensor: Any, device: str) -> Any:
         """A copy on another device."""
+
+    @abc.abstractmethod
+    def move_in_place(self, tensor: Any) -> Any:
+        """Ask for a tensor to be moved to the device that it is already on."""
+
+
+class Training(Tensors):
+    modes: tuple[str, ...]
+
+    @abc.abstractmethod
+    def train_step(self, mode: str, x: Array, weight: Array) -> tuple[Array, Array, str]:
+        """x @ weight, the gradient of its mean, and the device type that holds the result."""
 
     @abc.abstractmethod
     def layers(self) -> Any:
@@ -78,6 +102,8 @@ class Adapter(abc.ABC):
     def optimiser(self, weights: list[Any]) -> Callable[[Any], None]:
         """A function that takes one Adam step down a loss."""
 
+
+class Distributed(Adapter):
     @abc.abstractmethod
     def join_group(self) -> str:
         """Join the other ranks, and name the backend."""
@@ -90,9 +116,17 @@ class Adapter(abc.ABC):
     def parallel_check(self) -> None:
         """One data-parallel training step. Raises if it fails."""
 
+
+class Profiling(Tensors):
     @abc.abstractmethod
     def profile(self, work: Callable[[], Any], path: str) -> None:
         """Write a Chrome trace of the work, with the device among the profiler's targets."""
+
+
+class Operators(Adapter):
+    @abc.abstractmethod
+    def kernels(self, device: str) -> dict[str, list[str]]:
+        """The kernels registered for a device type or for `cpu`, with their dtypes if known."""
 
     @abc.abstractmethod
     def has_operator(self, name: str) -> bool:
@@ -111,12 +145,19 @@ class Adapter(abc.ABC):
         """A program that repeats a case with nothing but the framework."""
 
 
+ABILITIES = {
+    ability.__name__.lower(): ability
+    for ability in (Inference, Tensors, Transfers, Training, Distributed, Profiling, Operators)
+}
+
+
 def module(framework: str) -> Any:
     """An adapter's module, which does not import its framework until asked.
 
-    It has ADAPTER, WATCH_ENVIRONMENT (what makes fallback visible), import_framework(),
-    one_card_environment(device), and rank_environment(device, rank, ports), where
-    `ports` has one for each rank and one more.
+    It has ADAPTER and import_framework(), and may have WATCH_ENVIRONMENT (the variables that make
+    fallback visible) and IMPORT_ONLY (those of them to unset after the import). For Tensors it has
+    one_card_environment(device). For Distributed it has rank_environment(device, rank, ports),
+    where `ports` has one for each rank and one more.
     """
     return importlib.import_module(f".{framework}_adapter", __name__)
 
@@ -136,12 +177,15 @@ def first_visible_card() -> dict[str, str]:
 
 def load(framework: str, device: str | None, imports: list[str] | None) -> Adapter:
     """`device` is None when no type in particular is expected."""
-    watching = module(framework).WATCH_ENVIRONMENT
-    os.environ.update(watching)
+    os.environ.update(getattr(module(framework), "WATCH_ENVIRONMENT", {}))
     package = import_all(framework, imports)
-    # With GLOG_vmodule set, Paddle frees a string twice as it exits. A worker never exits that way,
-    # but the processes that a user's script starts do.
-    os.environ.pop("GLOG_vmodule", None)
+    for name in getattr(module(framework), "IMPORT_ONLY", ()):
+        os.environ.pop(name, None)
     adapter: Adapter = module(framework).ADAPTER(package, device or "")
     adapter.imports = imports or []
     return adapter
+
+
+def count_devices(adapter: Adapter, note: object) -> int:
+    """In the worker."""
+    return adapter.device_count()

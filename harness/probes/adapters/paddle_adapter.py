@@ -13,11 +13,24 @@ import numpy as np
 
 from .. import values
 from ..capture import native_output
+from ..failures import SoftwareFault
 from ..values import Array
-from . import Adapter, Evaluation, first_visible_card, paddle_ops
+from . import (
+    Distributed,
+    Evaluation,
+    Operators,
+    Profiling,
+    Training,
+    Transfers,
+    first_visible_card,
+    paddle_ops,
+)
 
 # Fallback is silent, and the result still claims the device's place. Only this log tells of it.
 WATCH_ENVIRONMENT = {"GLOG_vmodule": "kernel_factory=3,prepared_operator=3,operator=3"}
+# With this set, Paddle frees a string twice as it exits. A worker never exits that way, but the
+# processes that a user's script starts do.
+IMPORT_ONLY = ("GLOG_vmodule",)
 _FALLBACK = re.compile(r"missing \w+ kernel: (\w+).*fallbacking to CPU")
 _FALLBACK_FLAG = "FLAGS_enable_api_kernel_fallback"
 _REFUSED = re.compile(r"kernel `(\w+)` is not registered")
@@ -47,7 +60,7 @@ def rank_environment(device: str, rank: int, ports: list[int]) -> dict[str, str]
     }
 
 
-class PaddleAdapter(Adapter):
+class PaddleAdapter(Training, Transfers, Profiling, Distributed, Operators):
     modes = ("dynamic graph", "static graph")
 
     def __init__(self, paddle: Any, device: str) -> None:
@@ -59,6 +72,10 @@ class PaddleAdapter(Adapter):
             self._can_forbid_fallback = bool(paddle.get_flags(_FALLBACK_FLAG)[_FALLBACK_FLAG])
         except ValueError:
             self._can_forbid_fallback = False
+
+    def abilities(self) -> list[str]:
+        can_move = hasattr(self.paddle.Tensor, "to")  # Early releases have no such method.
+        return [name for name in super().abilities() if name != "transfers" or can_move]
 
     def version(self) -> str:
         return str(self.paddle.__version__)
@@ -145,6 +162,9 @@ class PaddleAdapter(Adapter):
         return (
             tensor.cpu() if device == "cpu" else self.paddle.to_tensor(tensor, place=f"{device}:0")
         )
+
+    def move_in_place(self, tensor: Any) -> Any:
+        return tensor.to(f"{self.device}:0")
 
     def layers(self) -> Any:
         paddle, functional = self.paddle, self.paddle.nn.functional
@@ -250,7 +270,7 @@ class PaddleAdapter(Adapter):
             ends = [tensor for tensor in forward() if not tensor.stop_gradient]
             ends = [tensor for tensor in ends if "float" in _dtype_of(tensor)]
             if not ends:
-                raise ValueError(f"{op} has no gradient")
+                raise SoftwareFault(f"{op} has no gradient")
             seeds = [
                 self._tensor(values.sample("seed", end.shape, "any", "float32"), _dtype_of(end))
                 for end in ends
@@ -260,7 +280,7 @@ class PaddleAdapter(Adapter):
                 found = paddle.grad(ends, sources, seeds, allow_unused=True)
                 found = [tensor for tensor in found if tensor is not None]
                 if not found:
-                    raise ValueError(f"{op} has no gradient")
+                    raise SoftwareFault(f"{op} has no gradient")
                 return list(found)
 
         if strict:

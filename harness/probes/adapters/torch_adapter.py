@@ -10,8 +10,18 @@ from types import SimpleNamespace
 from typing import Any, Callable, Iterator
 
 from ..capture import native_output
+from ..failures import SoftwareFault
 from ..values import Array
-from . import Adapter, Evaluation, first_visible_card, torch_ops
+from . import (
+    Distributed,
+    Evaluation,
+    Operators,
+    Profiling,
+    Training,
+    Transfers,
+    first_visible_card,
+    torch_ops,
+)
 
 _WARNING = re.compile(r"operator '([\w:]+)(?:\.\w+)?' is not currently supported.*will fall back")
 WATCH_ENVIRONMENT = {"TORCH_NPU_DISABLED_WARNING": "0"}
@@ -37,7 +47,7 @@ def rank_environment(device: str, rank: int, ports: list[int]) -> dict[str, str]
     }
 
 
-class TorchAdapter(Adapter):
+class TorchAdapter(Training, Transfers, Profiling, Distributed, Operators):
     modes = ("eager",)
 
     def __init__(self, torch: Any, device: str) -> None:
@@ -93,9 +103,6 @@ class TorchAdapter(Adapter):
         product.mean().backward()
         return self.array(product), self.array(parameter.grad), product.device.type
 
-    def own_check(self) -> tuple[bool, str] | None:
-        return None
-
     def use(self, device: str) -> None:
         """A torch tensor always names its device."""
 
@@ -104,6 +111,9 @@ class TorchAdapter(Adapter):
 
     def copy(self, tensor: Any, device: str) -> Any:
         return tensor.to(device)
+
+    def move_in_place(self, tensor: Any) -> Any:
+        return tensor.to(f"{self.device}:0")
 
     def layers(self) -> Any:
         functional = self.torch.nn.functional
@@ -170,7 +180,7 @@ class TorchAdapter(Adapter):
     def evaluate(self, op: str, dtype: str, gradient: bool, device: str, run_as: str) -> Evaluation:
         torch, info = self.torch, torch_ops.database()[op]
         if gradient and not info.supports_autograd:
-            raise ValueError(f"{op} has no gradient")
+            raise SoftwareFault(f"{op} has no gradient")
         evaluation = Evaluation([], [])
         for sample in torch_ops.samples(op, dtype):
             sources: list[Any] = []
@@ -211,7 +221,7 @@ class TorchAdapter(Adapter):
             evaluation.outputs += map(self.array, tensors)
             evaluation.fell_back += fell_back
         if not evaluation.outputs:
-            raise ValueError(f"{op} gives no tensor")
+            raise SoftwareFault(f"{op} gives no tensor")
         evaluation.fell_back = sorted(set(evaluation.fell_back))
         return evaluation
 

@@ -18,7 +18,7 @@ from harness import files
 from harness.catalog.axes import sort_key
 from harness.errors import InputError
 from harness.report.markdown import support_markdown
-from harness.report.pivot import grids, is_ascend, is_stand_in
+from harness.report.pivot import grids
 from harness.report.site import charts, exports
 from harness.report.site.operators import explorer_data, release_changes
 from harness.results.attachments import attachments, copy_attachments, shortened
@@ -141,15 +141,13 @@ def _environment(words: dict[str, list[str]], view: View, written: str) -> jinja
         written=written,
         pages={cell.id for cell in view.results.cells},
         statuses=list(Status),
-        is_ascend=is_ascend,
-        is_stand_in=is_stand_in,
         geometry=charts,
     )
     return jinja
 
 
 def _index(cells: Sequence[CellResult]) -> dict[str, Any]:
-    ascend = [cell for cell in cells if is_ascend(cell)]
+    ascend = [cell for cell in cells if cell.is_ascend]
     arches = sorted(
         {cell.axes.get("arch", "") for cell in ascend}, key=lambda arch: sort_key("arch", arch)
     )
@@ -172,7 +170,7 @@ def _index(cells: Sequence[CellResult]) -> dict[str, Any]:
     }
     return {
         "sections": sections,
-        "others": grids([cell for cell in cells if not is_ascend(cell)]),
+        "others": grids([cell for cell in cells if not cell.is_ascend]),
         "choices": choices,
         "on_cards": sum(cell.device == "ascend" for cell in cells),
         "reasons": {

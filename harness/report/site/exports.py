@@ -11,7 +11,7 @@ from typing import Any
 from xml.etree import ElementTree as Xml
 
 from harness.catalog.axes import axis_order
-from harness.report.pivot import entry, is_stand_in
+from harness.report.pivot import entry
 from harness.results.diff import describe_changes
 from harness.results.history import RunSummary
 from harness.results.record import CellResult
@@ -140,7 +140,7 @@ def badges(cells: Sequence[CellResult]) -> dict[str, dict[str, Any]]:
     }
     for target in dict.fromkeys(cell.target for cell in cells):
         group = [cell for cell in cells if cell.target == target]
-        verified = sum(cell.status == Status.VERIFIED and not is_stand_in(cell) for cell in group)
+        verified = sum(cell.status == Status.VERIFIED and not cell.is_stand_in for cell in group)
         broken = any(cell.status in (Status.FAILED, Status.DEGRADED) for cell in group)
         found[target] = (
             target,

@@ -9,7 +9,6 @@ from typing import Any
 
 from harness.catalog.axes import sort_key
 from harness.matrix.probe_options import DTYPES
-from harness.report.pivot import is_ascend, is_stand_in
 from harness.results.record import CellResult, Inspection
 from harness.wheels.compare import compare_wheels
 
@@ -47,7 +46,7 @@ def explorer_data(cells: Sequence[CellResult], wheels: Mapping[str, Inspection])
         return {
             "id": cell.id,
             "target": cell.target,
-            "ascend": is_ascend(cell) and not is_stand_in(cell),
+            "ascend": cell.is_ascend and not cell.is_stand_in,
         }
 
     return {

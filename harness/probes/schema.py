@@ -1,0 +1,196 @@
+"""The types of a probe's request and record, from the container to the page.
+
+The probes use them for type checking alone, so this file is not copied into a container. The harness
+validates records against them. A record may hold further keys, which are kept.
+"""
+
+from typing import Any, Dict, List, Optional
+
+from typing_extensions import Literal, NotRequired, TypedDict
+
+Options = Dict[str, Any]
+# `error` says nothing about the software: the probe broke, or ran out of time.
+ProbeStatus = Literal["passed", "failed", "skipped", "error"]
+
+
+class Request(TypedDict):
+    name: str
+    module: str
+    options: Options
+    framework: str
+    """The name of the adapter."""
+    device: str
+    """The device type to test. Empty for the first that is registered."""
+    device_count: Optional[int]
+    """As `verify` found it, where this probe has the same devices."""
+    imports: List[str]
+    emulated: bool
+    import_timeout: float
+    deadline: float
+    """The seconds that the whole probe may take."""
+
+
+class Check(TypedDict):
+    name: str
+    status: str
+    detail: str
+
+
+class ProbeRecord(TypedDict):
+    status: ProbeStatus
+    summary: NotRequired[str]
+    seconds: NotRequired[float]
+    warnings: NotRequired[List[str]]
+    checks: NotRequired[List[Check]]
+    timed_out: NotRequired[bool]
+    too_slow: NotRequired[bool]
+    """It failed a limit on time, which a faster host might meet."""
+    unfinished: NotRequired[bool]
+    """It stopped early. What it had found by then is in the record."""
+
+
+class Conclusion(TypedDict):
+    """The start of every record."""
+
+    status: ProbeStatus
+    summary: str
+    timed_out: NotRequired[bool]
+    unfinished: NotRequired[bool]
+
+
+class Survey(TypedDict, total=False):
+    version: str
+    device_types: List[str]
+    device: Optional[str]
+    device_count: int
+    kernels: Optional[int]
+    abilities: List[str]
+    uses_driver: bool
+    """Absent when the probe did not get far enough to know."""
+
+
+class VerifyRecord(ProbeRecord, Survey):
+    pass
+
+
+class CaseResult(TypedDict):
+    outcome: str
+    detail: NotRequired[str]
+    fell_back: NotRequired[List[str]]
+
+
+class Case(TypedDict):
+    op: str
+    dtype: str
+    direction: NotRequired[str]
+    outcome: str
+    detail: NotRequired[str]
+    fell_back: NotRequired[List[str]]
+    script: NotRequired[str]
+
+
+class Registered(TypedDict):
+    kernels: Dict[str, List[str]]
+    shared_with_cpu: int
+    cpu: int
+    not_working: List[Case]
+
+
+class OpsRecord(ProbeRecord, total=False):
+    cases: List[Case]
+    counts: Dict[str, int]
+    operators: int
+    total: int
+    left_out: int
+    registered: Registered
+
+
+class ModelRun(TypedDict, total=False):
+    losses: List[Optional[float]]
+    cpu_losses: List[Optional[float]]
+    step_seconds: float
+    cpu_step_seconds: float
+    speedup: float
+    fell_back: Dict[str, int]
+    fault: str
+    timed_out: bool
+    too_slow: bool
+
+
+# The functional form, since `in` is a keyword.
+MissingKernel = TypedDict("MissingKernel", {"kernel": str, "calls": int, "in": List[str]})
+
+
+class WorkloadRecord(ProbeRecord, total=False):
+    models: Dict[str, ModelRun]
+    implement_first: List[MissingKernel]
+
+
+class Rank(TypedDict):
+    rank: int
+    backend: NotRequired[str]
+    start_seconds: NotRequired[float]
+    all_reduce: NotRequired[str]
+
+
+class MultiCardRecord(ProbeRecord, total=False):
+    ranks: List[Rank]
+
+
+class ProcessTimes(TypedDict):
+    import_seconds: float
+    exit_seconds: float
+    first_op_seconds: float
+    exit_after_op_seconds: float
+    touched_by_import: Optional[List[int]]
+
+
+class LifecycleRecord(ProbeRecord, total=False):
+    cards: int
+    visible: Dict[str, ProcessTimes]
+    per_extra_card: Optional[Dict[str, float]]
+
+
+class OverheadRecord(ProbeRecord, total=False):
+    ratios: Dict[str, float]
+    memory_queries: int
+    queried: str
+
+
+class ChangedCall(TypedDict):
+    was: str
+    now: str
+    breaks: bool
+
+
+class ApiRecord(ProbeRecord, total=False):
+    signatures: int
+    compared: int
+    removed: List[str]
+    changed: Dict[str, ChangedCall]
+    added: List[str]
+
+
+class CustomRecord(ProbeRecord, total=False):
+    exit_code: int
+    tests: Dict[str, str]
+
+
+class LinkRecord(TypedDict, total=False):
+    checked: List[str]
+    warnings: List[str]
+    missing_libraries: List[str]
+    missing_symbols: List[str]
+    missing_versions: List[str]
+
+
+# A probe that is not listed here is validated as a plain ProbeRecord.
+RECORD_TYPES = {
+    "verify": VerifyRecord,
+    "ops": OpsRecord,
+    "workload": WorkloadRecord,
+    "multi-card": MultiCardRecord,
+    "lifecycle": LifecycleRecord,
+    "overhead": OverheadRecord,
+    "api": ApiRecord,
+}

@@ -1,0 +1,145 @@
+"""The verdict: a pure function from what a cell's stages found to its status and reason."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import cast
+
+from harness.probes.schema import ProbeRecord, VerifyRecord
+from harness.results.record import Device
+from harness.results.status import Status
+from harness.stops import Stop, StopCause
+
+_STOP_STATUSES = {
+    StopCause.UNSUPPORTED: Status.UNSUPPORTED,
+    StopCause.UNAVAILABLE: Status.NOT_RUN,
+    StopCause.HOST_FAULT: Status.NOT_RUN,
+    StopCause.SOFTWARE: Status.FAILED,
+    StopCause.INFRASTRUCTURE: Status.ERROR,
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExpectedFailure:
+    reason: str
+    probes: frozenset[str] = frozenset()
+    """Only these may fail. Anything may, when it is empty."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evidence:
+    stop: Stop | None = None
+    """What ended the cell before its last stage."""
+    inspected: bool = False
+    linked: bool = False
+    probes: Mapping[str, ProbeRecord] = field(default_factory=dict)
+    real_card: bool = False
+    """`verify` held the lease of a card, on a real host and with no emulation."""
+    retried: bool = False
+    expected_failures: Sequence[ExpectedFailure] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Verdict:
+    status: Status
+    reason: str = ""
+    source: str | None = None
+    device: Device = "none"
+    host_fault: bool = False
+    known_failure: str | None = None
+    unexpected_pass: bool = False
+    flaky: bool = False
+    warnings: tuple[str, ...] = ()
+
+
+def judge(evidence: Evidence) -> Verdict:
+    stop = evidence.stop
+    verdict = _judge_stop(stop, evidence) if stop else _judge_probes(evidence)
+    flaky = evidence.retried and verdict.status in (Status.VERIFIED, Status.BUILT)
+    return _apply_expected_failures(replace(verdict, flaky=flaky), evidence)
+
+
+def stage_status(stop: Stop | None) -> str:
+    """How one stage ended, in the words of the record."""
+    return _STOP_STATUSES[stop.cause].value if stop else "passed"
+
+
+def _judge_stop(stop: Stop, evidence: Evidence) -> Verdict:
+    """A cell that this host cannot take further keeps the highest step that it reached."""
+    status = _STOP_STATUSES[stop.cause]
+    if status == Status.NOT_RUN and evidence.linked:
+        status = Status.BUILT
+    elif status == Status.NOT_RUN and evidence.inspected:
+        status = Status.INSPECTED
+    return Verdict(
+        status=status,
+        reason=stop.reason,
+        source=stop.source,
+        host_fault=stop.cause == StopCause.HOST_FAULT,
+    )
+
+
+def _judge_probes(evidence: Evidence) -> Verdict:
+    if "verify" not in evidence.probes:
+        return Verdict(status=Status.ERROR, reason="the cell ended before `verify` had run")
+    verify = cast(VerifyRecord, evidence.probes["verify"])
+    failures, errors = _summaries(evidence, "failed"), _summaries(evidence, "error")
+    if verify["status"] == "failed":
+        status = Status.FAILED
+    elif failures:
+        status = Status.DEGRADED
+    elif errors or verify["status"] != "passed":
+        status = Status.ERROR
+    else:
+        status = Status.VERIFIED
+    warnings = [
+        f"{name}: {text}"
+        for name, record in evidence.probes.items()
+        for text in record.get("warnings", ())
+    ]
+    if evidence.real_card and verify.get("uses_driver") is False:
+        warnings.append("the plugin never loaded Ascend's driver, so it did not use the card")
+    return Verdict(
+        status=status,
+        reason="; ".join([*failures.values(), *errors.values()]),
+        device=_device(verify, evidence.real_card),
+        warnings=tuple(warnings),
+    )
+
+
+def _summaries(evidence: Evidence, status: str) -> dict[str, str]:
+    return {
+        name: f"{name}: {record.get('summary', '')}"
+        for name, record in evidence.probes.items()
+        if record["status"] == status
+    }
+
+
+def _device(verify: VerifyRecord, real_card: bool) -> Device:
+    """A leased card counts unless the plugin is known not to have used it.
+
+    A probe that crashed or hung could not ask whether the driver was loaded.
+    """
+    if real_card and verify.get("uses_driver") is not False:
+        return "ascend"
+    return "reference" if verify.get("device_count") else "none"
+
+
+def _apply_expected_failures(verdict: Verdict, evidence: Evidence) -> Verdict:
+    rules = evidence.expected_failures
+    if rules and verdict.status == Status.VERIFIED:
+        notes = (f"it passes, but is declared as a known failure: {rule.reason}" for rule in rules)
+        return replace(
+            verdict,
+            known_failure=rules[-1].reason,
+            unexpected_pass=True,
+            warnings=(*verdict.warnings, *notes),
+        )
+    failing = set(_summaries(evidence, "failed"))
+    covering = [rule for rule in rules if not rule.probes or (failing and failing <= rule.probes)]
+    if not covering or verdict.status not in (Status.FAILED, Status.DEGRADED):
+        return verdict
+    if _summaries(evidence, "error"):  # Else the excused failure would hide the probe that broke.
+        return replace(verdict, status=Status.ERROR)
+    return replace(verdict, known_failure=covering[-1].reason)

@@ -1,1 +1,0 @@
-"""Take each cell through its stages."""

@@ -1,0 +1,53 @@
+"""Ask the package indexes whether a cell's packages exist."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from packaging.requirements import Requirement
+
+from harness.executor.step import StageContext
+from harness.executor.store import Outcome
+from harness.network.index import IndexFile, Listing, find_releases, list_project
+from harness.redaction import hide_userinfo
+from harness.stages.context import CellContext, Findings
+
+
+def check_index(cell: CellContext, found: Findings) -> None:
+    """Find a missing wheel before anything large is fetched, on a host of any architecture."""
+    ask_index(cell, "index", cell.build.pip)
+
+
+def ask_index(cell: CellContext, name: str, texts: Sequence[str]) -> None:
+    build = cell.build
+
+    def work(step: StageContext) -> Outcome:
+        for requirement in map(Requirement, texts):
+            step.check()
+            if not requirement.url and not requirement.marker:
+                files = index_files(cell, requirement, build.python)
+                step.log.say(f"{requirement}: {len(files)} files for {build.arch}")
+        return Outcome()
+
+    inputs = [texts, build.arch, build.python, origins(cell)]
+    cell.runner.run(name, "download", inputs, work, lookup=True)
+
+
+def index_files(cell: CellContext, requirement: Requirement, python: str) -> list[IndexFile]:
+    network, executor, build = cell.services.network, cell.services.executor, cell.build
+
+    def ask(index: str, project: str) -> Listing:
+        key = ("listing", index, project)
+        return executor.once(key, lambda: list_project(network, index, project))
+
+    return find_releases(requirement, build.arch, python, network, build.indexes, ask)
+
+
+def origins(cell: CellContext) -> list[object]:
+    """Where packages come from, for a key: without credentials, which change and must not be kept."""
+    network = cell.services.network
+    urls = (*network.indexes, *cell.build.indexes, *network.links)
+    local = [
+        (path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in network.local_packages
+    ]
+    return [*map(hide_userinfo, urls), *local]

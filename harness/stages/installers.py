@@ -1,0 +1,111 @@
+"""CANN's installers: from a folder, a mirror or the vendor, and only under its licence."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import requests
+
+from harness.catalog.catalog import Installer
+from harness.config.document import locate
+from harness.errors import InfrastructureError
+from harness.executor.step import StageContext
+from harness.executor.store import Outcome
+from harness.network.download import download
+from harness.network.settings import describe_failure
+from harness.stages.context import Caveat, CellContext, Findings
+from harness.stops import UnavailableError
+
+_SUMS = "SHA256SUMS"
+_HEADERS = {"Referer": "https://www.hiascend.com/"}  # As the vendor's own image builds send.
+
+
+@dataclass(frozen=True)
+class Installers:
+    files: dict[str, str]
+    """Their names, and their hashes in the store."""
+
+
+def fetch_installers(cell: CellContext, found: Findings) -> Iterator[Installers | Caveat]:
+    cann = cell.build.cann
+    if not cann or not cann.installers or not cell.services.engine.abilities.images:
+        return
+    settings = cell.job.definition.cann
+    if not (settings.accept_licence or cell.services.accept_licence):
+        raise UnavailableError(
+            "CANN has to be installed, under Huawei's licence; read it at hiascend.com, "
+            "then pass --accept-cann-licence",
+        )
+    cell.services.engine.require_space(settings.min_free)
+    place: str | Path = str(settings.installers).rstrip("/")
+    if place and not re.match("https?://", settings.installers):
+        place = locate(settings.installers, settings.installers)
+    files: dict[str, str] = {}
+    for installer in cann.installers:
+        outcome = _fetch(cell, installer, place)
+        files |= outcome.files
+        if not outcome.data["checked"]:
+            yield Caveat(f"no checksum is known for {installer.file}; its hash is in `installers`")
+    yield Installers(files)
+
+
+def _fetch(cell: CellContext, installer: Installer, place: str | Path) -> Outcome:
+    name = installer.file
+    version: object = None
+    if isinstance(place, Path):
+        if not (place / name).is_file():
+            origin = f"; it is at {installer.url}" if installer.url else ""
+            raise UnavailableError(f"put the installer {name} in {place}{origin}")
+        url: str | None = (place / name).as_uri()
+        version = [
+            (f.stat().st_size, f.stat().st_mtime_ns)
+            for f in (place / name, place / _SUMS)
+            if f.exists()
+        ]
+    else:
+        url = f"{place}/{name}" if place else installer.url
+    if not url:
+        raise UnavailableError(
+            f"no address is known for {name}; put it in a folder, "
+            "and name that in `cann.installers`",
+        )
+
+    def work(step: StageContext) -> Outcome:
+        store = cell.runner.store
+        expected = installer.sha256 or _listed_sum(cell, place, name)
+        sha256 = download(
+            step, cell.services.network, store, url, expected, None if place else _HEADERS
+        )
+        with store.blob(sha256).open("rb") as file:
+            if not file.read(2).startswith((b"#!", b"PK")):
+                raise InfrastructureError(
+                    f"{url} is not an installer; it may be a login or error page"
+                )
+        return Outcome(files={name: sha256}, data={"checked": bool(expected)})
+
+    return cell.runner.run(name, "download", [url, installer.sha256, version], work)
+
+
+def _listed_sum(cell: CellContext, place: str | Path, name: str) -> str | None:
+    """From the SHA256SUMS file beside the installers, if there is one."""
+    text = ""
+    if isinstance(place, Path):
+        text = (place / _SUMS).read_text(errors="replace") if (place / _SUMS).is_file() else ""
+    elif place:
+        try:
+            with cell.services.network.session(place) as session:
+                response = session.get(
+                    f"{place}/{_SUMS}", timeout=60, auth=requests.utils.get_netrc_auth(place)
+                )
+            if response.status_code not in (403, 404):  # Object stores say 403 for a missing file.
+                response.raise_for_status()
+                text = response.text
+        except requests.RequestException as error:
+            raise InfrastructureError(
+                f"the mirror {place} did not answer ({describe_failure(error)})"
+            ) from None
+    listed = re.search(rf"(?m)([0-9a-fA-F]{{64}}) +\*?(?:\S*/)?{re.escape(name)}\s*$", text)
+    return listed[1].lower() if listed else None

@@ -1,0 +1,69 @@
+"""Install the stack and resolve its symbols, with no card."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from harness.errors import InfrastructureError
+from harness.executor.step import StageContext
+from harness.executor.store import Outcome
+from harness.probes.schema import LinkRecord
+from harness.stages.context import Caveat, CellContext, Findings
+from harness.stages.inspect import stack
+from harness.stages.packages import wheels_to_install
+from harness.stages.probe_code import PROBES, code_digest, probe_code
+from harness.stages.runtime import InstalledCann, Runtime
+from harness.stages.sandboxes import cann_script, install, with_cann
+from harness.stops import SoftwareError
+from harness.text import listed
+
+
+@dataclass(frozen=True)
+class Linked:
+    record: LinkRecord
+
+
+def check_link(cell: CellContext, found: Findings) -> Iterator[Linked | Caveat]:
+    """For a cell that has CANN, or that no probe can load."""
+    framework = cell.job.recipe.framework
+    if not cell.build.cann and framework.adapter:
+        return
+    runtime, wheels = found[Runtime].environment, wheels_to_install(found)
+    request = {
+        "libraries": [name for wheel in stack(found) for name in wheel.inspection.libraries],
+        "library_folders": framework.library_folders,
+        "preloaded": framework.preloaded,
+        "loaded_at_import": framework.loaded_at_import,
+    }
+    env = {**dict(cell.build.env), "CANN_DEVLIB": "1"}
+
+    def work(step: StageContext) -> Outcome:
+        with cell.services.engine.sandbox(step, runtime, online=False) as sandbox:
+            sandbox.put({"request.json": json.dumps(request).encode(), **probe_code("linker", "")})
+            install(cell, step, sandbox, wheels)
+            command = ["python", "-m", f"{PROBES}.linker", "request.json", "records/link.json"]
+            if sandbox.run(with_cann(found, sandbox, command), env):
+                raise InfrastructureError(f"the link check broke: {step.error_line()}")
+            record = json.loads(sandbox.fetch("records")[0].read_bytes())
+        reusable = cell.services.executor.reuses_failures or not _missing(record)
+        return Outcome(data={"record": record}, reusable=reusable)
+
+    inputs = [runtime.key, wheels, code_digest("linker", ""), request, env, cann_script(found)]
+    record: LinkRecord = cell.runner.run("link", "probes", inputs, work).data["record"]
+    yield Linked(record)
+    yield from (Caveat(f"link: {text}") for text in record["warnings"])
+    if missing := _missing(record):
+        cann = found.get(InstalledCann)
+        against = f"CANN {cann.version}" if cann else "the image"
+        raise SoftwareError(f"the wheel does not link against {against}: missing {missing}")
+
+
+def _missing(record: LinkRecord) -> str:
+    kinds = {
+        "libraries": record["missing_libraries"],
+        "versions": record["missing_versions"],
+        "symbols": record["missing_symbols"],
+    }
+    return "; ".join(f"{kind} {listed(names, 8)}" for kind, names in kinds.items() if names)

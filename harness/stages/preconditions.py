@@ -1,0 +1,49 @@
+"""The stages that ask whether a cell can go on here."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from harness.plan.render import Rendered
+from harness.stages.context import CellContext, Findings
+from harness.stops import StoppedError, UnavailableError, UnsupportedError
+
+
+@dataclass(frozen=True)
+class Admitted:
+    """The engine has taken the cell."""
+
+    emulated: bool
+
+
+def check_support(cell: CellContext, found: Findings) -> None:
+    if rule := cell.job.recipe.unsupported:
+        raise UnsupportedError(str(rule.reason), str(rule.source))
+
+
+def render_files(cell: CellContext, found: Findings) -> Rendered:
+    return cell.services.renderer.render(cell.build)
+
+
+def check_host(cell: CellContext, found: Findings) -> None:
+    """A plain run gets CANN only for a chip that this host has."""
+    services = cell.services
+    if cell.build.cann and not services.without_cards and (lack := services.cards.lack(cell.chip)):
+        reason = f"{lack.reason}; --without-cards builds and links without one"
+        raise StoppedError(replace(lack, reason=reason))
+    if cell.job.recipe.obstacle and services.engine.abilities.images:
+        raise UnavailableError(cell.job.recipe.obstacle)
+
+
+def admit(cell: CellContext, found: Findings) -> Admitted:
+    cell.services.engine.admit(cell.job)
+    return Admitted(cell.emulated)
+
+
+def check_device(cell: CellContext, found: Findings) -> None:
+    """The probes need an adapter for the framework, and for a cell with CANN a card."""
+    if not cell.job.recipe.framework.adapter:
+        name = cell.build.framework
+        raise UnavailableError(f"no device was used: cann-matrix has no adapter to probe {name}")
+    if cell.build.cann and (lack := cell.services.cards.lack(cell.chip)):
+        raise StoppedError(replace(lack, reason=f"no device was used: {lack.reason}"))

@@ -1,0 +1,191 @@
+"""Run each probe as a stage of its own: in a clean sandbox, with its own key, deadline and cards."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import cast
+
+from harness import files
+from harness.ascend.cards import Lease
+from harness.errors import InfrastructureError
+from harness.executor.runner import Work
+from harness.executor.step import StageContext
+from harness.executor.store import Outcome
+from harness.probes.schema import ProbeRecord, Request, VerifyRecord
+from harness.results.record import PROBE_STAGE, validate_probe
+from harness.stages.context import CellContext, Findings
+from harness.stages.leases import chips_inside, lease_cards
+from harness.stages.packages import wheels_to_install
+from harness.stages.probe_code import PROBES, code_digest, probe_code
+from harness.stages.probe_inputs import ProbeInputs
+from harness.stages.runtime import Runtime
+from harness.stages.sandboxes import cann_script, install, with_cann
+from harness.stops import HostFaultError, StoppedError
+
+PLOG = "plog.log"
+# Keeps the errors of CANN's own logs, which often hold the only real reason.
+_COLLECT_PLOG = (
+    "mkdir -p artifacts; grep -rahF '[ERROR]' plog 2> /dev/null | head -c 4000000 > "
+    f"artifacts/{PLOG}; test -s artifacts/{PLOG} || rm artifacts/{PLOG}"
+)
+# A probe stops itself at its deadline. Its stage has this many seconds more, for the install
+# before it and for handing over what it found.
+_GRACE = 120
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProbeRun:
+    name: str
+    record: ProbeRecord
+    key: str
+    """Changes with the probe's code and options."""
+    artifacts: dict[str, str] = field(default_factory=dict)
+    chips: list[str] = field(default_factory=list)
+    """The leased chips, as npu-smi named them inside the sandbox."""
+
+
+def run_probes(cell: CellContext, found: Findings) -> Iterator[ProbeRun]:
+    """`verify` comes first. Whatever happens to any later probe, the others keep their records."""
+    first, *others = found.all(ProbeInputs)
+    run = _run_probe(cell, found, first, None)
+    yield run
+    verify = cast(VerifyRecord, run.record)
+    for inputs in others:
+        probe = inputs.probe
+        lacking = [name for name in probe.needs if name not in verify.get("abilities", ())]
+        if verify["status"] != "passed":
+            yield _not_run(cell, inputs, {"status": "skipped", "summary": "verify did not pass"})
+        elif lacking:
+            framework = f"{cell.build.framework} {verify.get('version')}"
+            summary = f"the adapter for {framework} has no support for {' or '.join(lacking)}"
+            yield _not_run(cell, inputs, {"status": "skipped", "summary": summary})
+        else:
+            try:
+                yield _run_probe(cell, found, inputs, verify)
+            except (StoppedError, HostFaultError, InfrastructureError) as error:
+                yield _not_run(cell, inputs, {"status": "error", "summary": str(error)})
+
+
+def _not_run(cell: CellContext, inputs: ProbeInputs, record: ProbeRecord) -> ProbeRun:
+    return ProbeRun(name=inputs.probe.name, record=record, key=_code_key(cell, inputs))
+
+
+def _code_key(cell: CellContext, inputs: ProbeInputs) -> str:
+    probe, adapter = inputs.probe, cell.job.recipe.framework.adapter
+    return files.digest([code_digest(probe.module, adapter), probe.options, inputs.files])
+
+
+def _request(cell: CellContext, inputs: ProbeInputs, verify: VerifyRecord | None) -> Request:
+    target, probe = cell.job.definition, inputs.probe
+    slowdown = cell.services.slowdown(cell.job)
+    expected = target.device or ("npu" if cell.chip else "")
+    return {
+        "name": probe.name,
+        "module": probe.module,
+        "options": {**probe.options, "timeout": probe.options["timeout"] * slowdown},
+        "framework": cell.job.recipe.framework.adapter,
+        "device": (verify and verify.get("device")) or expected,
+        "device_count": verify.get("device_count") if verify and not cell.chip else None,
+        "imports": target.imports,
+        "emulated": cell.emulated,
+        "import_timeout": target.probes.verify.timeout * slowdown,
+        "deadline": (probe.deadline or target.timeout.probes) * slowdown,
+    }
+
+
+def _run_probe(
+    cell: CellContext, found: Findings, inputs: ProbeInputs, verify: VerifyRecord | None
+) -> ProbeRun:
+    probe, cards, store = inputs.probe, cell.services.cards, cell.runner.store
+    request = _request(cell, inputs, verify)
+    wanted = cards.lease_size(cell.chip, probe.cards) if cell.chip else 0
+
+    @contextlib.contextmanager
+    def acquire() -> Iterator[Work]:
+        with lease_cards(cell, wanted) as lease:
+            yield functools.partial(_work, cell, found, inputs, request, lease, wanted)
+
+    key = _code_key(cell, inputs)
+    stage_inputs = [
+        key,
+        found[Runtime].environment.key,
+        wheels_to_install(found),
+        # A record that met no time limit is the same under any other.
+        {**request, "import_timeout": None, "deadline": None},
+        cell.build.env,
+        cann_script(found),
+        cell.chip and [cell.chip, cards.driver(), str(cards.host.root), wanted],
+    ]
+    name, timeout = PROBE_STAGE + probe.name, request["deadline"] + _GRACE
+    outcome = cell.runner.run_holding(name, "probes", stage_inputs, acquire, timeout=timeout)
+    artifacts = dict(outcome.files)
+    record = json.loads(store.blob(artifacts.pop("/record")).read_bytes())
+    return ProbeRun(
+        name=probe.name, record=record, key=key, artifacts=artifacts, chips=outcome.data["chips"]
+    )
+
+
+def _work(
+    cell: CellContext,
+    found: Findings,
+    inputs: ProbeInputs,
+    request: Request,
+    lease: Lease | None,
+    wanted: int,
+    step: StageContext,
+) -> Outcome:
+    executor, env = cell.services.executor, dict(cell.build.env)
+    runtime = found[Runtime].environment
+    with cell.services.engine.sandbox(step, runtime, online=False, lease=lease) as sandbox:
+        chips = chips_inside(cell, found, sandbox, lease, env) if lease else []
+        sandbox.put({name: executor.file(sha256) for name, sha256 in inputs.files.items()})
+        sandbox.put(probe_code(request["module"], request["framework"]))
+        install(cell, step, sandbox, wheels_to_install(found))
+        left = {**request, "deadline": min(request["deadline"], step.remaining - _GRACE / 2)}
+        sandbox.put({"request.json": json.dumps(left).encode()})
+        if lease:
+            env["ASCEND_PROCESS_LOG_PATH"] = f"{sandbox.root}/plog"
+        command = ["python", "-m", PROBES, "request.json", "records/record.json"]
+        code = sandbox.run(with_cann(found, sandbox, command), env)
+        if lease:
+            sandbox.run(["bash", "-c", _COLLECT_PLOG])
+        sandbox.check_memory()  # A worker that was killed for memory would read as a crash.
+        written = sandbox.fetch("records")
+        if code or len(written) != 1:
+            raise InfrastructureError(f"the probe broke (exit {code}): {step.error_line()}")
+        kept = {path.name: executor.store.add(path) for path in sandbox.fetch("artifacts")}
+    record = _read_record(request["name"], executor.redactor.data(written[0].read_bytes()))
+    if record["status"] == "failed":
+        step.check_disk()
+    short = lease is not None and len(lease.chips) < wanted
+    if lease and short:
+        free = (
+            f"only {len(lease.chips)} of {wanted} cards were free, so it will run again next time"
+        )
+        record["warnings"] = [*record.get("warnings", ()), free]
+    (step.scratch / "record").write_text(json.dumps(record), encoding="utf-8")
+    return Outcome(
+        files={**kept, "/record": executor.store.add(step.scratch / "record")},
+        data={"chips": chips},
+        reusable=not short and _is_repeatable(record, executor.reuses_failures),
+    )
+
+
+def _read_record(name: str, data: bytes) -> ProbeRecord:
+    try:
+        return validate_probe(name, json.loads(data))
+    except ValueError as error:
+        raise InfrastructureError(f"the probe wrote a record that is not valid: {error}") from None
+
+
+def _is_repeatable(record: ProbeRecord, reuses_failures: bool) -> bool:
+    """Whatever a slow or busy host could have caused is measured again."""
+    if record.get("timed_out") or record.get("too_slow") or record.get("unfinished"):
+        return False
+    if record["status"] == "failed":
+        return reuses_failures
+    return record["status"] != "error"

@@ -1,0 +1,118 @@
+"""A source tree as one reproducible archive, whose hash is what a build's key uses."""
+
+from __future__ import annotations
+
+import os
+import stat
+import sys
+import tarfile
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.engines.archive import entry
+from harness.files import digest
+from harness.plan.recipe import SourceLocation
+from harness.stages.context import Caveat, CellContext, Findings
+from harness.stages.file_lists import clean_files
+from harness.stages.git import fetch_ref, resolve_ref, whole_tree
+from harness.stops import UnavailableError
+from harness.text import listed
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
+
+
+@dataclass(frozen=True, kw_only=True)
+class Snapshot:
+    """The archive's top folder is `source`, and the project is at `folder` within it."""
+
+    archive: str
+    """The hash by which the executor finds the file."""
+    sha256: str
+    links: dict[str, str]
+    """The links that leave the source, each with its target."""
+    folder: str = "source"
+    commit: str | None = None
+
+
+def find_source(cell: CellContext, found: Findings) -> None:
+    source = cell.build.source
+    if source and not source.git and not source.path.is_dir():
+        raise UnavailableError(
+            f"the source folder {source.path} is not on this host; put it there, "
+            "or correct `source`"
+        )
+
+
+def take_source(cell: CellContext, found: Findings) -> Iterator[Snapshot | Caveat]:
+    source = cell.build.source
+    if not source:
+        return
+    if source.git:
+        ref = resolve_ref(cell.runner, source.git, source.ref or "HEAD")
+        if ref.warning:
+            yield Caveat(f"source: {ref.warning}")
+        # .git stays, since builds ask it for their version.
+        outcome = fetch_ref(
+            cell.runner, source.git, ref, lambda tree, path: _pack(tree, whole_tree(tree), path)
+        )
+        snapshot = Snapshot(
+            archive=outcome.files["source.tar"],
+            sha256=digest([outcome.data["commit"], outcome.data["tags"]]),
+            links=outcome.data["links"],
+            folder=(Path("source") / source.path).as_posix(),
+            commit=outcome.data["commit"],
+        )
+    else:
+        snapshot = cell.services.executor.once(source, lambda: _from_folder(cell, source))
+    yield snapshot
+    if snapshot.links:
+        names = listed(list(snapshot.links), 3)
+        yield Caveat(f"source: these links leave it, so their files were not copied: {names}")
+
+
+def build_requirements(cell: CellContext, source: Snapshot) -> list[str]:
+    """`build-system.requires` from pyproject.toml. pip will report a file that is broken."""
+    with tarfile.open(cell.services.executor.file(source.archive)) as archive:
+        try:
+            file = archive.extractfile(f"{source.folder}/pyproject.toml")
+            return list(map(str, tomllib.load(file)["build-system"]["requires"])) if file else []
+        except (KeyError, TypeError, ValueError):
+            return []
+
+
+def _from_folder(cell: CellContext, source: SourceLocation) -> Snapshot:
+    executor = cell.services.executor
+    archive = executor.scratch / f"{digest(source.path)}.tar"
+    links = _pack(source.path, clean_files(source.path, cell.services.own_files), archive)
+    sha256 = executor.add_temporary(archive)
+    return Snapshot(archive=sha256, sha256=sha256, links=links)
+
+
+def _pack(root: Path, names: Iterable[str], path: Path) -> dict[str, str]:
+    """Returns the links that leave `root`. A relative one would lead nowhere, and is left out."""
+    leaving = {}
+    with tarfile.open(path, "w") as archive:
+        archive.addfile(entry("source", 0o755, tarfile.DIRTYPE))
+        for name in sorted(names):
+            found = (root / name).lstat()
+            info = entry(f"source/{name}", 0o755 if found.st_mode & 0o100 else 0o644)
+            if stat.S_ISLNK(found.st_mode):
+                info.type, info.linkname = tarfile.SYMTYPE, os.readlink(root / name)
+                target = Path(os.path.normpath(os.path.join(os.path.dirname(name), info.linkname)))
+                is_above = target.parts[:1] == ("..",)
+                if is_above or target.is_absolute():
+                    leaving[name] = info.linkname
+                if not is_above:
+                    archive.addfile(info)
+            elif stat.S_ISDIR(found.st_mode):
+                info.type = tarfile.DIRTYPE
+                archive.addfile(info)
+            elif stat.S_ISREG(found.st_mode):
+                info.size = found.st_size
+                with (root / name).open("rb") as file:
+                    archive.addfile(info, file)
+    return leaving

@@ -1,0 +1,97 @@
+"""Get the ready wheels of a cell's stack: from this host, from the index, or through pip."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from packaging.requirements import Requirement
+
+from harness.executor.step import StageContext
+from harness.executor.store import Outcome
+from harness.network.download import download
+from harness.network.index import best_wheel
+from harness.stages.context import CellContext, Findings
+from harness.stages.index import ask_index, index_files, origins
+from harness.stages.pip import pip_wheel
+from harness.stops import UnavailableError
+
+
+@dataclass(frozen=True, kw_only=True)
+class WheelFile:
+    layer: int
+    """0 for the cell's own wheel, and from 1 for the add-ons above it."""
+    name: str
+    sha256: str
+    built_with: dict[str, str] | None = None
+    """For a wheel from source: the versions that it was built against, and so must run with."""
+
+
+def layer_name(layer: int) -> str:
+    return f"add-on {layer}" if layer else "wheel"
+
+
+def store_local_wheels(cell: CellContext, found: Findings) -> Iterator[WheelFile]:
+    for layer, wheel in _missing(cell, found):
+        if isinstance(wheel, Path):
+            yield WheelFile(layer=layer, name=wheel.name, sha256=_store(cell, layer, wheel))
+
+
+def fetch_published_wheels(cell: CellContext, found: Findings) -> Iterator[WheelFile]:
+    """On any host. A wheel that only pip can choose is left to `download_wheels`."""
+    for layer, wheel in _missing(cell, found):
+        if Requirement(str(wheel)).url or not cell.build.python:
+            ask_index(cell, f"{layer_name(layer)} index", [str(wheel)])
+        elif chosen := _choose(cell, layer, str(wheel)):
+            yield WheelFile(layer=layer, name=chosen["name"], sha256=_fetch(cell, layer, chosen))
+
+
+def download_wheels(cell: CellContext, found: Findings) -> Iterator[WheelFile]:
+    for layer, wheel in _missing(cell, found):
+        outcome = pip_wheel(cell, found, layer_name(layer), [str(wheel)], dependencies=False)
+        ((name, sha256),) = outcome.items()
+        yield WheelFile(layer=layer, name=name, sha256=sha256)
+
+
+def _missing(cell: CellContext, found: Findings) -> list[tuple[int, Path | str]]:
+    have = {wheel.layer for wheel in found.all(WheelFile)}
+    stack = enumerate((cell.build.wheel, *cell.build.addons))
+    return [(layer, wheel) for layer, wheel in stack if wheel and layer not in have]
+
+
+def _store(cell: CellContext, layer: int, path: Path) -> str:
+    if not path.is_file():
+        key = "addons" if layer else "wheel"
+        raise UnavailableError(
+            f"the wheel {path} is not on this host; put it there, or correct `{key}`"
+        )
+    executor = cell.services.executor
+    return executor.once(("wheel", path), lambda: executor.store.add(path, move=False))
+
+
+def _choose(cell: CellContext, layer: int, text: str) -> dict[str, str]:
+    """The `name`, `url` and `sha256` of the best wheel; nothing if there is only a source archive."""
+    build, requirement = cell.build, Requirement(text)
+
+    def work(step: StageContext) -> Outcome:
+        files = index_files(cell, requirement, build.python)
+        best = best_wheel(files, requirement, build.arch, build.python)
+        step.log.say(f"{requirement}: {best.filename if best else 'left to pip'}")
+        if not best:
+            return Outcome()
+        url = re.sub(r"(?<=://)[^/]*@", "", best.url)
+        return Outcome(data={"name": best.filename, "url": url, "sha256": best.sha256})
+
+    inputs = [text, build.arch, build.python, origins(cell)]
+    return cell.runner.run(f"{layer_name(layer)} index", "download", inputs, work, lookup=True).data
+
+
+def _fetch(cell: CellContext, layer: int, chosen: dict[str, str]) -> str:
+    def work(step: StageContext) -> Outcome:
+        network, store = cell.services.network, cell.runner.store
+        sha256 = download(step, network, store, chosen["url"], chosen["sha256"])
+        return Outcome(files={chosen["name"]: sha256})
+
+    return cell.runner.run(layer_name(layer), "download", chosen, work).files[chosen["name"]]

@@ -1,0 +1,91 @@
+"""A shell in a cell: where its probes run, or in its builder."""
+
+from __future__ import annotations
+
+import contextlib
+import shlex
+import sys
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from harness.errors import HarnessError, InfrastructureError, NothingToRunError
+from harness.executor.capacity import Need
+from harness.plan.plan import Job, Plan
+from harness.report.progress import Progress
+from harness.results.verdict import stage_status
+from harness.stages.build import (
+    build_command,
+    build_variables,
+    build_wheel,
+    load_source,
+    make_builder,
+)
+from harness.stages.context import CellContext, Findings
+from harness.stages.leases import lease_cards
+from harness.stages.link import check_link
+from harness.stages.packages import wheels_to_install
+from harness.stages.probe_code import all_probe_code
+from harness.stages.runtime import Runtime
+from harness.stages.sandboxes import install, with_cann
+from harness.stages.source import Snapshot
+from harness.stops import StageError, Stop, StopCause, StoppedError
+from harness.workflows.cell import Handover, open_cell, run_stages, stages_before
+from harness.workflows.pool import cancel_on_signals
+from harness.workflows.session import Options, open_session
+
+_LIFETIME = 24 * 3600
+
+
+class CellFailedError(HarnessError):
+    exit_code = 1
+
+
+def open_shell(plan: Plan, job: Job, options: Options, builder: bool, command: str | None) -> int:
+    """Returns the shell's exit code. With no `command` it is interactive."""
+    with contextlib.ExitStack() as stack:
+        # The output folder holds the evidence of the last run, which a shell must not disturb.
+        out = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        progress = Progress(1, out, options.verbose, live=False)
+        session = stack.enter_context(open_session(plan, replace(options, out=out), progress))
+        stack.enter_context(cancel_on_signals(session.services.executor.cancel))
+        session.services.renderer.render(job.build)  # A mistake in a template is bad input.
+        cell = open_cell(session, job)
+        found = run_stages(cell, stages_before(build_wheel if builder else check_link), Handover())
+        try:
+            if found.stop:
+                raise StoppedError(found.stop)
+            return _enter(cell, found, builder, ["bash", "-c", command] if command else ["bash"])
+        except (StageError, StoppedError) as error:
+            raise _as_error(job.id, error.stop) from None
+
+
+def _enter(cell: CellContext, found: Findings, builder: bool, command: list[str]) -> int:
+    services, executor = cell.services, cell.services.executor
+    environment = make_builder(cell, found) if builder else found[Runtime].environment
+    has_card = not builder and not services.cards.lack(cell.chip)
+    need = Need(rank=0, memory=cell.job.definition.memory, compiles=True)
+    online = builder and not cell.build.offline
+    with (
+        lease_cards(cell, 1) if has_card else contextlib.nullcontext() as lease,
+        executor.capacity.admit(need, executor.cancel) as cpus,
+        cell.runner.context("shell", "probes", _LIFETIME, cpus) as step,
+        services.engine.sandbox(step, environment, online=online, lease=lease) as sandbox,
+    ):
+        env = dict(cell.build.env) | ({} if lease else build_variables(cell, step))
+        if builder:
+            load_source(cell, found, sandbox)
+            print(f"To build: {shlex.join(build_command(found[Snapshot]))}", file=sys.stderr)
+        else:
+            sandbox.put(all_probe_code())
+            install(cell, step, sandbox, wheels_to_install(found))
+        return sandbox.interact(with_cann(found, sandbox, command), env)
+
+
+def _as_error(cell: str, stop: Stop) -> HarnessError:
+    message = f"{cell} is {stage_status(stop)}: {stop.reason}"
+    if stop.cause == StopCause.SOFTWARE:
+        return CellFailedError(f"{message}\nTo look around its builder, add --build.")
+    if stop.cause == StopCause.INFRASTRUCTURE:
+        return InfrastructureError(message)
+    return NothingToRunError(message)

@@ -1,0 +1,197 @@
+"""An engine in memory. Its sandboxes are dictionaries, and their programs are Python functions.
+
+It passes the same contract tests as the two real engines. What the software under test does is
+scripted by a Software, so that the harness's own rules can be tested in milliseconds.
+"""
+
+import contextlib
+import json
+import tarfile
+import tempfile
+import time
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+
+import standin
+from packaging.requirements import Requirement
+from support import wheel_bytes
+
+from harness.engines.protocol import Abilities, Environment, Machine
+from harness.files import digest
+from harness.stages.probe_code import PROBES
+from harness.stops import UnavailableError
+
+ABILITIES = ["tensors", "transfers", "training", "distributed", "profiling", "operators"]
+VERIFIED = {
+    "status": "passed",
+    "summary": "ran",
+    "version": "1.0",
+    "device": "npu",
+    "device_count": 1,
+    "uses_driver": True,
+    "abilities": ABILITIES,
+}
+PASSED = {"status": "passed", "summary": "fine"}
+_NATIVE = Path("/bin/true").read_bytes()
+
+
+def native_wheel(name="mine", requires=(), **files):
+    files = {f"{name}.so": _NATIVE, **files}
+    return wheel_bytes(name, tag="py3-none-linux_x86_64", files=files, requires=requires)
+
+
+@dataclass
+class Software:
+    """A probe is a record, or a function of the sandbox and the request that gives one."""
+
+    probes: dict = field(default_factory=dict)
+    build_failure: str = ""
+    """What a failing build prints."""
+    install_failure: str = ""
+    missing_symbols: list = field(default_factory=list)
+    cann: str = "8.5.0"
+    calls: Counter = field(default_factory=Counter)
+    requests: dict = field(default_factory=dict)
+
+
+class MemoryEngine:
+    name = "memory"
+    machine = Machine(
+        name="memory", arch="x86_64", cpus=8, memory=64 << 30, description="memory", is_here=True
+    )
+
+    def __init__(self, software=None, abilities=None):
+        self.software = software or Software()
+        self.abilities = abilities or Abilities(images=True, isolation=True)
+        self._packages = {}
+
+    def admit(self, job):
+        if job.build.arch != self.machine.arch:
+            raise UnavailableError(f"this host is {self.machine.arch}")
+
+    def require_space(self, size):
+        pass
+
+    def sweep(self):
+        return 0
+
+    def build_tools(self):
+        return ()
+
+    def environment(self, runner, job, rendered, role, downloads):
+        identity = digest([role, job.build.image, job.build.cann, downloads])
+        names = (name for files in downloads.values() for name in files)
+        self._packages[identity] = {name.partition("-")[0] for name in names}
+        return Environment(id=identity, arch=job.build.arch, evidence={"id": identity})
+
+    @contextlib.contextmanager
+    def sandbox(self, step, environment, *, online, lease=None):
+        yield MemorySandbox(self.software, step, self._packages[environment.id], lease)
+
+
+class MemorySandbox:
+    root = "/memory"
+
+    def __init__(self, software, step, packages, lease):
+        self.software, self.step, self.packages, self.lease = software, step, packages, lease
+        self.files = {}
+
+    def put(self, files):
+        for name, content in files.items():
+            self.files[name] = content.read_bytes() if isinstance(content, Path) else content
+
+    def unpack(self, archive):
+        with tarfile.open(archive) as opened:
+            self.files |= {m.name: opened.extractfile(m).read() for m in opened if m.isreg()}
+
+    def check_memory(self):
+        pass
+
+    def fetch(self, folder):
+        place = Path(tempfile.mkdtemp(dir=self.step.scratch))
+        for name, content in self.files.items():
+            if PurePosixPath(name).parent == PurePosixPath(folder):
+                (place / PurePosixPath(name).name).write_bytes(content)
+        return sorted(place.iterdir())
+
+    def run(self, command, env=None):
+        self.step.check()
+        match list(command):
+            case ["bash", "with-cann.sh" | "with-ccache.sh", *inner]:
+                return self.run(inner, env)
+            case ["cp", source, target]:
+                if source not in self.files:
+                    return self._fail(f"cp: {source}: No such file or directory")
+                self.files[target] = self.files[source]
+            case ["printenv", name]:
+                if name not in (env or {}):
+                    return 1
+                self.step.log.say(env[name])
+            case ["sleep", seconds]:
+                end = time.monotonic() + float(seconds)
+                while time.monotonic() < end:
+                    self.step.check()
+                    time.sleep(0.01)
+            case ["python", "-c", code]:
+                return 0 if code.removeprefix("import ") in self.packages else self._fail(code)
+            case ["python", "-V"]:
+                self.step.log.say("Python 3.11.0")
+            case ["python", "-m", "pip", "wheel", *arguments]:
+                self._download(arguments[arguments.index("pins.txt") + 1 :])
+            case ["python", "-m", "pip", "install", *_]:
+                return self._fail(self.software.install_failure)
+            case ["bash", "recipe/build.sh", folder, *_]:
+                return self._build(folder)
+            case ["python", "-m", module, request, record] if module.startswith(PROBES):
+                self._probe(module, json.loads(self.files[request]), record)
+            case ["bash", "-c", script]:
+                self._shell(script)
+            case _:
+                raise AssertionError(f"the memory engine has no such program: {command}")
+        return 0
+
+    def _fail(self, text):
+        if text:
+            self.step.log.say(text)
+        return int(bool(text))
+
+    def _download(self, arguments):
+        for text in (text for text in arguments if not text.startswith(("-", "stack/"))):
+            wanted = Requirement(text)
+            name = wanted.name.replace("-", "_")
+            version = next((s.version for s in wanted.specifier if s.operator == "=="), "1.0")
+            self.files[f"out/{name}-{version}-py3-none-any.whl"] = wheel_bytes(name, version)
+
+    def _build(self, folder):
+        self.software.calls["build"] += 1
+        source = {n: data for n, data in self.files.items() if n.startswith(f"{folder}/")}
+        wheel = native_wheel(
+            made_from=digest({n: d for n, d in source.items() if "/.git/" not in n})
+        )
+        self.files["wheels/mine-1.0-py3-none-linux_x86_64.whl"] = wheel
+        return self._fail(self.software.build_failure)
+
+    def _probe(self, module, request, path):
+        name = request.get("name", "link")
+        self.software.calls[name] += 1
+        self.software.requests[name] = request
+        if module.endswith(".linker"):
+            record = {"checked": request["libraries"], "warnings": [], "missing_libraries": []}
+            record |= {"missing_symbols": self.software.missing_symbols, "missing_versions": []}
+        else:
+            record = self.software.probes.get(name, VERIFIED if name == "verify" else PASSED)
+            record = record(self, request) if callable(record) else record
+            self.step.log.say(f"== probe {name} {record.get('status')}")
+        self.files[path] = json.dumps(record).encode()
+
+    def _shell(self, script):
+        if "npu-smi" in script:
+            rows = (
+                f"| {chip.device} {chip.name} | OK | 90.0 40 0 / 0 |\n"
+                "| 0 | 0000:C1:00.0 | 0 0 / 0 3400/ 65536 |"
+                for chip in self.lease.chips
+            )
+            self.files["output/text"] = "\n".join([standin.HEADER, *rows]).encode()
+        elif "ascend_toolkit_install.info" in script:
+            self.files["output/text"] = f"version={self.software.cann}".encode()

@@ -1,0 +1,162 @@
+"""The real probes as programs, on a toy framework: whose fault is an exception or a timeout?"""
+
+import json
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from harness.matrix.probe_options import Custom, Probes
+from harness.results.record import validate_probe
+from harness.stages.probe_code import PROBES, probe_code
+
+FRAMEWORK = """
+import os, time
+FAULT = os.environ.get("TOY", "")
+if FAULT == "slow-import":
+    time.sleep(600)
+if FAULT == "bad-import":
+    None.load()
+def compute(op, result):
+    if f"raise-{op}" in FAULT:
+        {}["kernel"]
+    if f"hang-{op}" in FAULT:
+        time.sleep(600)
+    return result + (f"wrong-{op}" in FAULT)
+"""
+FORWARD = {"dtypes": ["float32"], "gradients": False}
+
+
+@pytest.fixture
+def probe(tmp_path_factory):
+    def run(name, fault="", files=(), deadline=600, import_timeout=600, emulated=False, **options):
+        folder = tmp_path_factory.mktemp("probe")
+        every = [
+            *Probes.model_construct().chosen(),
+            Custom.model_construct().choose("own", "custom"),
+        ]
+        chosen = next(probe for probe in every if probe.name == name)
+        request = {
+            "name": name,
+            "module": chosen.module,
+            "options": chosen.options | options,
+            "framework": "toy",
+            "device": "toy",
+            "device_count": 1,
+            "imports": [],
+            "emulated": emulated,
+            "import_timeout": import_timeout,
+            "deadline": deadline,
+        }
+        for path, code in {
+            **probe_code(chosen.module, "toy"),
+            f"{PROBES}/adapters/toy_adapter.py": (
+                Path(__file__).parent / "toy_adapter.py"
+            ).read_bytes(),
+            "toy_framework.py": FRAMEWORK.encode(),
+            "request.json": json.dumps(request).encode(),
+            **{name: text.encode() for name, text in dict(files).items()},
+        }.items():
+            (folder / path).parent.mkdir(parents=True, exist_ok=True)
+            (folder / path).write_bytes(code)
+        env = {**os.environ, "TOY": fault, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+        command = [sys.executable, "-m", PROBES, "request.json", "record.json"]
+        subprocess.run(command, cwd=folder, env=env, check=True)
+        return validate_probe(name, json.loads((folder / "record.json").read_text()))
+
+    return run
+
+
+def outcomes(record):
+    return [case["outcome"] for case in record["cases"]]
+
+
+def test_a_framework_that_cannot_train_is_verified_by_inference(probe):
+    record = probe("verify")
+    assert (record["status"], record["checks"][-1]["name"]) == ("passed", "inference")
+    assert record["abilities"] == ["inference", "tensors", "transfers", "operators"]
+
+
+@pytest.mark.parametrize(
+    ("name", "fault", "status", "summary"),
+    [
+        ("verify", "wrong-matmul", "failed", "inference: 6 of 6 values differ"),
+        ("verify", "raise-matmul", "failed", "inference: KeyError: 'kernel'"),
+        ("verify", "bad-import", "failed", "import: AttributeError"),
+        ("overhead", "", "error", "the probe itself broke (AttributeError"),
+        ("overhead", "our-raise", "error", "the probe itself broke (RuntimeError"),
+    ],
+)
+def test_an_exception_is_a_verdict_only_if_it_is_the_softwares(probe, name, fault, status, summary):
+    record = probe(name, fault)
+    assert (record["status"], record["summary"][: len(summary)]) == (status, summary)
+
+
+def test_a_bug_in_the_supervisor_is_an_error(probe):
+    assert probe("verify", min_kernels="many")["status"] == "error"
+
+
+def test_a_bug_in_mid_sweep_keeps_the_finished_cases(probe):
+    record = probe("ops", "our-bug", **FORWARD)
+    assert (record["status"], outcomes(record)) == ("error", ["native"])
+
+
+def test_a_sweep_of_nothing_is_no_verdict(probe):
+    assert probe("ops", only=["absent"])["status"] == "error"
+
+
+def test_timeouts(probe):
+    """Side by side, since each waits for its time limit."""
+    script = {"files": {"own.py": "import time; time.sleep(600)"}, "script": "own.py"}
+    calls = {
+        "import": lambda: probe("verify", "slow-import", import_timeout=0.5),
+        "short": lambda: probe("ops", "hang-exp", timeout=2, **FORWARD),
+        "cpu": lambda: probe("ops", "slow-cpu", timeout=5, **FORWARD),
+        "emulated": lambda: probe("ops", "hang-exp", timeout=5, emulated=True, **FORWARD),
+        "script": lambda: probe("own", timeout=0.5, **script),
+        "hang": lambda: probe("ops", "hang-exp", timeout=5, **FORWARD),
+    }
+    with ThreadPoolExecutor(len(calls)) as pool:
+        records = dict(zip(calls, pool.map(lambda call: call(), calls.values()), strict=True))
+    assert all(record["timed_out"] for record in records.values())
+    hang = records.pop("hang")
+    assert (hang["status"], outcomes(hang)) == ("failed", ["native", "timeout", "native"])
+    for name, record in records.items():
+        assert (record["status"], "this host is too slow" in record["summary"]) == (
+            "error",
+            True,
+        ), name
+
+
+def test_a_deadline_keeps_the_finished_cases_and_their_faults(probe):
+    with ThreadPoolExecutor() as pool:
+        healthy, wrong = pool.map(
+            lambda fault: probe("ops", fault, deadline=6, **FORWARD),
+            ("hang-relu", "wrong-add hang-relu"),
+        )
+    assert (healthy["status"], outcomes(healthy)) == ("error", ["native", "native"])
+    assert "stopped after 2 cases: the probe reached its deadline" in healthy["summary"]
+    assert (wrong["status"], outcomes(wrong)) == ("failed", ["wrong", "native"])
+    assert (wrong["unfinished"], wrong["cases"][0]["script"]) == (True, "# add")
+
+
+SKIPPED = "import pytest\n@pytest.mark.skip\ndef test_skipped(): assert 0\n"
+ABSENT = "import pytest\npytest.importorskip('absent')\ndef test_it(): assert 0\n"
+
+
+@pytest.mark.parametrize(
+    ("tests", "status", "said"),
+    [
+        ([SKIPPED, ABSENT], "failed", "no test passed; 2 of 2 tests were skipped"),
+        ([""], "failed", "pytest exited with status 5 after 0 tests"),
+        ([ABSENT, "def test_good(): pass"], "passed", "1 of 2 tests were skipped"),
+    ],
+)
+def test_skipped_tests_are_never_silent(probe, tests, status, said):
+    files = {f"suite/test_{number}.py": text for number, text in enumerate(tests)}
+    record = probe("own", files=files, pytest="suite")
+    assert record["status"] == status
+    assert any(text.startswith(said) for text in (record["summary"], *record["warnings"]))
