@@ -9,7 +9,7 @@ import statistics
 import subprocess
 import sys
 
-from harness.matrix.probe_options import Probes
+import rig
 
 CELL = "reference-x86_64-paddle3.3.1-train"
 INSIDE = """
@@ -17,11 +17,11 @@ import contextlib, json, random, sys, time
 from cann_matrix_probes import ops, values
 from cann_matrix_probes.worker import Worker
 
-request = {"framework": "paddle", "device": "reference", "import_timeout": 120}
+request = json.loads(sys.argv[1])
 sweeps, singles = [], []
 for _ in range(3):
     started = time.monotonic()
-    cases = ops.run(request, json.loads(sys.argv[1]))["cases"]
+    cases = ops.run(request, request["options"])["cases"]
     sweeps.append(time.monotonic() - started)
 for case in random.Random(0).sample([c for c in cases if c["direction"] == "forward"], 15):
     started = time.monotonic()
@@ -34,8 +34,8 @@ print(json.dumps([len(cases), sweeps, singles]))
 
 
 def main() -> None:
-    options = json.dumps(Probes.model_construct().chosen()["ops"])
-    script = shlex.join(["python", "-c", INSIDE, options]) + " | tail -n 1"
+    request = json.dumps(rig.probe_request("ops"))
+    script = shlex.join(["python", "-c", INSIDE, request]) + " | tail -n 1"
     command = [sys.executable, "-m", "harness", "shell", CELL, "-c", script, *sys.argv[1:]]
     cases, sweeps, singles = json.loads(subprocess.check_output(command))
     sweep, single = statistics.median(sweeps), statistics.median(singles)

@@ -16,11 +16,11 @@ from pathlib import Path
 
 from packaging.utils import parse_wheel_filename
 
+from harness.matrix.probe_options import Probes
 from harness.network.settings import read_host_network
 
 ROOT = Path(__file__).parent.parent
 HARNESS = [sys.executable, "-m", "harness"]
-RENDERED = ROOT / "images/reference-x86_64-paddle3.3.1-train"
 _PREPARED = """\
 FROM {base}
 COPY install.sh ca-bundle.crt /opt/cann-matrix/
@@ -60,6 +60,14 @@ def spread(times: Sequence[float]) -> str:
     return f"{middle} s ({low} to {high})"
 
 
+def probe_request(name: str) -> dict[str, object]:
+    """What a probe of the reference device is given, with its default options."""
+    probe = next(probe for probe in Probes.model_construct().chosen() if probe.name == name)
+    request = {"name": name, "module": probe.module, "options": probe.options, "deadline": 3600}
+    device = {"framework": "paddle", "device": "reference", "device_count": 2, "imports": []}
+    return {**request, **device, "emulated": False, "import_timeout": 120}
+
+
 def download(folder: Path, *requirements: str) -> None:
     """Wheels for the prepared image's Python."""
     platforms = [f"--platform=manylinux{name}_x86_64" for name in ("1", "2014", "_2_28")]
@@ -78,7 +86,7 @@ def prepare_image(folder: Path, options: Sequence[str]) -> str:
     timed([*HARNESS, "shell", "t", "-c", "true", "--engine=docker", *options], folder)  # The base.
     names = ("debian:bookworm-slim", "cann-matrix/debian:bookworm-x86_64")
     base = next(name for name in names if docker("images", "-q", name))
-    shutil.copy(RENDERED / "install.sh", folder)
+    shutil.copy(ROOT / "images/scripts/install.sh", folder)
     (folder / "ca-bundle.crt").write_bytes(read_host_network().certificates())
     (folder / "Dockerfile").write_text(_PREPARED.format(base=base))
     download(folder / "tools", "build", "virtualenv", "uv")

@@ -14,8 +14,7 @@ from pathlib import Path
 
 import rig
 
-from harness.matrix.probe_options import Probes
-from harness.run.payload import PROBES, probe_files
+from harness.stages.probe_code import PROBES, probe_code
 
 ROUNDS = 3
 BUILDS = list(itertools.product(("3.2.2", "3.3.1"), ("train", "infer")))
@@ -41,7 +40,7 @@ environment-pass = ["PIP_INDEX_URL", "UV_DEFAULT_INDEX"]
 environment = {{FLAGS_use_stride_kernel = "0"}}
 test-requires = ["paddlepaddle=={paddle}", "setuptools"]
 test-sources = ["{probes}", "request.json"]
-test-command = "python -m {probes} request.json records | grep 'probe verify passed'"
+test-command = "python -m {probes} request.json record.json | grep 'probe verify passed'"
 """
 BACKEND = """\
 import os, subprocess
@@ -65,7 +64,7 @@ def ours(folder: Path, image: str, env: dict[str, str]) -> dict[str, float]:
         cells = json.loads((folder / "reports/results.json").read_text())["cells"]
         stages = [stage for cell in cells for stage in cell["stages"] if not stage["reused"]]
         assert [cell["status"] for cell in cells] == ["verified"] * 8
-        for name in ("build", "probes"):
+        for name in ("build", "probe verify"):
             assert len({stage["key"] for stage in stages if stage["name"] == name}) == builds
         return seconds
 
@@ -77,18 +76,16 @@ def ours(folder: Path, image: str, env: dict[str, str]) -> dict[str, float]:
 
 def theirs(folder: Path, image: str, env: dict[str, str], frontend: str) -> float:
     """It keeps nothing between calls, so it does the same work in all three cases."""
-    request = {"framework": "paddle", "device": "reference", "import_timeout": 120}
-    request["probes"] = {"verify": Probes.model_construct().chosen()["verify"]}
     seconds = 0.0
     for paddle, profile in BUILDS:
         project = folder / f"{paddle}-{profile}"
         shutil.copytree(rig.ROOT / "reference", project / "source")
-        recipe = rig.ROOT / f"images/reference-x86_64-paddle{paddle}-{profile}"
+        recipe = folder.parent / f"images/reference-x86_64-paddle{paddle}-{profile}"
         shutil.copytree(recipe, project / "recipe")
-        for name, code in probe_files().items():
+        for name, code in probe_code("verify", "paddle").items():
             (project / name).parent.mkdir(parents=True, exist_ok=True)
             (project / name).write_bytes(code)
-        (project / "request.json").write_text(json.dumps(request))
+        (project / "request.json").write_text(json.dumps(rig.probe_request("verify")))
         (project / "backend.py").write_text(BACKEND)
         settings = PYPROJECT.format(paddle=paddle, image=image, frontend=frontend, probes=PROBES)
         (project / "pyproject.toml").write_text(settings)
@@ -102,6 +99,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         work = Path(name)
         prepared = rig.prepare_image(work / "image", sys.argv[1:])
+        render = ["render", "--select=target=reference", f"--out={work / 'images'}"]
+        rig.timed([*rig.HARNESS, *render, "-f", rig.ROOT / "matrix.yaml"], work / "image")
         tools = ("packaging", "setuptools", "wheel")
         for paddle in dict(BUILDS):
             rig.download(work / "wheels", f"paddlepaddle=={paddle}", *tools)

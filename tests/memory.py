@@ -36,8 +36,8 @@ PASSED = {"status": "passed", "summary": "fine"}
 _NATIVE = Path("/bin/true").read_bytes()
 
 
-def native_wheel(name="mine", requires=(), **files):
-    files = {f"{name}.so": _NATIVE, **files}
+def native_wheel(name="mine", requires=(), suffix=".so", **files):
+    files = {f"{name}{suffix}": _NATIVE, **files}
     return wheel_bytes(name, tag="py3-none-linux_x86_64", files=files, requires=requires)
 
 

@@ -20,31 +20,40 @@ _TABLES = ("chips", "frameworks")  # A later entry here changes only the keys th
 @functools.cache
 def built_in_frameworks() -> dict[str, Framework]:
     """For code that has no matrix file, and so no catalog of the user's."""
-    path = FOLDER / "frameworks.yaml"
-    problems = Problems(path)
-    frameworks = CatalogFile.model_validate(
-        load_document(path, problems), context=problems
-    ).frameworks
-    problems.raise_errors()
+    frameworks = _read_built_in(FOLDER / "frameworks.yaml").frameworks
     return {str(name): framework for name, framework in frameworks.items()}
 
 
 def load_catalog(own: Path | None = None, problems: Problems | None = None) -> Catalog:
-    problems = problems or Problems(FOLDER)
-    data = CatalogFile.model_construct()
-    for path in (*sorted(FOLDER.glob("*.yaml")), *([own] if own else [])):
-        written = load_document(path, problems) or {}
-        later = CatalogFile.model_validate(written, context=problems)
-        if path == own:
-            _check_required(later, written, problems)
-        lists = {k: v + getattr(data, k) for k, v in later if isinstance(v, list)}
-        lists["pip"] = data.pip + later.pip
-        tables = {kind: _overlaid(getattr(data, kind), getattr(later, kind)) for kind in _TABLES}
-        data = overlay(data, later).model_copy(update=lists | tables)
-    catalog = Catalog(data)
-    if own:
-        _check_conditions(catalog, problems)
+    if not own:
+        return Catalog(_built_in())
+    problems = problems or Problems(own)
+    written = load_document(own, problems) or {}
+    later = CatalogFile.model_validate(written, context=problems)
+    _check_required(later, written, problems)
+    catalog = Catalog(_joined(_built_in(), later))
+    _check_conditions(catalog, problems)
     return catalog
+
+
+@functools.cache
+def _built_in() -> CatalogFile:
+    return functools.reduce(_joined, map(_read_built_in, sorted(FOLDER.glob("*.yaml"))))
+
+
+@functools.cache
+def _read_built_in(path: Path) -> CatalogFile:
+    problems = Problems(path)
+    data = CatalogFile.model_validate(load_document(path, problems), context=problems)
+    problems.raise_errors()
+    return data
+
+
+def _joined(data: CatalogFile, later: CatalogFile) -> CatalogFile:
+    lists = {key: value + getattr(data, key) for key, value in later if isinstance(value, list)}
+    lists["pip"] = data.pip + later.pip
+    tables = {kind: _overlaid(getattr(data, kind), getattr(later, kind)) for kind in _TABLES}
+    return overlay(data, later).model_copy(update=lists | tables)
 
 
 def _overlaid(earlier: dict[str, Any], later: dict[str, Any]) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """The real Ascend templates in the real engine, against the stand-in."""
 
 import json
+import shutil
 import subprocess
 import uuid
 
@@ -203,11 +204,17 @@ def test_a_failed_cell_is_diagnosed_from_canns_own_logs(on_cards):
 
 def test_the_local_engine_uses_the_hosts_cann(ascend, canns, tmp_path):
     project = ascend("[8.3.RC1, 8.5.0]")
-    (tmp_path / "host/usr/local").mkdir(parents=True)
-    (tmp_path / "host/usr/local/Ascend").symlink_to(canns["8.5.0"].root)
+    shutil.copytree(canns["8.5.0"].root, tmp_path / "host/usr/local/Ascend", symlinks=True)
+    only = ("--select", "cann=8.5.0")
     other, same = project.run("--engine", "local", "--without-cards").values()
     assert (other["status"], "this host has CANN 8.5.0" in other["reason"]) == ("inspected", True)
     assert (same["status"], same["link"]["checked"]) == (
         "built",
         ["paddle_custom_device/libuser.so"],
     )
+    assert ran(project.run_one("--engine", "local", "--without-cards", *only)) == []
+    (tmp_path / "host/usr/local/Ascend/ascend-toolkit/latest/kernels").touch()
+    assert ran(project.run_one("--engine", "local", "--without-cards", *only)) == [
+        "cann version",
+        "link",
+    ]

@@ -178,12 +178,12 @@ def test_whatever_is_damaged_in_the_cache_is_made_again(project, plugin):
     whole, times = wheel.read_bytes(), wheel.stat()
     wheel.write_bytes(whole[:100] + b"rot" + whole[103:])
     os.utime(wheel, ns=(times.st_atime_ns, times.st_mtime_ns))
-    (project.cache / "stages" / f"{keys['probes']}.json").write_text('{"digest": "')
+    (project.cache / "stages" / f"{keys['probe verify']}.json").write_text('{"digest": "')
     (project.cache / "notes/seconds.json").write_text("[1")
     docker("rmi", "--force", ready["image"]["id"])
     again = project.run(code=1)
     assert verdicts(again) == verdicts(expected)
-    assert ran(again[mine["id"]]) == ["build", "probes"]
+    assert ran(again[mine["id"]]) == ["build", "probe verify"]
     assert "runtime image" in ran(again[ready["id"]])
     assert wheel.read_bytes() == whole
 
@@ -209,7 +209,9 @@ def test_two_runs_share_a_cache_and_an_output_folder(project, plugin):
 
 def test_the_cache_is_capped_and_clean_says_what_it_freed(scripted, tmp_path):
     def build(name, *options):
-        project = scripted(f"yes $(seq 40) | head -c 4000000; echo {name}; exit 1")
+        project = scripted(
+            f"yes $(seq 40) | head -c 4000000; echo; echo '{name}.cc:1: error: no'; exit 1"
+        )
         project.cache = tmp_path / "capped"
         return project, "build" in ran(project.run_one(*options, code=1))
 

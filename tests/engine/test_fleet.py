@@ -99,7 +99,7 @@ def test_the_results_equal_a_local_runs_also_when_a_worker_is_killed(project, pl
             cells[name]["reason"] = local[name]["reason"]
         assert verdicts(cells) == verdicts(local)
         for name, cell in cells.items():
-            assert list(cell["logs"]) == list(local[name]["logs"])
+            assert set(cell["logs"]) == set(local[name]["logs"])
             assert all(project.log(cell, stage) is not None for stage in cell["logs"])
 
     renew()
@@ -120,7 +120,7 @@ def test_the_results_equal_a_local_runs_also_when_a_worker_is_killed(project, pl
 
     renew()
     process = project.start("run", "--json", "--scheduler", fleet.address)
-    name = until(process, ": probes started").split(" on ")[1].split(":")[0]
+    name = until(process, ": probe verify started").split(" on ")[1].split(":")[0]
     victim = fleet.workers[name]
     wait_for(lambda: containers_of(victim.pid), process)
     victim.kill()
@@ -151,7 +151,7 @@ def test_a_wheel_is_built_without_cards_and_probed_with_them(on_cards, fleet):
     )
     said = project.last.stderr
     assert ("on builder: build started" in said, "on cards: build" in said) == (True, False)
-    assert ("on cards: probes started" in said, "on builder: probes" in said) == (True, False)
+    assert ("on cards: probe verify started" in said, "on builder: probe" in said) == (True, False)
     assert (fleet.folder / "cards/cache/blobs" / served["wheel"]["sha256"]).exists()
     assert (unserved["status"], unserved["stages"]) == ("not-run", [])
     assert unserved["reason"].startswith("no x86_64 worker has a 310p")

@@ -7,7 +7,7 @@ import subprocess
 import sys
 
 import pytest
-from support import ROOT, Project, docker, outcomes, ran
+from support import ROOT, Project, docker, missing_keys, outcomes, ran
 
 X86 = [f"reference-x86_64-paddle{v}-{p}" for v in ("3.2.2", "3.3.1") for p in ("train", "infer")]
 TRAIN, INFER = X86[2:]
@@ -33,6 +33,16 @@ def test_the_x86_cells_are_verified_with_evidence(default_run):
         image = json.loads(docker("inspect", cell["image"]["id"]))[0]
         assert f"cann-matrix/runtime:{name}" in image["RepoTags"]
         assert "cann-matrix" in image["Config"]["Labels"]
+
+
+def test_a_probed_cell_has_every_key_that_the_release_wrote(default_run):
+    (was,) = json.loads((ROOT / "tests/released/stored/probed/results.json").read_text())["cells"]
+    # These name what was found, such as models and kernels, and the defect that `was` has.
+    found = (".fell_back.", ".ops.cases[]", ".not_working", ".logs.base image", ".log", ".causes")
+    missing = missing_keys(was, default_run.cells[INFER])
+    assert [
+        key for key in missing if not any(f"{key}.".count(f"{f.rstrip('.')}.") for f in found)
+    ] == []
 
 
 def test_the_other_cells_are_explained(default_run):

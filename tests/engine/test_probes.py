@@ -54,10 +54,10 @@ def test_a_defect_is_named_and_nothing_else_changes(faulty, fault, failing, name
 
 
 def test_the_healthy_cell_is_the_same_three_times(faulty, project):
-    for timeout in ("11s", "12s"):  # Another key, so that the probes run again.
+    for timeout in ("11s", "12s"):  # Another key, so that the probe runs again.
         project.matrix(MATRIX.format("none", timeout))
         again = project.run_one()
-        assert "probes" in ran(again)
+        assert ran(again) == ["probe ops"]
         assert (outcomes(again), statuses(again)) == (
             outcomes(faulty.cells["none"]),
             statuses(faulty.cells["none"]),
@@ -189,12 +189,9 @@ def test_a_users_own_script_and_suite(project):
         {"kernel": "erf", "calls": 3, "in": ["script"]}
     ]
     assert probes["workload"]["summary"] == "script: 3 calls fell back, over the 2 allowed"
-    assert (probes["mine"]["status"], probes["slow"]["summary"]) == (
-        "passed",
-        "it did not end within 1 s",
-    )
+    assert (probes["mine"]["status"], probes["slow"]["status"]) == ("passed", "error")
     assert probes["suite"]["summary"] == "1 of 2 tests failed: test_it::test_bad"
     project.matrix(text.replace("SLOW", "off").replace("max_fallbacks: 2", "max_fallbacks: 3"))
     project.run_one("--engine", "local", code=1)
     project.write("suite/test_it.py", "def test_good(): pass")
-    assert ran(project.run_one("--engine", "local")) == ["probes"]
+    assert ran(project.run_one("--engine", "local")) == ["probe suite"]

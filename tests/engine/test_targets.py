@@ -47,7 +47,7 @@ def test_a_compile_error_fails_one_cell_and_an_edit_rebuilds_only_its_own(projec
     edit(project.path / "broken/runtime.cc", "kDevices = two;", "kDevices = 3;")
     edit(project.path / "broken/kernels.cc", "BINARY(subtract, a - b)", "BINARY(subtract, b - a)")
     broken, mine = project.run(code=1).values()
-    assert (ran(broken), ran(mine)) == (["build", "inspect", "probes"], [])
+    assert (ran(broken), ran(mine)) == (["build", "inspect", "probe verify", "probe ops"], [])
     assert (broken["status"], broken["probes"]["verify"]["device_count"]) == ("degraded", 3)
     assert [case for case, outcome in outcomes(broken).items() if outcome == "wrong"] == [
         ("subtract", "float32")

@@ -11,7 +11,7 @@ from harness.ascend.host import AscendHost
 from harness.matrix.cells import select
 from harness.plan.plan import make_plan
 from harness.results.history import History
-from harness.workflows.nightly import run_nightly
+from harness.workflows import nightly
 from harness.workflows.run import local_backend, run_matrix
 from harness.workflows.session import Options, open_session
 
@@ -76,7 +76,8 @@ class Lab:
         return cell
 
     def nightly(self, *selectors, **options):
-        return run_nightly(*self._arguments(selectors, options), self.out / "site", self._backend)
+        arguments = self._arguments(selectors, options)
+        return nightly.run_nightly(*arguments, self.out / "site", self._backend)
 
     def ran(self, **options):
         """The stages of the only cell that a run does not reuse."""
@@ -84,7 +85,8 @@ class Lab:
 
 
 @pytest.fixture
-def lab(project, site, tmp_path):
+def lab(project, site, tmp_path, monkeypatch):
+    monkeypatch.setattr(nightly, "write_site", lambda *_: None)  # tests/page has the site.
     made = Lab(project, site, tmp_path / "host")
     made.matrix()
     return made

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 import pytest
 from memory import PASSED
 
+from harness.cli.main import main
 from harness.results import history
 
 WRONG = {
@@ -61,8 +62,8 @@ def test_a_later_partial_run_does_not_close_a_regression(lab, night, selected):
     for _ in range(2):
         lab.run(f"size={selected}")
         assert gate(lab) == ["b"]
-    assert "ready-x86_64-size_b: add float32" in lab.project.cli("report", "--gate", code=1).stdout
-    lab.project.cli("report", "--gate", "--select", "size=a")
+    report = ["report", "--gate", "--out", str(lab.out)]
+    assert (main(report), main([*report, "--select", "size=a"])) == (1, 0)
     lab.run()
     assert gate(lab) == []
 

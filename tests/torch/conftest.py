@@ -10,7 +10,8 @@ import pytest
 from support import ROOT
 
 from harness.matrix.probe_options import Probes
-from harness.run.payload import PROBES, probe_files
+from harness.results.record import validate_probe
+from harness.stages.probe_code import PROBES, all_probe_code
 
 HERE = Path(__file__).parent
 VERSION = "2.13.0"
@@ -58,25 +59,31 @@ def toy(torch_env):
 @pytest.fixture
 def probes(torch_env, tmp_path):
     """Runs the probe package as a container would, and gives the records."""
-    for name, code in probe_files().items():
+    for name, code in all_probe_code().items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_bytes(code)
 
-    def run(env, wanted, **request):
-        defaults = Probes.model_construct().chosen()
-        chosen = {name: {**defaults[name], **options} for name, options in wanted.items()}
-        whole = {
-            "framework": "torch",
-            "imports": [],
-            "emulated": False,
-            "import_timeout": 600,
-            **request,
-        }
-        (tmp_path / "request.json").write_text(json.dumps({**whole, "probes": chosen}))
-        command = [torch_env / "bin/python", "-m", PROBES, "request.json", "records"]
-        subprocess.run(command, cwd=tmp_path, env={**os.environ, **env}, check=True)
-        return {
-            name: json.loads((tmp_path / f"records/{name}.json").read_text()) for name in chosen
-        }
+    def run(env, wanted, **given):
+        records = {}
+        for probe in (p for p in Probes.model_construct().chosen() if p.name in wanted):
+            verify = records.get("verify", {})
+            request = {
+                "name": probe.name,
+                "module": probe.module,
+                "options": probe.options | wanted[probe.name],
+                "framework": "torch",
+                "device": verify.get("device", ""),
+                "device_count": verify.get("device_count"),
+                "imports": [],
+                "emulated": False,
+                "import_timeout": 600,
+                "deadline": 3600,
+            }
+            (tmp_path / "request.json").write_text(json.dumps(request | given))
+            command = [torch_env / "bin/python", "-m", PROBES, "request.json", "record.json"]
+            subprocess.run(command, cwd=tmp_path, env={**os.environ, **env}, check=True)
+            record = json.loads((tmp_path / "record.json").read_text())
+            records[probe.name] = validate_probe(probe.name, record)
+        return records
 
     return run

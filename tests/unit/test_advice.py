@@ -175,3 +175,9 @@ def test_results_outrank_the_catalog_but_a_stand_in_does_not(project, site):
         assert found["options"][0]["status"] == "verified"
         assert [entry["cell"] for entry in found["failed"]] == [cells[2].id]
     project.cli("advise", "--chip", "910b", "--results", f"{site.url}/nothing", code=4)
+
+
+def test_doctor_says_when_the_python_cannot_be_run(project):
+    project.env = {"CANN_MATRIX_HOST_ROOT": str(project.path / "no-cards")}
+    said = project.cli("doctor", "--python", project.path / "typo", code=1).stdout
+    assert "could not be run as Python" in " ".join(said.split())

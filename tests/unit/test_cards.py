@@ -10,7 +10,7 @@ from harness.ascend.host import AscendHost
 from harness.catalog.load import load_catalog
 from harness.errors import Interrupted
 from harness.matrix.model import CardSettings
-from harness.results.status import Stop
+from harness.stops import HostFaultError
 
 CATALOG = load_catalog()
 FREE = ("910B2", "OK", 3372)
@@ -66,13 +66,12 @@ def test_leases_never_overlap_and_end_with_their_block(cards):
         assert [chip.device for chip in everything.chips] == [1, 4]
 
 
-def test_cards_that_strangers_hold_are_not_waited_for(cards):
+def test_cards_that_other_processes_use_are_not_waited_for(cards):
     with (
-        pytest.raises(Stop, match="davinci0 is holding 9835 MB") as raised,
+        pytest.raises(HostFaultError, match="davinci0 is holding 9835 MB"),
         lease(cards({0: ("910B4", "OK", 9835)})),
     ):
         pass
-    assert raised.value.status == "built"
 
 
 def test_a3_chips_go_in_pairs(cards):

@@ -4,10 +4,10 @@ import shutil
 
 import pytest
 
-from harness.engines import debian
+from harness.engines.docker import debian
 from harness.errors import InfrastructureError
 from harness.network.settings import read_host_network
-from harness.results.status import Stop
+from harness.stops import UnavailableError
 
 
 @pytest.fixture
@@ -35,6 +35,6 @@ def test_without_a_keyring_plain_http_is_never_used(bootstrap, site, monkeypatch
 
 
 def test_no_known_archive_is_not_run(bootstrap):
-    with pytest.raises(Stop, match="debian_mirror") as raised:
+    with pytest.raises(UnavailableError, match="debian_mirror") as raised:
         bootstrap()
     assert raised.value.status == "not-run"

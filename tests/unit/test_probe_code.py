@@ -7,14 +7,14 @@ import pytest
 
 from harness.matrix.probe_options import DTYPES
 from harness.probes import ops, values
+from harness.probes.failures import WorkerError
 from harness.probes.parameters import breaks
-from harness.probes.worker import WorkerError
-from harness.run.payload import probe_files
+from harness.stages.probe_code import all_probe_code
 
 
-@pytest.mark.parametrize("name", probe_files())
+@pytest.mark.parametrize("name", all_probe_code())
 def test_probes_are_python_37_and_import_nothing_of_the_harness(name):
-    nodes = list(ast.walk(ast.parse(probe_files()[name], feature_version=(3, 7))))
+    nodes = list(ast.walk(ast.parse(all_probe_code()[name], feature_version=(3, 7))))
     imported = [
         alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names
     ]

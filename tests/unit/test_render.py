@@ -167,10 +167,11 @@ def test_template_mistakes(plan, project, template, message):
 def test_the_committed_images_are_what_the_starter_renders(project):
     """images/ serves as the golden files."""
     project.cli("init")
-    project.cli("render")
+    project.cli("render", "--share-scripts")
 
     def tree(root):
-        return {p.relative_to(root): p.read_text() for p in root.glob("*/*")}
+        kept = (p for p in root.glob("*/*") if p.suffix != ".sh" or p.parent.name == "scripts")
+        return {p.relative_to(root): p.read_text() for p in kept}
 
     assert tree(project.path / "images") == tree(ROOT / "images") != {}
     project.matrix("mine")
@@ -178,6 +179,27 @@ def test_the_committed_images_are_what_the_starter_renders(project):
     assert (
         (project.path / "matrix.yaml").read_text() == "mine" != (DATA / "starter.yaml").read_text()
     )
+
+
+def test_shared_scripts_are_kept_once_and_each_folder_is_still_whole(project):
+    project.matrix("matrix: {target: reference, arch: x86, profile: [train, infer]}")
+    project.cli("render", "--share-scripts")
+    copies = sorted(project.path.glob("images/reference-*/*.sh"))
+    shared = sorted(project.path.glob("images/scripts/*"))
+    assert [path.name for path in shared] == ["build.sh", "install.sh"]
+    assert [path.read_text() for path in copies] == [path.read_text() for path in shared] * 2
+    for path in copies:  # As in a clone.
+        path.unlink()
+    project.cli("render", "--check")
+    shared[0].write_text("old")
+    assert "scripts/build.sh" in project.cli("render", "--check", code=1).stdout
+    project.cli("render")
+    assert all(path.is_file() for path in copies)
+
+
+def test_a_last_instruction_may_end_in_a_backslash():
+    stage = parse_dockerfile("FROM a AS one\nRUN true \\\n").stages["one"]
+    assert stage.instructions == ("FROM a AS one", "RUN true")
 
 
 def test_render_check_and_stale_files(project):

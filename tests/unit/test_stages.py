@@ -5,7 +5,6 @@ import subprocess
 import tarfile
 
 import pytest
-from harness.run.sources import clean_files
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -13,6 +12,8 @@ from harness.engines.archive import extract_files
 from harness.executor.log import Log, excerpt, headline
 from harness.executor.store import Outcome, Store
 from harness.redaction import Redactor
+from harness.stages.file_lists import clean_files
+from harness.stops import Stop, StopCause
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
@@ -61,7 +62,9 @@ def test_the_excerpt_is_the_first_error_not_the_last_line(tmp_path):
 def test_a_damaged_entry_is_a_miss(tmp_path, damaged):
     store = Store(tmp_path / "cache")
     (tmp_path / "file").write_text("wheel")
-    outcome = Outcome(reason="wheel", files={"a.whl": store.add(tmp_path / "file")})
+    outcome = Outcome(
+        stop=Stop(StopCause.SOFTWARE, "wheel"), files={"a.whl": store.add(tmp_path / "file")}
+    )
     store.put("key", outcome)
     assert store.get("key") == outcome
     (path,) = (store.root / damaged).iterdir()
