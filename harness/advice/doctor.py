@@ -130,9 +130,8 @@ def check_system(cache: Path) -> Iterator[Finding]:
     disk = next(folder for folder in (cache.resolve(), *cache.resolve().parents) if folder.exists())
     try:
         daemon = Daemon()
-        yield Finding(
-            "Docker", "ok", daemon.machine.description + " (remote)" * (not daemon.machine.is_here)
-        )
+        place = "" if daemon.machine.is_here else " (remote)"
+        yield Finding("Docker", "ok", daemon.machine.description + place)
         disk = (
             root
             if daemon.machine.is_here and os.path.exists(root := Path(daemon.info["DockerRootDir"]))

@@ -47,8 +47,8 @@ def support_table(cells: Sequence[CellResult]) -> str:
         if len(grid.notes) > _MOST_NOTES:
             notes.append(f"... and {len(grid.notes) - _MOST_NOTES} more reasons, in support.md")
         parts += ["\n".join(notes)] if notes else []
-    measured = any(cell.coverage for cell in cells)
-    return "\n\n".join([*parts, "\n".join([COVERAGE_KEY] * measured + [wrap(tally(cells))])])
+    key = [COVERAGE_KEY] if any(cell.coverage for cell in cells) else []
+    return "\n\n".join([*parts, "\n".join([*key, wrap(tally(cells))])])
 
 
 def _draw(grid: Grid) -> Iterator[str]:

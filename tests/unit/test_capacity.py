@@ -6,6 +6,7 @@ import threading
 from types import SimpleNamespace
 
 import pytest
+from records import result
 from support import ROOT, wait_for
 
 from harness.errors import Interrupted
@@ -83,8 +84,8 @@ def test_cells_start_in_the_order_of_their_last_times(plan, tmp_path):
     infer, train, legacy = jobs
     store = Store(tmp_path / "cache")
     assert Forecast(store).longest_first(jobs) == [legacy, infer, train]
-    slow = SimpleNamespace(name="build", status="passed", seconds=5000)
-    Forecast(store).learn([SimpleNamespace(id=train.id, stages=[slow])])
+    slow = {"name": "build", "status": "passed", "seconds": 5000, "reused": False, "log": None}
+    Forecast(store).learn([result(id=train.id, stages=[{**slow, "key": "", "date": ""}])])
     assert Forecast(store).longest_first(jobs) == [train, legacy, infer]
 
 
@@ -131,7 +132,7 @@ def test_placement(plan, axes, options, builders, probers):
         "duo": ("x86_64", ("310P3",)),
     }
     workers = [
-        SimpleNamespace(name=name, offer=SimpleNamespace(arch=arch, chips=chips, engine="docker"))
+        SimpleNamespace(name=name, info=SimpleNamespace(arch=arch, chips=chips, images=True))
         for name, (arch, chips) in hosts.items()
     ]
     made = plan(

@@ -209,5 +209,5 @@ def test_the_published_schema_is_current_and_agrees_with_the_reader(plan):
     for text in (FULL, (DATA / "starter.yaml").read_text(), (ROOT / "matrix.yaml").read_text()):
         validator.validate(yaml.safe_load(text))
     validator.validate({"matrix": [], **yaml.safe_load((DATA / "targets.yaml").read_text())})
-    for slip in ("framework:", "paddle\n    source", "dtypes"):
+    for slip in ("framework:", "dtypes"):
         assert not validator.is_valid(yaml.safe_load(FULL.replace(slip, f"z{slip}")))

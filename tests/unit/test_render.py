@@ -65,8 +65,8 @@ def test_extends_adds_rules_and_options_layer_from_file_to_target(plan, project)
     assert mine.build.cmake == (*base.build.cmake, ("EXTRA", "1"))
     assert mine.build.source.path == project.path / "src"
     assert (mine.definition.timeout.build, mine.definition.timeout.image) == (7200, 300)
-    assert base.definition.probes.chosen()["ops"]["timeout"] == 60
-    assert "ops" not in mine.definition.probes.chosen()
+    assert base.definition.probes.ops.timeout == 60
+    assert "ops" not in [probe.name for probe in mine.definition.probes.chosen()]
 
 
 def test_cells_that_differ_only_in_unused_axes_share_a_build(project):
