@@ -33,7 +33,7 @@ backend-path = ["."]
 build = "cp311-manylinux_x86_64"
 manylinux-x86_64-image = "{image}"
 container-engine = {{name = "docker", create-args = ["--network=host"], disable-host-mount = true}}
-build-frontend = "{frontend}"
+build-frontend = "build[uv]"
 dependency-versions = "latest"
 repair-wheel-command = ""
 environment-pass = ["PIP_INDEX_URL", "UV_DEFAULT_INDEX"]
@@ -51,7 +51,29 @@ def build_wheel(wheel_directory, config_settings=None, metadata_directory=None):
     subprocess.run(["mv", "/tmp/made/" + name, wheel_directory], check=True)
     return name
 """
-RIVALS = {"cibuildwheel": "build", "cibuildwheel with uv": "build[uv]"}
+# The limit: the same compiles and checks in ready environments, a build to each core.
+BARE = """\
+set -e
+export PATH=/opt/python/cp311-cp311/bin:$PATH FLAGS_use_stride_kernel=0 JOBS=1
+cp -r /projects/. /work && cd /work
+for name in *; do
+    uv venv -q --cache-dir /work/.cache "$name/venv"
+    uv pip install -q --cache-dir /work/.cache -p "$name/venv" "paddlepaddle==${{name%-*}}" {tools}
+    "$name/venv/bin/python" -c 'import paddle' > /dev/null 2>&1
+done
+one() {{
+    cd "$1" && . venv/bin/activate
+    bash recipe/build.sh source build wheels > /dev/null
+    uv pip install -q --no-cache --no-deps --offline wheels/*.whl
+    python -m {probes} request.json record.json | grep -q 'probe verify passed'
+}}
+export -f one
+started=$(date +%s.%N)
+ls | sort -r -t- -k2 | xargs -P "$(nproc)" -I NAME bash -ec 'one NAME'
+echo "$started $(date +%s.%N)"
+"""
+TOOLS = ("packaging", "setuptools", "wheel")
+RIVAL = "cibuildwheel with uv"
 
 
 def ours(folder: Path, image: str, env: dict[str, str]) -> dict[str, float]:
@@ -71,57 +93,78 @@ def ours(folder: Path, image: str, env: dict[str, str]) -> dict[str, float]:
     cold = run(4)
     with (folder / "source/kernels.cc").open("a") as file:
         file.write('extern "C" int edited() { return 1; }\n')  # The wheels change too.
-    return {"cold": cold, "one file edited": run(4), "nothing changed": run(0)}
+    found = {"cold": cold, "one file edited": run(4), "nothing changed": run(0)}
+    rig.timed([*rig.HARNESS, "clean", "--cache=cache", "--cache-size=1k"], folder)  # Its volumes.
+    return found
 
 
-def theirs(folder: Path, image: str, env: dict[str, str], frontend: str) -> float:
-    """It keeps nothing between calls, so it does the same work in all three cases."""
-    seconds = 0.0
+def write_projects(folder: Path, rendered: Path, image: str) -> list[Path]:
+    """A folder for each distinct build, with all that it takes to build and check it."""
+    projects = []
     for paddle, profile in BUILDS:
-        project = folder / f"{paddle}-{profile}"
+        projects.append(project := folder / f"{paddle}-{profile}")
         shutil.copytree(rig.ROOT / "reference", project / "source")
-        recipe = folder.parent / f"images/reference-x86_64-paddle{paddle}-{profile}"
-        shutil.copytree(recipe, project / "recipe")
+        shutil.copytree(rendered / f"reference-x86_64-paddle{paddle}-{profile}", project / "recipe")
         for name, code in probe_code("verify", "paddle").items():
             (project / name).parent.mkdir(parents=True, exist_ok=True)
             (project / name).write_bytes(code)
         (project / "request.json").write_text(json.dumps(rig.probe_request("verify")))
         (project / "backend.py").write_text(BACKEND)
-        settings = PYPROJECT.format(paddle=paddle, image=image, frontend=frontend, probes=PROBES)
+        settings = PYPROJECT.format(paddle=paddle, image=image, probes=PROBES)
         (project / "pyproject.toml").write_text(settings)
+    return projects
+
+
+def theirs(projects: list[Path], env: dict[str, str]) -> float:
+    """It keeps nothing between calls, so it does the same work in all three cases."""
+    seconds = 0.0
+    for project in projects:
         seconds += rig.timed([sys.executable, "-m", "cibuildwheel"], project, env)[0]
         assert len(list(project.glob("wheelhouse/*.whl"))) == 1
     return seconds
 
 
+def limit(folder: Path, image: str, env: dict[str, str]) -> float:
+    options = [
+        "--rm",
+        "--pull=never",
+        "--network=host",
+        "-v",
+        "/work",
+        "-v",
+        f"{folder}:/projects:ro",
+    ]
+    index = f"--env=UV_DEFAULT_INDEX={env['UV_DEFAULT_INDEX']}"
+    script = BARE.format(tools=" ".join(TOOLS), probes=PROBES)
+    started, ended = rig.docker("run", *options, index, image, "bash", "-c", script).split()[-2:]
+    return float(ended) - float(started)
+
+
 def main() -> None:
     times = defaultdict(list)
+    print("storage driver:", rig.docker("info", "--format={{.Driver}}").strip())
     with tempfile.TemporaryDirectory() as name:
         work = Path(name)
         prepared = rig.prepare_image(work / "image", sys.argv[1:])
         render = ["render", "--select=target=reference", f"--out={work / 'images'}"]
         rig.timed([*rig.HARNESS, *render, "-f", rig.ROOT / "matrix.yaml"], work / "image")
-        tools = ("packaging", "setuptools", "wheel")
         for paddle in dict(BUILDS):
-            rig.download(work / "wheels", f"paddlepaddle=={paddle}", *tools)
+            rig.download(work / "wheels", f"paddlepaddle=={paddle}", *TOOLS)
         with rig.package_index(work / "wheels") as env:
             for number in range(ROUNDS):
                 with rig.unseen(prepared) as image:
                     found = ours(work / f"ours{number}", image, env)
-                    for rival, frontend in RIVALS.items():
-                        found[rival] = theirs(work / f"{rival}{number}", image, env, frontend)
-                print(
-                    f"round {number + 1}:", {k: round(v, 1) for k, v in found.items()}, flush=True
-                )
+                    projects = write_projects(work / f"theirs{number}", work / "images", image)
+                    found["the limit"] = limit(projects[0].parent, image, env)
+                    found[RIVAL] = theirs(projects, env)
+                rounded = {case: round(seconds, 1) for case, seconds in found.items()}
+                print(f"round {number + 1}: {rounded}", flush=True)
                 for case, seconds in found.items():
                     times[case].append(seconds)
+    medians = {case: statistics.median(seconds) for case, seconds in times.items()}
     for case, seconds in times.items():
-        ratios = [
-            f"{statistics.median(seconds) / statistics.median(times[rival]):.3f}x {rival}"
-            for rival in RIVALS
-            if case not in RIVALS
-        ]
-        print(", ".join([f"{case}: {rig.spread(seconds)}", *ratios]))
+        print(f"{case}: {rig.spread(seconds)}, {medians[case] / medians[RIVAL]:.3f}x {RIVAL}")
+    print(f"cold takes {medians['cold'] / medians['the limit']:.2f}x the limit")
 
 
 if __name__ == "__main__":

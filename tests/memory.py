@@ -76,6 +76,9 @@ class MemoryEngine:
     def sweep(self):
         return 0
 
+    def release(self):
+        pass
+
     def build_tools(self):
         return ()
 
@@ -133,7 +136,7 @@ class MemorySandbox:
                 while time.monotonic() < end:
                     self.step.check()
                     time.sleep(0.01)
-            case ["python", "-c", code]:
+            case ["python", "-c", code]:  # It cannot describe itself, so pip resolves for it.
                 return 0 if code.removeprefix("import ") in self.packages else self._fail(code)
             case ["python", "-V"]:
                 self.step.log.say("Python 3.11.0")
@@ -157,7 +160,7 @@ class MemorySandbox:
         return int(bool(text))
 
     def _download(self, arguments):
-        for text in (text for text in arguments if not text.startswith(("-", "stack/"))):
+        for text in (text for text in arguments if not text.startswith(("-", "./stack/"))):
             wanted = Requirement(text)
             name = wanted.name.replace("-", "_")
             version = next((s.version for s in wanted.specifier if s.operator == "=="), "1.0")

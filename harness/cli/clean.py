@@ -6,6 +6,7 @@ import argparse
 import sys
 
 from harness.cli.options import add_shared, print_json
+from harness.engines.docker import volumes
 from harness.engines.docker.daemon import Daemon, NoDaemonError
 from harness.errors import InfrastructureError
 from harness.executor.eviction import trim
@@ -16,26 +17,41 @@ from harness.text import plural
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--all", action="store_true", help="also remove our images and the cache")
+    parser.add_argument(
+        "--all", action="store_true", help="also remove our images and volumes, and the cache"
+    )
     parser.epilog = "Results, and whatever a live run is using, are never removed."
     add_shared(parser, "cache", "cache-size", "engine", "json")
 
 
 def execute(args: argparse.Namespace) -> int:
     store = Store(args.cache)
+    daemon = _find_daemon(args.engine)
+    containers = images = 0
     with store.alone() as alone:
         if args.all and store.exists() and not alone:
             raise InfrastructureError(f"a run is using {store.root}; let it end first")
         end_orphans()
-        containers, images = _clean_engine(args)
+        if daemon:
+            containers, images = daemon.sweep(), daemon.remove_images(args.all)
+            volumes.remove_temporary(daemon)
+        if daemon and args.all:
+            volumes.remove_all(daemon)
         cache = store.sweep() + (store.empty() if args.all else 0)
-    cache += trim(store, args.cache_size)
+
+    def release() -> None:
+        if daemon:
+            volumes.remove_unused(daemon, store, store.volumes())
+
+    cache += trim(store, args.cache_size, release)
+    if not store.exists():  # There may still be the volumes of caches that were deleted.
+        release()
     if args.json:
         print_json({"containers": containers, "image_bytes": images, "cache_bytes": cache})
         return 0
     print(
         f"Removed {plural(containers, 'container')}, "
-        f"{format_size(images)} of images and {format_size(cache)} of files."
+        f"{format_size(images)} of images and {format_size(cache)} of files and environments."
     )
     if not args.all:
         print(
@@ -44,14 +60,11 @@ def execute(args: argparse.Namespace) -> int:
     return 0
 
 
-def _clean_engine(args: argparse.Namespace) -> tuple[int, int]:
-    """The number of containers removed, and the bytes of images."""
+def _find_daemon(engine: str) -> Daemon | None:
     try:
-        if args.engine != "local":
-            daemon = Daemon()
-            return daemon.sweep(), daemon.remove_images(args.all)
+        return None if engine == "local" else Daemon()
     except NoDaemonError as error:
-        if args.engine == "docker":
+        if engine == "docker":
             raise
         print(f"Cleaning the cache only, since {error}", file=sys.stderr)
-    return 0, 0
+        return None

@@ -81,7 +81,7 @@ def add_shared(parser: argparse.ArgumentParser, *shown: str) -> None:
         type=value_of("size"),
         default=os.environ.get("CANN_MATRIX_CACHE_SIZE") or "50g",
         metavar="SIZE",
-        help="the cap on the cache folder (default: %(default)s)",
+        help="the cap on the cache and its volumes (default: %(default)s)",
     )
     add(
         "--engine",

@@ -3,6 +3,7 @@
 # What earlier builds compiled comes in as compiled.tar, and goes out as compiled/compiled.tar.
 ccache="$(command -v ccache)" || exec "$@"
 export CCACHE_DIR="$PWD/ccache" CCACHE_BASEDIR="$PWD" CCACHE_TEMPDIR="$PWD/ccache-temporary"
+export CCACHE_DEPEND=1  # Where the compiler lists the headers, a miss then needs no preprocessor run.
 mkdir "$CCACHE_DIR" compiled compilers
 [ ! -f compiled.tar ] || tar -xf compiled.tar -C "$CCACHE_DIR"
 rm -f compiled.tar

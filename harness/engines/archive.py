@@ -20,10 +20,10 @@ def entry(name: str, mode: int = 0o644, kind: bytes = tarfile.REGTYPE) -> tarfil
     return info
 
 
-def pack(files: Mapping[str, Content], path: Path) -> Path:
-    with tarfile.open(path, "w") as archive:
+def pack(files: Mapping[str, Content], path: Path, mode: int = 0o644) -> Path:
+    with tarfile.open(path, "w", copybufsize=1 << 20) as archive:  # type: ignore[call-overload]
         for name, content in sorted(files.items()):
-            info = entry(name)
+            info = entry(name, mode)
             with content.open("rb") if isinstance(content, Path) else io.BytesIO(content) as data:
                 info.size = data.seek(0, io.SEEK_END)
                 data.seek(0)

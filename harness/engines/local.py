@@ -16,11 +16,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
+from uv import find_uv_bin
 
 from harness import files
 from harness.ascend.cards import Lease
 from harness.ascend.host import AscendHost
 from harness.catalog.axes import ARCHES
+from harness.engines.installing import install_files
 from harness.engines.protocol import Abilities, Content, Downloads, Environment, Machine
 from harness.errors import InfrastructureError
 from harness.executor.owner import end_orphans
@@ -34,7 +36,9 @@ from harness.plan.render import Rendered
 from harness.stops import UnavailableError
 
 _ROLES = ("system", "runtime", "builder")
-_WITHHELD = re.compile(r"PIP_.*|PYTHONHOME|PYTHONDONTWRITEBYTECODE|VIRTUAL_ENV|CUSTOM_DEVICE_ROOT")
+_WITHHELD = re.compile(
+    r"(PIP|UV)_.*|PYTHONHOME|PYTHONDONTWRITEBYTECODE|VIRTUAL_ENV|CUSTOM_DEVICE_ROOT"
+)
 # The host's variables that can change what a build makes or a probe finds.
 _IN_KEY = re.compile(
     r"CC|CXX|(C|CXX|CPP|LD)FLAGS|LD_\w+|PYTHONPATH|(FLAGS|CMAKE|ASCEND|CUSTOM)_\w+"
@@ -85,6 +89,9 @@ class LocalEngine:
     def sweep(self) -> int:
         return end_orphans()
 
+    def release(self) -> None:
+        """Its environments are in the cache folder itself."""
+
     def build_tools(self) -> tuple[str, ...]:
         # cmake 4 refuses projects that name a minimum below 3.5, as older Paddle does.
         return () if _output(["cmake", "--version"]) else ("cmake<4",)
@@ -119,9 +126,12 @@ class LocalEngine:
                 names = [step.scratch / name for name in downloads[f"{role}-wheels"]]
                 for name, sha256 in zip(names, downloads[f"{role}-wheels"].values(), strict=True):
                     name.symlink_to(runner.store.blob(sha256))
-                install = ["-m", "pip", "install", "--isolated", "--no-index", "--no-deps"]
-                if names:
-                    self._must(step, [str(folder / "bin/python"), *install, *map(str, names)])
+                inside = Folder(step, str(step.scratch), self._variables(folder))
+                paths, cache = list(map(str, names)), str(step.scratch / "uv")
+                if names and not install_files(inside, find_uv_bin(), paths, cache):
+                    raise InfrastructureError(
+                        f"the {step.name} could not be made: {step.error_line()}"
+                    )
             else:
                 self._must(step, [python, "-m", "venv", str(folder)])
             return Outcome(data={"entries": _count(folder), "environment": identity})
@@ -139,6 +149,7 @@ class LocalEngine:
             arch=self.machine.arch,
             evidence={"id": f"local:{identity}"},
             host_files=cann,
+            uv=find_uv_bin(),
         )
 
     @contextlib.contextmanager
@@ -153,18 +164,23 @@ class LocalEngine:
         root = Path(tempfile.mkdtemp(dir=step.scratch))
         shared = self._folder / environment.id
         self._clone(step, shared, root / "venv")
-        path = os.pathsep.join([str(root / "venv/bin"), str(shared / "bin"), os.environ["PATH"]])
-        env = {**self._host, "PATH": path, "PIP_CONFIG_FILE": os.devnull}
+        env = self._variables(root / "venv", shared)
         env["ASCEND_ROOT"] = str(self._ascend.root / "usr/local/Ascend")
         if lease:
             tools = os.pathsep.join(
                 str(self._ascend.root / f"usr/local/{name}") for name in ("bin", "sbin")
             )
-            env |= {**lease.visible, "PATH": f"{path}{os.pathsep}{tools}"}
+            env |= {**lease.visible, "PATH": f"{env['PATH']}{os.pathsep}{tools}"}
         yield Folder(step, str(root), env)
 
+    def _variables(self, *environments: Path) -> dict[str, str]:
+        path = os.pathsep.join(
+            [*(str(folder / "bin") for folder in environments), os.environ["PATH"]]
+        )
+        return {**self._host, "PATH": path, "PIP_CONFIG_FILE": os.devnull}
+
     def _clone(self, step: StageContext, source: Path, folder: Path) -> None:
-        """A new environment with hard links to another's packages. pip replaces files, never edits them."""
+        """A new environment with hard links to another's packages. Installers never edit a file."""
         self._must(step, [str(source / "bin/python"), "-m", "venv", "--without-pip", str(folder)])
         shutil.copytree(
             source / "lib", folder / "lib", symlinks=True, copy_function=_link, dirs_exist_ok=True

@@ -48,6 +48,8 @@ class Environment:
     evidence: dict[str, str] = field(default_factory=dict)
     host_files: str | None = None
     """A digest of the host's own CANN, where the environment uses that."""
+    uv: str | None = None
+    """Where its sandboxes have uv."""
 
     @property
     def key(self) -> list[str | None]:
@@ -92,6 +94,9 @@ class Engine(Protocol):
 
     def sweep(self) -> int:
         """Remove the containers or programs of killed runs, and say how many."""
+
+    def release(self) -> None:
+        """Remove the environments that the cache no longer names. No run may be using the cache."""
 
     def build_tools(self) -> tuple[str, ...]:
         """Requirements that the builder needs from the package index, beyond the target's."""

@@ -2,20 +2,26 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 
-from harness.executor.store import Store
+from harness.executor.store import Store, read_volume_note
 from harness.files import remove_tree
 
 
-def trim(store: Store, cap: int) -> int:
-    """The bytes freed. None are while a run uses the cache: the last run to end does it."""
-    with store.alone() as alone:
+def trim(store: Store, cap: int, release: Callable[[], None] = lambda: None) -> int:
+    """The bytes freed. None are while a run uses the cache: the last run to end does it.
+
+    `release` then removes from the engine whatever the cache no longer names.
+    """
+    with store.alone() as alone, contextlib.ExitStack() as afterwards:
         if not alone:
             return 0
+        afterwards.callback(release)
         remove_tree(store.root / "locks")
         before = size = store.size()
         if size <= cap:
@@ -26,8 +32,8 @@ def trim(store: Store, cap: int) -> int:
             for stray in set(store.root.glob(f"{folder}/*")) - set(users):
                 _remove(stray)
         size = store.size()
-        unfinished = store.root.glob("downloads/*")
-        for entry in sorted((*entries, *unfinished), key=os.path.getmtime):
+        others = (*store.root.glob("downloads/*"), *store.root.glob("volumes/*"))
+        for entry in sorted((*entries, *others), key=os.path.getmtime):
             if size <= cap:
                 break
             parts = entries.get(entry, set())
@@ -53,5 +59,7 @@ def _parts(store: Store, entry: Path) -> set[Path]:
 
 def _remove(path: Path) -> int:
     size = path.lstat().st_size
+    if path.parent.name == "volumes":
+        size += sum(read_volume_note(path).values())
     (remove_tree if path.is_dir() else Path.unlink)(path)
     return size

@@ -16,7 +16,7 @@ OWNER_VARIABLE = "CANN_MATRIX_OWNER"
 
 
 @functools.cache
-def _machine() -> str:
+def this_machine() -> str:
     """Process ids mean something only within one host and one pid namespace."""
     namespace = Path("/proc/self/ns/pid")
     return digest([socket.gethostname(), namespace.exists() and os.readlink(namespace)])[:12]
@@ -28,7 +28,7 @@ def _birth(pid: int) -> int:
 
 
 def owner_mark() -> str:
-    return f"{_machine()}-{os.getpid()}-{_birth(os.getpid())}"
+    return f"{this_machine()}-{os.getpid()}-{_birth(os.getpid())}"
 
 
 def end_orphans() -> int:
@@ -46,7 +46,7 @@ def is_orphan(mark: str) -> bool:
     """True only when the owner is known to be dead. Another machine's runs are left alone."""
     try:
         machine, pid, birth = mark.split("-")[:3]
-        if machine != _machine():
+        if machine != this_machine():
             return False
         dead = psutil.Process(int(pid)).status() == psutil.STATUS_ZOMBIE
         return dead or abs(_birth(int(pid)) - int(birth)) > 200

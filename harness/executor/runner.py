@@ -13,8 +13,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
-import filelock
-
 from harness import files
 from harness.errors import ConnectionLostError, HarnessError, InfrastructureError, Interrupted
 from harness.executor.capacity import Capacity, Need
@@ -153,7 +151,8 @@ class StageRunner:
         deadline = timeout or self.limits.timeouts[kind]
 
         def obtain() -> tuple[Outcome, bool, Path | None]:
-            with self._locked(key):
+            # Other runs that share the cache wait here, and then find the outcome stored.
+            with self.store.locked(key, self._check_cancel):
                 stored = None if executor.fresh or attempt else self.store.get(key)
                 if stored and still_valid(stored):
                     return stored, True, None
@@ -261,19 +260,9 @@ class StageRunner:
                 reusable=isinstance(error, StageError) and error.reusable,
             )
 
-    @contextlib.contextmanager
-    def _locked(self, key: str) -> Iterator[None]:
-        """Other runs that share the cache wait here, and then find the outcome stored."""
-        lock = self.store.lock(key)
-        while not lock.is_locked:
-            if self.executor.cancel.is_set():
-                raise Interrupted("interrupted")
-            with contextlib.suppress(filelock.Timeout):
-                lock.acquire(timeout=0.1)
-        try:
-            yield
-        finally:
-            lock.release()
+    def _check_cancel(self) -> None:
+        if self.executor.cancel.is_set():
+            raise Interrupted("interrupted")
 
 
 def _persist(step: StageContext, work: Work) -> Outcome:

@@ -8,12 +8,12 @@ import json
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from harness.executor.owner import is_orphan, owner_mark
 from harness.files import digest, file_digest, remove_tree, replacing, tree_size, write_text
@@ -24,7 +24,7 @@ _SEALED = 315532800
 _ALWAYS_HASHED = 16 << 20
 _TAG = "CACHEDIR.TAG"
 _OURS = b"# The cache of cann-matrix.\n"
-_FOLDERS = ("stages", "blobs", "environments", "downloads", "notes")
+_FOLDERS = ("stages", "blobs", "environments", "volumes", "downloads", "notes")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -105,9 +105,19 @@ class Store:
             if not news.items() <= known.items():
                 write_text(self.root / "notes" / f"{name}.json", json.dumps({**known, **news}))
 
-    def lock(self, key: str) -> FileLock:
+    @contextlib.contextmanager
+    def locked(self, key: str, check: Callable[[], None]) -> Iterator[None]:
+        """One thread of one run at a time is in this block. `check` raises to give up waiting."""
         (self.root / "locks").mkdir(parents=True, exist_ok=True)
-        return FileLock(self.root / "locks" / key)
+        lock = FileLock(self.root / "locks" / key)
+        while not lock.is_locked:
+            check()
+            with contextlib.suppress(Timeout):
+                lock.acquire(timeout=0.1)
+        try:
+            yield
+        finally:
+            lock.release()
 
     @contextlib.contextmanager
     def scratch(self) -> Iterator[Path]:
@@ -143,10 +153,27 @@ class Store:
 
     def empty(self) -> int:
         """Remove our own folders only: the cache may have been put among other files."""
-        return _remove([self.root / name for name in _FOLDERS]) if self.exists() else 0
+        volumes = sum(self.volumes().values())
+        return _remove([self.root / name for name in _FOLDERS]) + volumes if self.exists() else 0
 
     def size(self) -> int:
-        return sum(tree_size(self.root / name) for name in _FOLDERS) if self.exists() else 0
+        """With the volumes that its entries keep in an engine."""
+        files = sum(tree_size(self.root / name) for name in _FOLDERS) if self.exists() else 0
+        return files + sum(self.volumes().values())
+
+    def note_volume(self, key: str, name: str, size: int) -> None:
+        """Keep a volume of the engine's. Eviction removes it by removing this note."""
+        write_text(self.root / "volumes" / key, json.dumps({name: size}))
+
+    def volume(self, key: str) -> str | None:
+        with contextlib.suppress(OSError):
+            os.utime(self.root / "volumes" / key)  # Eviction goes by this time.
+        return next(iter(read_volume_note(self.root / "volumes" / key)), None)
+
+    def volumes(self) -> dict[str, int]:
+        """Their sizes, by name."""
+        notes = self.root.glob("volumes/*") if self.exists() else ()
+        return {name: size for note in notes for name, size in read_volume_note(note).items()}
 
     def claim(self) -> None:
         """Mark the folder as a cache, unless that would put someone's files among ours."""
@@ -164,6 +191,13 @@ class Store:
 
     def _entry(self, key: str) -> Path:
         return self.root / "stages" / f"{key}.json"
+
+
+def read_volume_note(path: Path) -> dict[str, int]:
+    try:
+        return {name: int(size) for name, size in json.loads(path.read_bytes()).items()}
+    except (OSError, ValueError, TypeError, AttributeError):
+        return {}
 
 
 def _remove(folders: list[Path]) -> int:

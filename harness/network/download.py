@@ -32,6 +32,18 @@ def download(
     headers: Mapping[str, str] | None = None,
 ) -> str:
     """The file's hash in the store. What a failed attempt fetched is kept, for this run or the next."""
+    with store.locked(digest(["download", hide_userinfo(url)]), step.check):
+        return _download(step, network, store, url, sha256, headers)
+
+
+def _download(
+    step: StageContext,
+    network: HostNetwork,
+    store: Store,
+    url: str,
+    sha256: str | None,
+    headers: Mapping[str, str] | None,
+) -> str:
     if sha256 and store.is_intact(sha256):
         step.log.say(f"The cache already has {hide_userinfo(url)}")
         return sha256
@@ -45,7 +57,7 @@ def download(
     if sha256 and (found := file_digest(partial)) != sha256:
         partial.unlink()
         if resumed:  # The part from before may have been of another file.
-            return download(step, network, store, url, sha256, headers)
+            return _download(step, network, store, url, sha256, headers)
         raise InfrastructureError(
             f"{url} has the wrong checksum: {found}, not {sha256}; "
             "it was discarded. Check the mirror, or the checksum"

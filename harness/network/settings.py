@@ -82,7 +82,7 @@ class HostNetwork:
     def login(self, url: str) -> tuple[str, str] | None:
         """An index's credentials also serve the files on its own host, and no other."""
         place = urlsplit(url)
-        for index in map(urlsplit, self.indexes):
+        for index in map(urlsplit, (*self.indexes, *self.links)):
             if index.username and (index.scheme, index.hostname, index.port) == (
                 place.scheme,
                 place.hostname,

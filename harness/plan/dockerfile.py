@@ -71,12 +71,6 @@ class Part:
     def sources(self) -> list[str]:
         return [form for stage in (self.stage, *self.helpers.values()) for form in stage.sources]
 
-    @property
-    def alone(self) -> list[str]:
-        """The instructions after FROM, with the defaults that its ARGs take from the preamble."""
-        defaults = {line.partition("=")[0]: line for line in self.preamble}
-        return [defaults.get(line, line) for line in self.stage.instructions[1:]]
-
     def text(self, images: Mapping[str, str], label: str) -> str:
         """A Dockerfile of its own, in which the helpers carry `label`."""
         lines = list(self.preamble)

@@ -28,6 +28,10 @@ _FOR_SOURCES = ("flags.cmake", "build.sh")
 class Rendered:
     files: dict[str, str]
     dockerfile: Dockerfile
+    without_packages: Dockerfile | None
+    """The same images with no Python package. None if the user's templates may need those there."""
+    needs_only_python: bool
+    """Whether the runtime image adds nothing to its base but a virtual environment."""
 
 
 def _docker_text(value: str) -> str:
@@ -76,13 +80,28 @@ class Renderer:
             ]
             names = [name for name in self._names if name not in needless]
             files = {name: self._file(name, build) for name in names}
-            self._done[build] = Rendered(files, self._check(files["Dockerfile"], build))
+            self._done[build] = self._with_dockerfiles(files, build)
         return self._done[build]
 
-    def _file(self, name: str, build: Build) -> str:
+    def _with_dockerfiles(self, files: dict[str, str], build: Build) -> Rendered:
+        whole = usual = self._check(files["Dockerfile"], build)
+        own_installer = False
+        if self._overrides:
+            usual = parse_dockerfile(self._file("default/Dockerfile", build))
+            own_installer = files["install.sh"] != self._file("default/install.sh", build)
+        changed = {name for name, stage in usual.stages.items() if whole.stages.get(name) != stage}
+        if own_installer or changed & {"runtime", "builder"}:
+            return Rendered(files, whole, None, needs_only_python=False)
+        bare = parse_dockerfile(self._file("Dockerfile", build, with_packages=False))
+        installs = build.apt or (build.cann and build.cann.installers)
+        is_usual = "system" not in changed and whole.preamble == usual.preamble
+        return Rendered(files, whole, bare, needs_only_python=is_usual and not installs)
+
+    def _file(self, name: str, build: Build, with_packages: bool = True) -> str:
         try:
             text = self._jinja.get_template(f"{name}.j2").render(
                 build=build,
+                with_packages=with_packages,
                 axes=dict(build.axes),
                 generated=GENERATED,
                 platform=PLATFORMS[build.arch],

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from harness.engines.installing import QUIET_PIP
 from harness.engines.protocol import Environment, Sandbox
 from harness.executor.step import StageContext
 from harness.executor.store import Outcome
@@ -13,7 +14,7 @@ from harness.stages.context import CellContext, Findings
 from harness.stages.outages import judge_build_log
 from harness.stages.packages import add_packages, package_versions
 from harness.stages.runtime import runtime_downloads
-from harness.stages.sandboxes import QUIET_PIP, environment, go_online, with_cann
+from harness.stages.sandboxes import environment, go_online, with_cann
 from harness.stages.source import Snapshot, build_requirements
 from harness.stages.wheel_files import WheelFile
 from harness.stops import SoftwareError

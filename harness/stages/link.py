@@ -42,7 +42,7 @@ def check_link(cell: CellContext, found: Findings) -> Iterator[Linked | Caveat]:
     def work(step: StageContext) -> Outcome:
         with cell.services.engine.sandbox(step, runtime, online=False) as sandbox:
             sandbox.put({"request.json": json.dumps(request).encode(), **probe_code("linker", "")})
-            install(cell, step, sandbox, wheels)
+            install(cell, step, runtime, sandbox, wheels)
             command = ["python", "-m", f"{PROBES}.linker", "request.json", "records/link.json"]
             if sandbox.run(with_cann(found, sandbox, command), env):
                 raise InfrastructureError(f"the link check broke: {step.error_line()}")

@@ -12,7 +12,7 @@ from packaging.utils import canonicalize_name
 from harness.plan.recipe import wheel_project
 from harness.stages.context import Caveat, CellContext, Findings
 from harness.stages.inspect import stack
-from harness.stages.pip import PinConflictError, Stub, pip_wheel, versions
+from harness.stages.resolver import PinConflictError, Stub, resolve_wheels, versions
 from harness.stages.wheel_files import WheelFile
 from harness.stops import SoftwareError
 
@@ -49,12 +49,12 @@ def resolve_packages(cell: CellContext, found: Findings) -> RuntimePackages:
     requirements = _beside(cell.build.pip, stubs)
     if not any(stub.requires for stub in stubs):
         stubs = []  # Cells then share the resolution, whatever their wheels.
-    files = pip_wheel(cell, found, "runtime packages", requirements, stubs=stubs)
+    files = resolve_wheels(cell, found, "runtime packages", requirements, stubs=stubs)
     built_with = next(
         (wheel.built_with for wheel in found.all(WheelFile) if wheel.built_with), None
     )
     if built_with and built_with != versions(files):  # Another host built the wheel.
-        files = pip_wheel(cell, found, "runtime packages", requirements, pins=built_with)
+        files = resolve_wheels(cell, found, "runtime packages", requirements, pins=built_with)
     return RuntimePackages(files)
 
 
@@ -93,13 +93,13 @@ def add_packages(
         return {}
     pins = {p: version for p, version in installed.items() if all(p != s.name for s in stubs)}
     try:
-        files = pip_wheel(cell, found, name, wanted, stubs=unmet, pins=pins, may_conflict=True)
+        files = resolve_wheels(cell, found, name, wanted, stubs=unmet, pins=pins, may_conflict=True)
     except PinConflictError:
         framework = canonicalize_name(cell.job.recipe.framework.package)
         kept = [
             f"{project}=={version}" for project, version in pins.items() if project == framework
         ]
-        files = pip_wheel(cell, found, f"all {name}", [*kept, *requirements], stubs=stubs)
+        files = resolve_wheels(cell, found, f"all {name}", [*kept, *requirements], stubs=stubs)
     return {
         file: sha256
         for file, sha256 in files.items()

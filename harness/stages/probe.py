@@ -144,7 +144,7 @@ def _work(
         chips = chips_inside(cell, found, sandbox, lease, env) if lease else []
         sandbox.put({name: executor.file(sha256) for name, sha256 in inputs.files.items()})
         sandbox.put(probe_code(request["module"], request["framework"]))
-        install(cell, step, sandbox, wheels_to_install(found))
+        install(cell, step, runtime, sandbox, wheels_to_install(found))
         left = {**request, "deadline": min(request["deadline"], step.remaining - _GRACE / 2)}
         sandbox.put({"request.json": json.dumps(left).encode()})
         if lease:

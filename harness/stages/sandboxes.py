@@ -4,18 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+from harness.engines.installing import QUIET_PIP, install_files
 from harness.engines.protocol import Downloads, Environment, Sandbox
 from harness.executor.step import StageContext
 from harness.plan.render import CANN_SCRIPT, Rendered
 from harness.stages.context import CellContext, Findings
 from harness.stops import SoftwareError
-
-QUIET_PIP = {
-    "PIP_DISABLE_PIP_VERSION_CHECK": "1",
-    "PIP_NO_CACHE_DIR": "1",
-    "PIP_NO_INPUT": "1",
-    "PIP_PROGRESS_BAR": "off",
-}
 
 
 def environment(cell: CellContext, found: Findings, role: str, downloads: Downloads) -> Environment:
@@ -57,11 +51,14 @@ def go_online(cell: CellContext, sandbox: Sandbox) -> dict[str, str]:
 
 
 def install(
-    cell: CellContext, step: StageContext, sandbox: Sandbox, wheels: Mapping[str, str]
+    cell: CellContext,
+    step: StageContext,
+    environment: Environment,
+    sandbox: Sandbox,
+    wheels: Mapping[str, str],
 ) -> None:
     """Install wheels from the store, in place of any other version of them."""
     copies = {f"wheels/{name}": cell.runner.store.blob(sha256) for name, sha256 in wheels.items()}
     sandbox.put(copies)
-    options = ["--no-index", "--no-deps", "--force-reinstall", "--no-compile"]
-    if sandbox.run(["python", "-m", "pip", "install", *options, *copies], QUIET_PIP):
+    if not install_files(sandbox, environment.uv, list(copies), "wheels/unpacked"):
         raise SoftwareError(f"the wheel does not install: {step.error_line()}")

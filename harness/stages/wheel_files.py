@@ -15,7 +15,7 @@ from harness.network.download import download
 from harness.network.index import best_wheel
 from harness.stages.context import CellContext, Findings
 from harness.stages.index import ask_index, index_files, origins
-from harness.stages.pip import pip_wheel
+from harness.stages.resolver import resolve_wheels
 from harness.stops import UnavailableError
 
 
@@ -50,7 +50,7 @@ def fetch_published_wheels(cell: CellContext, found: Findings) -> Iterator[Wheel
 
 def download_wheels(cell: CellContext, found: Findings) -> Iterator[WheelFile]:
     for layer, wheel in _missing(cell, found):
-        outcome = pip_wheel(cell, found, layer_name(layer), [str(wheel)], dependencies=False)
+        outcome = resolve_wheels(cell, found, layer_name(layer), [str(wheel)], dependencies=False)
         ((name, sha256),) = outcome.items()
         yield WheelFile(layer=layer, name=name, sha256=sha256)
 

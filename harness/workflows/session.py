@@ -100,7 +100,12 @@ def open_session(
         )
     with contextlib.suppress(InfrastructureError):  # The cells that it cost have said so.
         engine.sweep()
-    if freed := trim(store, options.cache_size):
+
+    def release() -> None:
+        with contextlib.suppress(InfrastructureError):  # The next run does it.
+            engine.release()
+
+    if freed := trim(store, options.cache_size, release):
         cap = format_size(options.cache_size)
         listener.say(f"Freed {format_size(freed)} to keep the cache under {cap}")
 
@@ -143,4 +148,4 @@ def _engine(
         pull=options.pull,
         debian_mirror=chosen_mirror(plan.settings.debian_mirror),
     )
-    return DockerEngine(images, options.emulate)
+    return DockerEngine(images, store, options.emulate)

@@ -78,7 +78,7 @@ def _enter(cell: CellContext, found: Findings, builder: bool, command: list[str]
             print(f"To build: {shlex.join(build_command(found[Snapshot]))}", file=sys.stderr)
         else:
             sandbox.put(all_probe_code())
-            install(cell, step, sandbox, wheels_to_install(found))
+            install(cell, step, environment, sandbox, wheels_to_install(found))
         return sandbox.interact(with_cann(found, sandbox, command), env)
 
 

@@ -8,7 +8,7 @@
 # Behind a proxy that re-signs TLS, put your CA certificates here as ca-bundle.crt.
 ARG BASE_IMAGE=ubuntu:18.04
 
-# Python, in a virtual environment. Packages are resolved and downloaded here.
+# Python, in a virtual environment.
 FROM ${BASE_IMAGE} AS system
 LABEL cann-matrix=image
 USER root
@@ -37,8 +37,8 @@ RUN sh /opt/cann-matrix/install.sh warm paddle
 # The tools. The wheel is built here.
 FROM runtime AS builder
 ARG DEBIAN_MIRROR
-COPY install.sh ca-bundle.cr[t] builder-wheel[s] /opt/cann-matrix/
 RUN sh /opt/cann-matrix/install.sh toolchain git patchelf unzip wget
+COPY install.sh ca-bundle.cr[t] builder-wheel[s] /opt/cann-matrix/
 RUN sh /opt/cann-matrix/install.sh pip packaging setuptools wheel 'cmake>=3.15,<4' jinja2
 # Some builds read the driver's version only to print it. No probe ever sees this placeholder.
 RUN cd /usr/local && mkdir -p Ascend/driver && echo Version=0.0.0 >> Ascend/driver/version.info

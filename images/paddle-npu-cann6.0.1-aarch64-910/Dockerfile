@@ -5,7 +5,7 @@
 # Behind a proxy that re-signs TLS, put your CA certificates here as ca-bundle.crt.
 ARG BASE_IMAGE=registry.baidubce.com/device/paddle-npu:cann601-ubuntu18-aarch64-gcc82
 
-# Python, in a virtual environment. Packages are resolved and downloaded here.
+# Python, in a virtual environment.
 FROM ${BASE_IMAGE} AS system
 LABEL cann-matrix=image
 USER root

@@ -6,7 +6,7 @@
 # Behind a proxy that re-signs TLS, put your CA certificates here as ca-bundle.crt.
 ARG BASE_IMAGE=debian:bookworm-slim
 
-# Python, in a virtual environment. Packages are resolved and downloaded here.
+# Python, in a virtual environment.
 FROM ${BASE_IMAGE} AS system
 LABEL cann-matrix=image
 USER root
@@ -25,8 +25,8 @@ RUN sh /opt/cann-matrix/install.sh warm paddle
 # The tools. The wheel is built here.
 FROM runtime AS builder
 ARG DEBIAN_MIRROR
-COPY install.sh ca-bundle.cr[t] builder-wheel[s] /opt/cann-matrix/
 RUN sh /opt/cann-matrix/install.sh toolchain
+COPY install.sh ca-bundle.cr[t] builder-wheel[s] /opt/cann-matrix/
 RUN sh /opt/cann-matrix/install.sh pip packaging setuptools wheel
 
 # For use by hand only. cann-matrix hands the same things to each container as it starts it,

@@ -4,11 +4,13 @@
 set -eu
 here=/opt/cann-matrix
 bundle=$here/ca-bundle.crt
+[ ! -f $here/mirrors.sh ] || . $here/mirrors.sh
 
 has() { command -v "$1" > /dev/null; }
 
 os_install() {
     [ $# -gt 0 ] || return 0
+    [ -z "${ONLY_IF_PRESENT:-}" ] || { echo "The image lacks: $*"; exit 1; }
     if ! has apt-get; then
         tool="$(command -v dnf || command -v yum)" || { echo "error: the image has no apt-get, dnf or yum to install: $*"; exit 1; }
         [ ! -f $bundle ] || set -- --setopt=sslcacert=$bundle "$@"
@@ -16,7 +18,7 @@ os_install() {
         "$tool" clean all
         return
     fi
-    options="-q -o Acquire::Retries=3"
+    options="-q -o Acquire::Retries=3 -o Acquire::Languages=none -o Dpkg::Options::=--force-unsafe-io"
     [ ! -f $bundle ] || options="$options -o Acquire::https::CaInfo=$bundle"
     . /etc/os-release
     if [ -n "${DEBIAN_MIRROR:-}" ] && [ "$ID" = debian ]; then
@@ -46,7 +48,8 @@ python)
     os_install "$@"
     "$python" -m venv --system-site-packages /opt/venv
     # Before 20.3, pip cannot read today's manylinux tags.
-    if ! /opt/venv/bin/pip -V | grep -Eq '^pip (20\.3|2[1-9]|[3-9][0-9])'; then
+    if ! ls /opt/venv/lib/*/site-packages | grep -Eq '^pip-(20\.3|2[1-9]|[3-9][0-9])'; then
+        [ -z "${ONLY_IF_PRESENT:-}" ] || { echo "The image lacks a newer pip"; exit 1; }
         [ ! -f $bundle ] || export PIP_CERT=$bundle
         /opt/venv/bin/pip install --no-cache-dir --upgrade ${PIP_MIRROR:+--index-url "$PIP_MIRROR"} pip
     fi

@@ -5,7 +5,7 @@
 # Behind a proxy that re-signs TLS, put your CA certificates here as ca-bundle.crt.
 ARG BASE_IMAGE=quay.io/ascend/cann:8.2.rc1-910-ubuntu22.04-py3.11
 
-# Python, in a virtual environment. Packages are resolved and downloaded here.
+# Python, in a virtual environment.
 FROM ${BASE_IMAGE} AS system
 LABEL cann-matrix=image
 USER root

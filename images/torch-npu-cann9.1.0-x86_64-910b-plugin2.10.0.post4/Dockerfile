@@ -9,7 +9,7 @@
 # Behind a proxy that re-signs TLS, put your CA certificates here as ca-bundle.crt.
 ARG BASE_IMAGE=ubuntu:22.04
 
-# Python, in a virtual environment. Packages are resolved and downloaded here.
+# Python, in a virtual environment.
 FROM ${BASE_IMAGE} AS system
 LABEL cann-matrix=image
 USER root

@@ -9,7 +9,9 @@ import pytest
 import standin
 from support import ROOT, Project, wheel_bytes
 
+from harness.engines.docker import volumes
 from harness.engines.docker.daemon import Daemon, NoDaemonError
+from harness.executor.store import Store
 from harness.files import remove_tree
 
 
@@ -31,6 +33,7 @@ def cache(tmp_path_factory):
     folder = tmp_path_factory.mktemp("cache")
     yield folder
     remove_tree(folder)
+    volumes.remove_unused(Daemon(), Store(folder), ())
 
 
 @pytest.fixture

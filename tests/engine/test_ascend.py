@@ -167,7 +167,7 @@ def test_a_card_is_leased_to_one_run_at_a_time_and_a_stand_in_is_no_evidence(on_
             "none",
             4,
         )
-        assert all(mount["ReadOnly"] for mount in settings["Mounts"])
+        assert all(mount["ReadOnly"] for mount in settings["Mounts"] if mount["Type"] == "bind")
 
         rival = project.start("run", "--json", "--accept-cann-licence")
         assert any("waiting for a 910b" in line for line in rival.stderr)

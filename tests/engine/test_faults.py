@@ -4,6 +4,7 @@ import json
 import os
 import random
 import re
+import shutil
 import subprocess
 import time
 import uuid
@@ -13,9 +14,11 @@ import pytest
 from proxy import engine_proxy
 from support import containers_of, docker, holds, ran, verdicts, wait_for, wheel_bytes
 
+from harness.executor.store import Store
+
 AS_ROOT = ["sudo", "-n"] if os.getuid() and os.environ.get("GITHUB_ACTIONS") else []
 BUILD_LOG = "reports/cells/t-x86_64/logs/build.log"
-# One cell with real Paddle, two that share a build, and one that needs an image of its own.
+# One cell with real Paddle, two that share a build, and one that needs an environment of its own.
 MIXED = """
     matrix:
       - {{target: mine, arch: x86, profile: infer}}
@@ -49,7 +52,9 @@ def test_killed_at_seeded_points_a_run_resumes_and_ends_with_the_same_table(proj
     assert [cell["status"] for cell in expected.values()] == ["verified", *["failed"] * 3]
     draw, left = random.Random(7), 0
     for round_ in range(2):
-        renew(project, f"idna; python_version > '3.{round_}'")  # Resolved again, to the same image.
+        renew(
+            project, f"idna; python_version > '3.{round_}'"
+        )  # Resolved again, to the same environment.
         project.matrix(
             (project.path / "matrix.yaml")
             .read_text()
@@ -126,7 +131,7 @@ def test_the_engines_connection_is_cut_in_mid_build(scripted, for_good):
 def small_disk(tmp_path):
     disk = tmp_path / "disk"
     disk.mkdir()
-    if subprocess.run([*AS_ROOT, "mount", "-t", "tmpfs", "-o", "size=8m", "none", disk]).returncode:
+    if subprocess.run([*AS_ROOT, "mount", "-t", "tmpfs", "-o", "size=200m", "none", disk]).returncode:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("a small disk takes root to mount")
     yield disk
     subprocess.run([*AS_ROOT, "umount", disk], check=True)
@@ -141,6 +146,8 @@ def test_a_full_disk_loses_no_earlier_result(scripted, small_disk, full):
     project.run_one("--out", out, code=1)
     history = out / "history/results.json"
     before = history.read_bytes()
+    room = shutil.disk_usage(small_disk).used + (6 << 20)
+    subprocess.run([*AS_ROOT, "mount", "-o", f"remount,size={room}", small_disk], check=True)
     scripted("yes $(seq 40) | head -c 12000000; echo 'error: the second verdict'; exit 1")
     failed = project.cli("run", "--engine", "docker", "--out", out, code=4)
     assert "the disk is full" in failed.stderr
@@ -180,11 +187,13 @@ def test_whatever_is_damaged_in_the_cache_is_made_again(project, plugin):
     os.utime(wheel, ns=(times.st_atime_ns, times.st_mtime_ns))
     (project.cache / "stages" / f"{keys['probe verify']}.json").write_text('{"digest": "')
     (project.cache / "notes/seconds.json").write_text("[1")
-    docker("rmi", "--force", ready["image"]["id"])
+    stage = next(stage for stage in ready["stages"] if stage["name"] == "runtime environment")
+    entry = json.loads((project.cache / "stages" / f"{stage['key']}.json").read_text())
+    docker("volume", "rm", entry["outcome"]["data"]["volume"])
     again = project.run(code=1)
     assert verdicts(again) == verdicts(expected)
     assert ran(again[mine["id"]]) == ["build", "probe verify"]
-    assert "runtime image" in ran(again[ready["id"]])
+    assert "runtime environment" in ran(again[ready["id"]])
     assert wheel.read_bytes() == whole
 
 
@@ -215,17 +224,16 @@ def test_the_cache_is_capped_and_clean_says_what_it_freed(scripted, tmp_path):
         project.cache = tmp_path / "capped"
         return project, "build" in ran(project.run_one(*options, code=1))
 
+    def size():
+        return Store(tmp_path / "capped").size()
+
     assert [build(name)[1] for name in "aba"] == [True, True, False]
-    project, _ = build("c", "--cache-size", "10m")  # Each log has 4 MB, and b was used longest ago.
-    assert "Freed 4 MiB to keep the cache under 10 MiB" in project.last.stderr
+    # Each log has 4 MB, and b was used longest ago.
+    project, _ = build("c", "--cache-size", f"{size() // 1024 + 2000}k")
+    assert "Freed 4 MiB to keep the cache under" in project.last.stderr
     assert [build(name)[1] for name in "acb"] == [False, False, True]
 
-    def size():
-        return sum(p.stat().st_size for p in project.cache.glob("*/*") if p.is_file())
-
     before = size()
-    freed = json.loads(
-        project.cli("clean", "--cache-size", "5m", "--engine", "local", "--json").stdout
-    )
+    freed = json.loads(project.cli("clean", "--cache-size", "5m", "--json").stdout)
     assert size() <= 5 << 20
     assert freed["cache_bytes"] == before - size()

@@ -120,7 +120,7 @@ def test_the_results_equal_a_local_runs_also_when_a_worker_is_killed(project, pl
 
     renew()
     process = project.start("run", "--json", "--scheduler", fleet.address)
-    name = until(process, ": probe verify started").split(" on ")[1].split(":")[0]
+    name = until(process, ": probe own started").split(" on ")[1].split(":")[0]
     victim = fleet.workers[name]
     wait_for(lambda: containers_of(victim.pid), process)
     victim.kill()

@@ -1,6 +1,7 @@
 """Base images, credentials, and the rendered files on their own."""
 
 import base64
+import contextlib
 import gzip
 import hashlib
 import io
@@ -20,7 +21,7 @@ BASE = "cann-matrix/debian:bookworm-x86_64"
 
 def test_credentials_reach_the_index_and_nothing_that_is_kept(scripted, site):
     token = f"tok{uuid.uuid4().hex}"
-    name = f"private{uuid.uuid4().hex[:8]}"  # So that a new image is built.
+    name = f"private{uuid.uuid4().hex[:8]}"  # So that a new environment is made.
     site.authorization = "Basic " + base64.b64encode(f"me:{token}".encode()).decode()
     site.publish(f"{name}-1.0-py3-none-any.whl", wheel_bytes(name))
     project = scripted(
@@ -54,30 +55,21 @@ def test_credentials_reach_the_index_and_nothing_that_is_kept(scripted, site):
         assert token not in docker("history", "--no-trunc", cell["image"]["id"]) + docker(
             "inspect", *layers
         )
-        search = ["grep", "-rl", token, "/opt", "/etc", "/root", "/tmp"]
-        assert (
-            docker("run", "--rm", "--pull", "never", cell["image"]["id"], *search, check=False)
-            == ""
-        )
+        search = f"python -c 'import {name}' && ! grep -rl {token} /opt /etc /root /tmp"
+        project.cli("shell", "t-", "--build", "-c", search)
     finally:
         docker("rmi", cell["image"]["tag"], check=False)
 
 
-def test_an_index_that_fails_inside_the_container_is_an_error(project, site):
-    site.publish("thing-1.0-py3-none-any.whl", b"")
+def test_an_index_that_cannot_deliver_a_file_is_an_error(project, site):
+    site.publish("thing-1.0-py3-none-any.whl", uuid.uuid4().bytes)
     site.pages["/files/thing-1.0-py3-none-any.whl"] = 503
     project.env = {"PIP_INDEX_URL": f"{site.url}/simple", "PIP_RETRIES": "1"}
-    text = """
+    project.matrix("""
         matrix: {target: t, arch: x86}
         targets: {t: {framework: paddle, wheel: thing, pip: {remove: [paddlepaddle, setuptools]}}}
-        """
-    project.matrix(text)
+        """)
     assert "503" in project.run_one(code=4)["reason"]
-    # Here pip's last line is "No matching distribution found", which must not be believed.
-    project.matrix(text + "settings: {network: none}")
-    cell = project.run_one(code=4)
-    assert "No matching distribution" in project.log(cell, "wheel")
-    assert "settings.network" in cell["reason"]
 
 
 def _registry(site):
@@ -145,45 +137,31 @@ def test_stages_that_end_together_each_remove_their_helpers(daemon, tmp_path):
     assert docker("images", "-aq", "--filter", f"label={name}") == ""
 
 
-def test_a_plain_stage_is_the_image_that_dockers_builder_makes(project):
-    """A WORKDIR that changes nothing is enough to hand the stage to the builder."""
-    made = []
-    for more in ("", "WORKDIR /"):
-        project.matrix("""
-            matrix: {target: t, arch: x86}
-            settings: {templates: t}
-            targets:
-              t: {framework: paddle, wheel: six, pip: {remove: [paddlepaddle, setuptools]}}
-            """)
-        project.write("t/note.txt.j2", "text")
-        project.write(
-            "t/Dockerfile.j2",
-            f"""\
-            {{% extends "default/Dockerfile.j2" %}}{{% block runtime %}}
-            LABEL mine=1
-            ENV MINE=$PATH:/x
-            COPY note.txt absen[t] /opt/mine/
-            RUN echo "$MINE $(pwd) $(id -u)" > /opt/mine/seen
-            {more}
-            {{% endblock %}}""",
-        )
-        cell = project.run_one(code=4)  # The probes lack NumPy; only the image matters.
-        image = cell["image"]["id"]
-        config = json.loads(docker("inspect", image))[0]["Config"]
-        config["Labels"].pop("cann-matrix.owner", None)
-        listing = (
-            "cat /opt/mine/*; find /opt -type f -not -name '*.pyc' -printf '%p %m %u %s\\n' | sort"
-        )
-        files = docker("run", "--rm", "--pull", "never", image, "sh", "-c", listing)
-        made.append(
-            [
-                files,
-                *(config[key] or None for key in ("Env", "Labels", "Cmd", "Entrypoint", "User")),
-            ]
-        )
-        assert ("Successfully built" in project.log(cell, "runtime image")) == bool(more)
-    assert made[0] == made[1]
-    assert made[0][0].startswith("text/opt/venv/bin:")
+def test_a_rendered_folder_builds_the_packages_that_the_harness_probes(project):
+    project.matrix("""
+        matrix: {target: t, arch: x86}
+        targets: {t: {framework: frame, wheel: six, pip: [requests, "idna<3.8"]}}
+        """)
+    assert project.run_one()["packages"]["idna"] == "3.7"
+    listing = "pip list --format=freeze --exclude six"
+    probed = project.cli("shell", "t-", "-c", listing).stdout
+    with built_by_hand(project) as tag:
+        assert docker("run", "--rm", "--pull", "never", tag, "sh", "-c", listing) == probed
+    assert ("idna==3.7" in probed.split(), "urllib3==" in probed) == (True, True)
+
+
+@contextlib.contextmanager
+def built_by_hand(project):
+    project.cli("render")
+    (folder,) = project.path.glob("images/*-x86_64*")
+    (folder / "ca-bundle.crt").write_bytes(read_host_network().certificates())
+    tag = f"cann-matrix/test:{uuid.uuid4().hex}"
+    base = BASE if docker("images", "-q", BASE) else "debian:bookworm-slim"
+    docker("build", "--network=host", f"--build-arg=BASE_IMAGE={base}", "-t", tag, folder)
+    try:
+        yield tag
+    finally:
+        docker("rmi", tag)
 
 
 @pytest.mark.slow
@@ -195,13 +173,7 @@ def test_the_rendered_files_work_with_plain_docker(scripted, tmp_path):
         matrix: {{target: reference, arch: x86, profile: infer}}
         targets: {{reference: {{env: {{NOTE: '{value}'}}}}}}
         """)
-    project.cli("render")
-    (folder,) = project.path.glob("images/reference-*")
-    (folder / "ca-bundle.crt").write_bytes(read_host_network().certificates())
-    tag = f"cann-matrix/test:{uuid.uuid4().hex}"
-    base = BASE if docker("images", "-q", BASE) else "debian:bookworm-slim"
-    docker("build", "--network=host", f"--build-arg=BASE_IMAGE={base}", "-t", tag, folder)
-    try:
+    with built_by_hand(project) as tag:
         run = [
             "run",
             "--rm",
@@ -217,5 +189,3 @@ def test_the_rendered_files_work_with_plain_docker(scripted, tmp_path):
         assert [p.name for p in tmp_path.glob("wheels/*")] == [
             "cann_matrix_reference-0-cp311-cp311-linux_x86_64.whl"
         ]
-    finally:
-        docker("rmi", tag)

@@ -38,7 +38,15 @@ def test_the_x86_cells_are_verified_with_evidence(default_run):
 def test_a_probed_cell_has_every_key_that_the_release_wrote(default_run):
     (was,) = json.loads((ROOT / "tests/released/stored/probed/results.json").read_text())["cells"]
     # These name what was found, such as models and kernels, and the defect that `was` has.
-    found = (".fell_back.", ".ops.cases[]", ".not_working", ".logs.base image", ".log", ".causes")
+    found = (
+        ".fell_back.",
+        ".ops.cases[]",
+        ".not_working",
+        ".logs.base image",
+        ".logs.runtime image",
+        ".log",
+        ".causes",
+    )
     missing = missing_keys(was, default_run.cells[INFER])
     assert [
         key for key in missing if not any(f"{key}.".count(f"{f.rstrip('.')}.") for f in found)

@@ -10,7 +10,7 @@ import threading
 import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import wait
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
@@ -18,15 +18,13 @@ import docker
 import docker.errors
 import requests
 import urllib3
-from docker.types import CancellableStream, Mount
+from docker.types import CancellableStream, DriverConfig, Mount
 from docker.utils import parse_repository_tag
-from docker.utils.config import load_general_config
 
 from harness.ascend.cards import Lease
 from harness.catalog.axes import ARCHES
 from harness.engines.protocol import Machine
 from harness.errors import ConnectionLostError, InfrastructureError
-from harness.executor.background import in_background
 from harness.executor.owner import is_orphan, owner_mark
 from harness.executor.step import StageContext
 from harness.network.settings import describe_failure
@@ -35,13 +33,14 @@ from harness.plan.render import PLATFORMS
 P = ParamSpec("P")
 T = TypeVar("T")
 LABEL = "cann-matrix"
-_OWNER = "cann-matrix.owner"
+OWNER = "cann-matrix.owner"
 _CALL_TIMEOUT = 300
 # A broken connection ends the stream just as an exit does, and Docker then makes an exit code up.
 # So a code is believed only after a last byte, which has the error stream to itself.
 _END = b"\x04"
 _SIGNED = ("sh", "-c", r'"$@" 2>&1; code=$?; printf "\004" >&2; exit $code', "sh")
 _KILLED = 137
+_USUAL_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 _FAULTS = (
     docker.errors.DockerException,
     docker.errors.StreamParseError,
@@ -49,6 +48,16 @@ _FAULTS = (
     urllib3.exceptions.HTTPError,
     ConnectionError,
 )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Overlay:
+    target: str
+    options: str
+    """For the kernel's overlay file system, with paths on the daemon's host."""
+    copy_from_image: bool
+    volumes: Sequence[str]
+    """Those that it is made of. They are mounted too, so that Docker knows that they are in use."""
 
 
 class NoDaemonError(InfrastructureError):
@@ -126,15 +135,6 @@ class Daemon:
                 return None
         return str(image["Id"]) if arch in (None, ARCHES.get(image["Architecture"])) else None
 
-    def image_config(self, image: str) -> dict[str, Any]:
-        with _asking(f"inspect {image}"):
-            return dict(self._api.inspect_image(image)["Config"] or {})
-
-    @property
-    def has_proxies(self) -> bool:
-        """Whether Docker's own configuration names proxies, which only its builder applies."""
-        return bool(load_general_config().get("proxies"))
-
     @_repeatable
     def tag(self, image: str, name: str) -> None:
         with _asking(f"tag {name}"):
@@ -162,6 +162,7 @@ class Daemon:
         network: str,
         arguments: Mapping[str, str],
         fresh: bool,
+        label: bool = False,
     ) -> str:
         with context.open("rb") as file:
             self._follow(
@@ -174,7 +175,7 @@ class Daemon:
                     platform=PLATFORMS[arch],
                     network_mode=network,
                     buildargs=dict(arguments),
-                    labels={LABEL: "image"},
+                    labels={LABEL: "image"} if label else None,
                     container_limits={"memory": step.memory, "memswap": step.memory},
                     nocache=fresh,
                     decode=True,
@@ -226,17 +227,28 @@ class Daemon:
         arch: str,
         *,
         network: str,
-        workdir: str | None,
+        workdir: str,
         lease: Lease | None = None,
+        venv: Overlay | None = None,
     ) -> Iterator[str]:
-        """A running container that is removed afterwards, and ends by itself if we are killed.
-
-        With no `workdir` it is to become an image, so nothing of ours is added to its files.
-        """
+        """A running container that is removed afterwards, and ends by itself if we are killed."""
         name = f"cann-matrix-{uuid.uuid4().hex[:16]}"
         # With no network the host name resolves to nothing, and Paddle's gloo crashes on that.
         offline = {"hostname": "localhost"} if network == "none" else {}
         cards = lease or Lease(chips=[], positions=[])
+        mounts = [
+            Mount(there, here, "bind", read_only=True) for here, there in cards.mounts.items()
+        ]
+        env = cards.env | (cards.visible if cards.privileged else {})
+        if venv:
+            env["PATH"] = f"{venv.target}/bin:{self._search_path(image)}"
+            options = {"type": "overlay", "device": "overlay", "o": venv.options}
+            driver, no_copy = DriverConfig("local", options), not venv.copy_from_image
+            mounts.append(Mount(venv.target, None, driver_config=driver, no_copy=no_copy))
+            mounts += [
+                Mount(f"/run/cann-matrix/{number}", volume, read_only=True, no_copy=True)
+                for number, volume in enumerate(venv.volumes)
+            ]
         if self._unremoved:  # It may still be building, or hold this very card.
             self.sweep()
         try:
@@ -247,23 +259,20 @@ class Daemon:
                     name=name,
                     entrypoint=["sleep", str(int(step.remaining) + 60)],
                     working_dir=workdir,
-                    user="root" if workdir is None else None,
-                    labels={LABEL: "container", _OWNER: owner_mark()},
+                    labels={LABEL: "container", OWNER: owner_mark()},
                     platform=PLATFORMS[arch] if arch != self.machine.arch else None,
                     use_config_proxy=False,
-                    environment=cards.env | (cards.visible if cards.privileged else {}),
+                    environment=env,
+                    user="root" if venv else None,
                     **offline,
                     host_config=api.create_host_config(
                         network_mode=network,
                         mem_limit=step.memory,
                         memswap_limit=step.memory,
                         shm_size=step.memory // 2,
-                        init=bool(workdir),
+                        init=True,
                         devices=[f"{here}:{there}:rwm" for here, there in cards.devices.items()],
-                        mounts=[
-                            Mount(there, here, "bind", read_only=True)
-                            for here, there in cards.mounts.items()
-                        ],
+                        mounts=mounts,
                         runtime=cards.runtime,
                         privileged=cards.privileged,
                     ),
@@ -273,25 +282,10 @@ class Daemon:
         finally:
             self._remove(name)
 
-    def commit(
-        self, step: StageContext, container: str, tag: str, config: Mapping[str, Any], comment: str
-    ) -> str:
-        """Docker fills what `config` leaves unset from the container's, so ours is overridden."""
-        labels = {**config["Labels"], _OWNER: ""}
-        entry = config.get("Entrypoint") or []
-        settings = {**config, "Labels": labels, "Entrypoint": entry, "User": "root"}
-
-        def save() -> str:
-            with _asking(f"save the {step.name}"):
-                api = docker.from_env(version=self._version, timeout=int(step.remaining) + 60).api
-                api.kill(container)
-                name, version = parse_repository_tag(tag)
-                return str(api.commit(container, name, version, comment, conf=settings)["Id"])
-
-        saving = in_background(save)
-        while not wait([saving], 0.1).done:
-            step.check()
-        return saving.result()
+    def _search_path(self, image: str) -> str:
+        with _asking(f"inspect {image}"):
+            variables = (self._api.inspect_image(image)["Config"] or {}).get("Env") or ()
+        return next((v[5:] for v in variables if v.startswith("PATH=")), _USUAL_PATH)
 
     def _remove(self, container: str) -> bool:
         """A container that cannot be removed now is left to `sweep`, in this run or a later one."""
@@ -358,9 +352,30 @@ class Daemon:
     def sweep(self) -> int:
         """Remove the containers of runs that have died, and ours that a lost connection left."""
         with _asking("list containers"):
-            found = self._api.containers(all=True, filters={"label": _OWNER})
-        orphans = [c["Id"] for c in found if is_orphan(c["Labels"][_OWNER])]
+            found = self._api.containers(all=True, filters={"label": OWNER})
+        orphans = [c["Id"] for c in found if is_orphan(c["Labels"][OWNER])]
         return sum(map(self._remove, (*orphans, *self._unremoved)))
+
+    def create_volume(self, name: str, labels: Mapping[str, str]) -> str:
+        """Returns its folder on the daemon's host."""
+        with _asking("create a volume"):
+            return str(self._api.create_volume(name, labels=dict(labels))["Mountpoint"])
+
+    @_repeatable
+    def volume_path(self, name: str) -> str:
+        with _asking(f"find the volume {name}"):
+            return str(self._api.inspect_volume(name)["Mountpoint"])
+
+    @_repeatable
+    def volumes(self, label: str) -> dict[str, str]:
+        """The volumes that have a label, each with its value."""
+        with _asking("list volumes"):
+            found = self._api.volumes(filters={"label": label})["Volumes"] or ()
+        return {volume["Name"]: volume["Labels"][label] for volume in found}
+
+    def remove_volume(self, name: str) -> None:
+        with contextlib.suppress(*_FAULTS):  # A later run gets it.
+            self._api.remove_volume(name)
 
     def prune(self, label: str) -> None:
         """Remove the untagged images that have this label."""

@@ -38,8 +38,9 @@ ADD rootfs.tar /
 LABEL cann-matrix=image
 RUN export DEBIAN_FRONTEND=noninteractive && ln -s mawk /usr/bin/awk && cd /debs \\
  && for name in base-passwd base-files dpkg libc6 perl-base mawk debconf; do \\
-      dpkg --force-depends --install "$name.deb" || exit 1; done \\
- && dpkg --force-depends --unpack *.deb && dpkg --configure --pending && rm -r /debs
+      dpkg --force-unsafe-io --force-depends --install "$name.deb" || exit 1; done \\
+ && dpkg --force-unsafe-io --force-depends --unpack *.deb \\
+ && dpkg --force-unsafe-io --configure --pending && rm -r /debs
 CMD ["bash"]
 """
 

@@ -1,41 +1,35 @@
-"""The docker engine. Files go in and out through the API, so the daemon may be remote."""
+"""The docker engine. Its environments are images, with their Python packages in volumes."""
 
 from __future__ import annotations
 
-import contextlib
-import re
-import shutil
-import subprocess
-import sys
-import tempfile
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import replace
 
 from harness.ascend.cards import Lease
-from harness.engines.archive import extract_files, pack
-from harness.engines.docker.daemon import Daemon, RefusedError
-from harness.engines.docker.images import Images, no_emulator
-from harness.engines.protocol import Abilities, Content, Downloads, Environment
-from harness.errors import InfrastructureError
+from harness.engines.docker import layers, volumes
+from harness.engines.docker.container import Container
+from harness.engines.docker.images import Images
+from harness.engines.docker.layers import Layered
+from harness.engines.protocol import Abilities, Downloads, Environment
 from harness.executor.runner import StageRunner
 from harness.executor.step import StageContext
+from harness.executor.store import Store
+from harness.plan.dockerfile import Dockerfile
 from harness.plan.plan import Job
 from harness.plan.render import Rendered
 from harness.stops import UnavailableError
-
-_OOM_COUNTERS = ("/sys/fs/cgroup/memory.events", "/sys/fs/cgroup/memory/memory.oom_control")
-_ROOT = "/cann-matrix"
 
 
 class DockerEngine:
     name = "docker"
     abilities = Abilities(images=True, isolation=True)
 
-    def __init__(self, images: Images, emulate: bool) -> None:
+    def __init__(self, images: Images, store: Store, emulate: bool) -> None:
         self.machine = images.daemon.machine
         self._daemon = images.daemon
         self._images = images
+        self._store = store
         self._emulate = emulate
 
     def admit(self, job: Job) -> None:
@@ -49,7 +43,12 @@ class DockerEngine:
         self._images.require_space(size)
 
     def sweep(self) -> int:
-        return self._daemon.sweep()
+        containers = self._daemon.sweep()
+        volumes.remove_temporary(self._daemon)
+        return containers
+
+    def release(self) -> None:
+        volumes.remove_unused(self._daemon, self._store, self._store.volumes())
 
     def build_tools(self) -> tuple[str, ...]:
         return ()
@@ -57,16 +56,54 @@ class DockerEngine:
     def environment(
         self, runner: StageRunner, job: Job, rendered: Rendered, role: str, downloads: Downloads
     ) -> Environment:
-        cann = job.build.cann
+        """An image is built only for what a volume cannot hold."""
+        cann, arch = job.build.cann, job.build.arch
         room = job.definition.cann.min_free if cann and cann.version and not cann.installers else 0
-        image = self._images.stage(runner, rendered, role, job.build.arch, downloads, room)
-        if role != "runtime":
-            return image
-        tag = f"cann-matrix/runtime:{job.build_name}"
-        runner.executor.once(("tag", tag, image.id), lambda: self._daemon.tag(image.id, tag))
-        return replace(image, evidence={"id": image.id, "tag": tag, **image.evidence})
 
-    @contextlib.contextmanager
+        def image(dockerfile: Dockerfile, stage: str) -> Environment:
+            files = rendered.files
+            return self._images.stage(runner, dockerfile, files, stage, arch, downloads, room)
+
+        made = None
+        if bare := rendered.without_packages:
+            system = None
+            if rendered.needs_only_python:
+                base = self._images.base(runner, job.build.image, arch, room)
+                script, python = rendered.files["install.sh"], f"python{job.build.python or 3}"
+                system = layers.add_python(self._daemon, runner, base, script, python)
+            if role == "system":
+                return system or image(bare, role)
+            below = system or layers.on_image(image(bare, "runtime"))
+            made = self._with_packages(
+                runner, job, role, below, downloads, lambda: image(bare, role)
+            )
+        environment = made or image(rendered.dockerfile, role)
+        if role != "runtime":
+            return environment
+        tag, identity = f"cann-matrix/runtime:{job.build_name}", layers.image_of(environment)
+        runner.executor.once(("tag", tag, identity), lambda: self._daemon.tag(identity, tag))
+        return replace(environment, evidence={"id": identity, "tag": tag, **environment.evidence})
+
+    def _with_packages(
+        self,
+        runner: StageRunner,
+        job: Job,
+        role: str,
+        below: Layered,
+        downloads: Downloads,
+        toolchain: Callable[[], Environment],
+    ) -> Layered | None:
+        build, wheels = job.build, downloads["runtime-wheels"]
+        made = layers.add_packages(self._daemon, runner, "runtime", below, wheels, build.framework)
+        if not made or role == "runtime":
+            return made
+        wants_more = build.build_apt or build.cann or (build.source and build.source.git)
+        if wants_more or not made.has_toolchain:
+            made = layers.on_image(toolchain(), made)
+        if wheels := downloads["builder-wheels"]:
+            return layers.add_packages(self._daemon, runner, role, made, wheels, None)
+        return made
+
     def sandbox(
         self,
         step: StageContext,
@@ -74,75 +111,6 @@ class DockerEngine:
         *,
         online: bool,
         lease: Lease | None = None,
-    ) -> Iterator[Container]:
+    ) -> AbstractContextManager[Container]:
         network = self._images.network_mode if online else "none"
-        arch = environment.arch
-        with self._daemon.container(
-            step, environment.id, arch, network=network, workdir=_ROOT, lease=lease
-        ) as name:
-            if arch != self.machine.arch:
-                try:
-                    runs = self._daemon.execute(step, name, ["true"], {}, step.log.write) == 0
-                except RefusedError:
-                    runs = False
-                if not runs:
-                    raise no_emulator(arch)
-            yield Container(self._daemon, step, name)
-
-
-@dataclass
-class Container:
-    daemon: Daemon
-    step: StageContext
-    name: str
-    root: str = _ROOT
-    _unsent: dict[str, Content] = field(default_factory=dict)
-
-    def put(self, files: Mapping[str, Content]) -> None:
-        """Each copy starts a process in the daemon, so they go together, before the next command."""
-        self._unsent |= files
-
-    def _send(self) -> None:
-        if self._unsent:
-            self.unpack(pack(self._unsent, self.step.scratch / "in.tar"))
-            self._unsent = {}
-
-    def unpack(self, archive: Path) -> None:
-        self.daemon.put(self.name, self.root, archive)
-
-    def run(self, command: Sequence[str], env: Mapping[str, str] | None = None) -> int:
-        self._send()
-        code = self.daemon.execute(self.step, self.name, command, env or {}, self.step.log.write)
-        if code:
-            self.check_memory()
-        return code
-
-    def check_memory(self) -> None:
-        # While a container lives, older engines tell of a kill only through its cgroup.
-        counters = bytearray()
-        with contextlib.suppress(RefusedError):
-            self.daemon.execute(self.step, self.name, ["cat", *_OOM_COUNTERS], {}, counters.extend)
-        state = self.daemon.state(self.name)
-        if state["OOMKilled"] or re.search(rb"(?m)^oom_kill [1-9]", counters):
-            raise self.step.out_of_memory()
-        if not state["Running"] or not counters:
-            raise InfrastructureError(
-                f"the container of the {self.step.name} stage was stopped from outside"
-            )
-
-    def fetch(self, folder: str) -> list[Path]:
-        archive = self.step.scratch / "out.tar"
-        if not self.daemon.get(self.step, self.name, f"{self.root}/{folder}", archive):
-            return []
-        return extract_files(archive, Path(tempfile.mkdtemp(dir=self.step.scratch)))
-
-    def interact(self, command: Sequence[str], env: Mapping[str, str]) -> int:
-        self._send()
-        client = shutil.which("docker")
-        if not client:
-            raise InfrastructureError("a shell needs the `docker` command; install it")
-        variables = [f"--env={name}={value}" for name, value in env.items()]
-        mode = "-it" if sys.stdin.isatty() and sys.stdout.isatty() else "-i"
-        return subprocess.run(
-            [client, "exec", mode, *variables, self.name, *command], check=False
-        ).returncode
+        return layers.start(self._daemon, step, environment, network, lease)

@@ -6,13 +6,13 @@ import contextlib
 import fnmatch
 import os
 import re
+import shlex
 import shutil
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from harness.engines.archive import pack
-from harness.engines.docker.assembly import Assembly
 from harness.engines.docker.daemon import Daemon, RefusedError
 from harness.engines.docker.debian import SUITE, bootstrap_context
 from harness.engines.protocol import Content, Downloads, Environment
@@ -23,8 +23,8 @@ from harness.executor.store import Outcome
 from harness.files import digest, format_size
 from harness.network.mirror import candidate_mirrors
 from harness.network.settings import HostNetwork
+from harness.plan.dockerfile import Dockerfile
 from harness.plan.recipe import DEBIAN_IMAGE
-from harness.plan.render import Rendered
 from harness.redaction import has_credentials
 from harness.stops import HostFaultError, UnavailableError
 
@@ -46,7 +46,8 @@ class Images:
     def stage(
         self,
         runner: StageRunner,
-        rendered: Rendered,
+        dockerfile: Dockerfile,
+        files: Mapping[str, str],
         name: str,
         arch: str,
         downloads: Downloads,
@@ -56,18 +57,22 @@ class Images:
 
         `room` is the free space that pulling its base image takes.
         """
-        dockerfile = rendered.dockerfile
         part = dockerfile.part(name)
         parents = {
-            reference: self.stage(runner, rendered, reference.lower(), arch, downloads, room)
+            reference: self.stage(
+                runner, dockerfile, files, reference.lower(), arch, downloads, room
+            )
             if dockerfile.precedes(reference, name)
             else self.base(runner, dockerfile.image_name(reference), arch, room)
             for reference in part.inputs
         }
+        ours = dockerfile.precedes(part.inputs[0], name)  # It then inherits our label.
+        if ours and len(part.stage.instructions) == 1:
+            return parents[part.inputs[0]]
         images = {reference: image.id for reference, image in parents.items()}
-        offered: dict[str, Content] = {n: content.encode() for n, content in rendered.files.items()}
-        for folder, files in downloads.items():
-            offered |= {f"{folder}/{n}": runner.store.blob(sha) for n, sha in files.items()}
+        offered: dict[str, Content] = {n: content.encode() for n, content in files.items()}
+        for folder, hashes in downloads.items():
+            offered |= {f"{folder}/{n}": runner.store.blob(sha) for n, sha in hashes.items()}
         context = {n: content for n, content in offered.items() if _copied(n, part.sources)}
         context.pop("Dockerfile", None)
         contents = {n: c.decode() if isinstance(c, bytes) else c.name for n, c in context.items()}
@@ -82,12 +87,15 @@ class Images:
             if not runner.executor.fresh and (image := self.daemon.image_id(tag, arch)):
                 step.log.say(f"The engine already has {tag}")
                 return Outcome(data={"id": image})
-            own = Assembly(parent.id, self.daemon.image_config(parent.id), part.alone)
-            # Docker's builder tells a missing emulator apart, and applies its own proxies.
-            usable = arch == self.daemon.machine.arch and not self.daemon.has_proxies
-            assembly = own if usable and own.is_plain else None
             try:
-                image = self._build(step, context, tag, arch, runner.executor.fresh, assembly)
+                image = self._build(
+                    step,
+                    context,
+                    tag,
+                    arch,
+                    runner.executor.fresh,
+                    "LABEL cann-matrix=" not in part.text(images, "") and not ours,
+                )
             finally:
                 if part.helpers:
                     self.daemon.prune(transient)
@@ -177,23 +185,19 @@ class Images:
         tag: str,
         arch: str,
         fresh: bool,
-        assembly: Assembly | None,
+        label: bool,
     ) -> str:
         # Docker keeps these proxy arguments out of an image's history, but no others.
         arguments = {n: v for n, v in self.network.proxies.items() if n.lower() != "all_proxy"}
-        if "DEBIAN_MIRROR" in str(context["Dockerfile"]) and self.debian_mirror:
-            arguments["DEBIAN_MIRROR"] = self.debian_mirror
         index = next(iter(self.network.indexes), "")
-        if "PIP_MIRROR" in str(context["Dockerfile"]) and index and not has_credentials(index):
-            arguments["PIP_MIRROR"] = index
-        bundle = self.network.certificates()
-        files = {**context, "ca-bundle.crt": bundle} if bundle else context
+        mirrors = {"DEBIAN_MIRROR": self.debian_mirror, "PIP_MIRROR": index}
+        mirrors = {name: url for name, url in mirrors.items() if url and not has_credentials(url)}
+        arguments |= {n: v for n, v in mirrors.items() if f"ARG {n}" in str(context["Dockerfile"])}
+        settings = "".join(f"{name}={shlex.quote(url)}\n" for name, url in mirrors.items())
+        files = {**context, "mirrors.sh": settings.encode()}
+        if bundle := self.network.certificates():
+            files["ca-bundle.crt"] = bundle
         with _explained(step, arch):
-            if assembly:
-                network = self.network_mode
-                return assembly.make(
-                    self.daemon, step, files, tag, arch, network=network, arguments=arguments
-                )
             return self.daemon.build(
                 step,
                 pack(files, step.scratch / "context.tar"),
@@ -202,6 +206,7 @@ class Images:
                 network=self.network_mode,
                 arguments=arguments,
                 fresh=fresh,
+                label=label,
             )
 
 

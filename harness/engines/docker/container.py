@@ -1,0 +1,86 @@
+"""A container as a sandbox. Files go in and out through the API, so the daemon may be remote."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from harness.engines.archive import extract_files, pack
+from harness.engines.docker.daemon import Daemon, RefusedError
+from harness.engines.protocol import Content
+from harness.errors import InfrastructureError
+from harness.executor.step import StageContext
+
+_OOM_COUNTERS = ("/sys/fs/cgroup/memory.events", "/sys/fs/cgroup/memory/memory.oom_control")
+ROOT = "/cann-matrix"
+
+
+@dataclass
+class Container:
+    daemon: Daemon
+    step: StageContext
+    name: str
+    root: str = ROOT
+    _unsent: dict[str, Content] = field(default_factory=dict)
+
+    def put(self, files: Mapping[str, Content]) -> None:
+        """Each copy starts a process in the daemon, so they go together, before the next command."""
+        self._unsent |= files
+
+    def _send(self) -> None:
+        if self._unsent:
+            self.unpack(pack(self._unsent, self.step.scratch / "in.tar"))
+            self._unsent = {}
+
+    def unpack(self, archive: Path) -> None:
+        self.daemon.put(self.name, self.root, archive)
+
+    def run(self, command: Sequence[str], env: Mapping[str, str] | None = None) -> int:
+        self._send()
+        code = self.daemon.execute(self.step, self.name, command, env or {}, self.step.log.write)
+        if code:
+            self.check_memory()
+        return code
+
+    def output(self, command: Sequence[str]) -> str:
+        """What a command prints. It does not go to the log."""
+        printed = bytearray()
+        self.daemon.execute(self.step, self.name, command, {}, printed.extend)
+        return printed.decode(errors="replace")
+
+    def check_memory(self) -> None:
+        # While a container lives, older engines tell of a kill only through its cgroup.
+        counters = bytearray()
+        with contextlib.suppress(RefusedError):
+            self.daemon.execute(self.step, self.name, ["cat", *_OOM_COUNTERS], {}, counters.extend)
+        state = self.daemon.state(self.name)
+        if state["OOMKilled"] or re.search(rb"(?m)^oom_kill [1-9]", counters):
+            raise self.step.out_of_memory()
+        if not state["Running"] or not counters:
+            raise InfrastructureError(
+                f"the container of the {self.step.name} stage was stopped from outside"
+            )
+
+    def fetch(self, folder: str) -> list[Path]:
+        archive = self.step.scratch / "out.tar"
+        if not self.daemon.get(self.step, self.name, f"{self.root}/{folder}", archive):
+            return []
+        return extract_files(archive, Path(tempfile.mkdtemp(dir=self.step.scratch)))
+
+    def interact(self, command: Sequence[str], env: Mapping[str, str]) -> int:
+        self._send()
+        client = shutil.which("docker")
+        if not client:
+            raise InfrastructureError("a shell needs the `docker` command; install it")
+        variables = [f"--env={name}={value}" for name, value in env.items()]
+        mode = "-it" if sys.stdin.isatty() and sys.stdout.isatty() else "-i"
+        return subprocess.run(
+            [client, "exec", mode, *variables, self.name, *command], check=False
+        ).returncode

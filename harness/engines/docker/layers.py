@@ -1,0 +1,171 @@
+"""Make a cell's Python environments as layers of volumes, and start containers on them."""
+
+from __future__ import annotations
+
+import contextlib
+import platform
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from uv import find_uv_bin
+
+from harness.ascend.cards import Lease
+from harness.catalog.axes import ARCHES
+from harness.engines.archive import pack
+from harness.engines.docker import volumes
+from harness.engines.docker.container import ROOT, Container
+from harness.engines.docker.daemon import LABEL, Daemon, RefusedError
+from harness.engines.docker.images import no_emulator
+from harness.engines.docker.volumes import VENV
+from harness.engines.installing import install_files
+from harness.engines.protocol import Environment
+from harness.errors import InfrastructureError
+from harness.executor.runner import StageRunner
+from harness.executor.step import StageContext
+from harness.executor.store import Outcome
+from harness.files import digest
+
+_TOOLS = ".cann-matrix"  # In the virtual environment.
+# What a layer's container has done: facts to keep, or None if the layer cannot be used.
+Fill = Callable[[Container], dict[str, Any] | None]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Layered(Environment):
+    """An image, and the volumes that hold its virtual environment."""
+
+    image: str
+    layers: tuple[str, ...] = ()
+    has_toolchain: bool = False
+
+
+def image_of(environment: Environment) -> str:
+    return environment.image if isinstance(environment, Layered) else environment.id
+
+
+def on_image(image: Environment, below: Layered | None = None) -> Layered:
+    """The layers of `below`, or none yet, on this image."""
+    if below:
+        return replace(below, id=digest([image.id, below.id]), image=image.id)
+    return Layered(id=image.id, arch=image.arch, evidence=image.evidence, image=image.id)
+
+
+def add_python(
+    daemon: Daemon, runner: StageRunner, base: Environment, script: str, python: str
+) -> Layered | None:
+    """A virtual environment on a base image as it is. None if the image lacks a system package."""
+
+    def fill(container: Container) -> dict[str, Any] | None:
+        container.put({"install.sh": script.encode()})
+        dry = {"ONLY_IF_PRESENT": "1"}
+        if container.run(["sh", "install.sh", "python", python], dry):
+            return None
+        return {"has_toolchain": not container.run(["sh", "install.sh", "toolchain"], dry)}
+
+    return _add_layer(daemon, runner, "system", on_image(base), [script, python], fill)
+
+
+def add_packages(
+    daemon: Daemon,
+    runner: StageRunner,
+    role: str,
+    below: Layered,
+    wheels: Mapping[str, str],
+    module: str | None,
+) -> Layered | None:
+    """Install wheels, and import `module` so that the files that it uses are compiled once.
+
+    None if this daemon or this image cannot keep an environment in a volume.
+    """
+    files = {f"{_TOOLS}/wheels/{name}": runner.store.blob(sha) for name, sha in wheels.items()}
+    paths = [f"{VENV}/{name}" for name in files]
+    if not below.uv and below.arch == ARCHES.get(platform.machine()):
+        files[f"{_TOOLS}/uv"] = Path(find_uv_bin())
+        below = replace(below, uv=f"{VENV}/{_TOOLS}/uv")
+
+    def fill(container: Container) -> dict[str, Any] | None:
+        step = container.step
+        if not container.output(["sh", "-c", "command -v python"]).startswith(f"{VENV}/"):
+            return None
+        # Within the volume, where files are written quickly and can be linked into place.
+        daemon.put(container.name, VENV, pack(files, step.scratch / "wheels.tar", mode=0o755))
+        if paths and not install_files(container, below.uv, paths, f"{VENV}/{_TOOLS}/wheels/uv"):
+            raise InfrastructureError(f"the {step.name} could not be made: {step.error_line()}")
+        container.run(["rm", "-rf", f"{VENV}/{_TOOLS}/wheels"])
+        if module:
+            container.output(["timeout", "600", "python", "-c", f"import {module}"])
+        return {}
+
+    return _add_layer(daemon, runner, role, below, [wheels, module], fill)
+
+
+def _add_layer(
+    daemon: Daemon, runner: StageRunner, role: str, below: Layered, inputs: object, fill: Fill
+) -> Layered | None:
+    key, store = digest([below.id, inputs]), runner.store
+
+    def work(step: StageContext) -> Outcome:
+        volume = volumes.create_layer(daemon, store, key)
+        try:
+            with start(daemon, step, below, "none", top=volume) as container:
+                before = _size(container) if below.layers else 0
+                facts = fill(container)
+                size = _size(container) - before
+        except RefusedError as error:
+            if below.layers or "mount" not in str(error):
+                raise
+            step.log.say(str(error))  # A rootless daemon, for one, cannot mount an overlay.
+            facts = None
+        if facts is None:
+            step.log.say("cann-matrix: this goes into an image instead")
+            daemon.remove_volume(volume)
+            return Outcome()
+        store.note_volume(key, volume, max(size, 0))
+        return Outcome(data={"volume": volume, "facts": facts})
+
+    def still_there(outcome: Outcome) -> bool:
+        volume = outcome.data.get("volume")
+        return not volume or (volume == store.volume(key) and volume in daemon.volumes(LABEL))
+
+    name = f"{role} environment"
+    made = runner.run(name, "image", [key, daemon.info["ID"]], work, still_there).data
+    if not made:
+        return None
+    return replace(below, id=key, layers=(*below.layers, made["volume"]), **made["facts"])
+
+
+def _size(container: Container) -> int:
+    total = container.output(["du", "-sk", VENV]).split()[0]
+    return int(total) << 10 if total.isdecimal() else 0
+
+
+@contextlib.contextmanager
+def start(
+    daemon: Daemon,
+    step: StageContext,
+    environment: Environment,
+    network: str,
+    lease: Lease | None = None,
+    top: str | None = None,
+) -> Iterator[Container]:
+    """`top` is a volume that keeps what the container changes in its virtual environment."""
+    image, arch = image_of(environment), environment.arch
+    with contextlib.ExitStack() as stack:
+        venv = None
+        if isinstance(environment, Layered):
+            venv = stack.enter_context(volumes.overlay(daemon, environment.layers, top))
+        name = stack.enter_context(
+            daemon.container(
+                step, image, arch, network=network, workdir=ROOT, lease=lease, venv=venv
+            )
+        )
+        if arch != daemon.machine.arch:
+            try:
+                runs = daemon.execute(step, name, ["true"], {}, step.log.write) == 0
+            except RefusedError:
+                runs = False
+            if not runs:
+                raise no_emulator(arch)
+        yield Container(daemon, step, name)

@@ -1,0 +1,197 @@
+"""Resolve requirements and download them as wheels, with uv on this host or else with pip in a sandbox."""
+
+from __future__ import annotations
+
+import io
+import json
+import re
+import zipfile
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import NoReturn
+
+from packaging.requirements import Requirement
+from packaging.utils import parse_wheel_filename
+
+from harness.engines.protocol import Environment
+from harness.errors import InfrastructureError
+from harness.executor.step import StageContext
+from harness.executor.store import Outcome
+from harness.network.download import download
+from harness.network.uv import Interpreter, lock_wheels
+from harness.stages.context import CellContext, Findings
+from harness.stages.index import index_files, origins
+from harness.stages.outages import NETWORK_TROUBLE
+from harness.stages.sandboxes import environment, go_online
+from harness.stops import SoftwareError
+
+_DESCRIBE_PYTHON = """
+import json, platform, sys
+from pip._vendor.packaging import tags
+library, version = platform.libc_ver()
+glibc = int(version.split(".")[1]) if library == "glibc" else 0
+with open("python/record.json", "w") as file:
+    json.dump(dict(version=sys.version_info[:3], glibc=glibc, tags=list(map(str, tags.sys_tags()))), file)
+"""
+_CONFLICT = "ResolutionImpossible"
+
+
+@dataclass(frozen=True)
+class Stub:
+    """Stands for a wheel of the stack, so that pip resolves its requirements without its files."""
+
+    name: str
+    version: str
+    requires: tuple[str, ...]
+
+    @property
+    def stem(self) -> str:
+        return f"{self.name.replace('-', '_')}-{self.version}"
+
+    @property
+    def filename(self) -> str:
+        return f"{self.stem}-py3-none-any.whl"
+
+    def wheel(self) -> bytes:
+        headers = ["Metadata-Version: 2.1", f"Name: {self.name}", f"Version: {self.version}"]
+        headers += [f"Requires-Dist: {text}" for text in self.requires]
+        buffer = io.BytesIO()
+        with zipfile.ZipFile(buffer, "w") as archive:
+            archive.writestr(f"{self.stem}.dist-info/METADATA", "\n".join([*headers, ""]))
+            archive.writestr(f"{self.stem}.dist-info/WHEEL", "Wheel-Version: 1.0\n")
+        return buffer.getvalue()
+
+
+def versions(files: Mapping[str, str]) -> dict[str, str]:
+    return {str(parts[0]): str(parts[1]) for parts in map(parse_wheel_filename, sorted(files))}
+
+
+def resolve_wheels(
+    cell: CellContext,
+    found: Findings,
+    name: str,
+    requirements: Sequence[str],
+    *,
+    stubs: Sequence[Stub] = (),
+    pins: Mapping[str, str] | None = None,
+    dependencies: bool = True,
+    may_conflict: bool = False,
+) -> dict[str, str]:
+    """The wheels, by file name and hash. They keep their versions until --fresh.
+
+    With `may_conflict`, requirements that cannot be met together raise PinConflictError.
+    """
+    if not requirements and not stubs:
+        return {}
+    system = environment(cell, found, "system", {})
+    interpreter = _interpreter(cell, system)
+    files = {f"stack/{stub.filename}": stub.wheel() for stub in stubs}
+    wanted = [*requirements, *(f"./{path}" for path in files)]
+    constraints = "".join(f"{project}=={version}\n" for project, version in (pins or {}).items())
+    options = ["-c", "pins.txt", *([] if dependencies else ["--no-deps"])]
+    inputs = {**files, "pins.txt": constraints.encode()}
+
+    def work(step: StageContext) -> Outcome:
+        wheels = _with_uv(cell, step, interpreter, wanted, options, inputs) if interpreter else None
+        if wheels is None:
+            step.log.say("cann-matrix: resolving with pip, since uv could not")
+            wheels = _with_pip(cell, step, system, wanted, options, inputs)
+        if wheels is None:
+            if may_conflict and step.log.search(_CONFLICT):
+                return Outcome(data={"conflict": True})
+            _explain(cell, step)
+        return Outcome(files=wheels)
+
+    key = [system.id, wanted, options, constraints, list(map(asdict, stubs)), origins(cell)]
+    outcome = cell.runner.run(name, "download", [*key, may_conflict], work)
+    if outcome.data.get("conflict"):
+        raise PinConflictError
+    return outcome.files
+
+
+class PinConflictError(Exception):
+    pass
+
+
+def _interpreter(cell: CellContext, system: Environment) -> Interpreter | None:
+    """Ask the environment's Python what it is. None if it cannot tell."""
+
+    def work(step: StageContext) -> Outcome:
+        with cell.services.engine.sandbox(step, system, online=False) as sandbox:
+            sandbox.put({"python/record.json": b"{}"})
+            if sandbox.run(["python", "-c", _DESCRIBE_PYTHON]):
+                return Outcome()
+            return Outcome(data=json.loads(sandbox.fetch("python")[0].read_bytes()))
+
+    facts = cell.runner.run("python version", "download", [system.id, _DESCRIBE_PYTHON], work).data
+    return Interpreter(**facts) if facts else None
+
+
+def _with_uv(
+    cell: CellContext,
+    step: StageContext,
+    interpreter: Interpreter,
+    wanted: Sequence[str],
+    options: Sequence[str],
+    inputs: Mapping[str, bytes],
+) -> dict[str, str] | None:
+    """Each file is downloaded once, whichever environments it goes into."""
+    network, store = cell.services.network, cell.runner.store
+    (step.scratch / "stack").mkdir(exist_ok=True)
+    for path, content in {**inputs, "requirements.txt": "\n".join(wanted).encode()}.items():
+        (step.scratch / path).write_bytes(content)
+    locked = lock_wheels(step, network, cell.build.indexes, cell.build.arch, interpreter, options)
+    if locked is None:
+        return None
+    step.log.say(f"uv chose {', '.join(wheel.filename for wheel in locked)}")
+    return {
+        wheel.filename: download(step, network, store, wheel.url, wheel.sha256)
+        for wheel in locked
+        if f"stack/{wheel.filename}" not in inputs
+    }
+
+
+def _with_pip(
+    cell: CellContext,
+    step: StageContext,
+    system: Environment,
+    wanted: Sequence[str],
+    options: Sequence[str],
+    inputs: Mapping[str, bytes],
+) -> dict[str, str] | None:
+    """pip also builds source archives, knows old Pythons, and words the reason for a failure."""
+    with cell.services.engine.sandbox(step, system, online=True) as sandbox:
+        env = go_online(cell, sandbox)
+        sandbox.put(inputs)
+        sandbox.run(["python", "-V"])
+        command = ["python", "-m", "pip", "wheel", "-w", "out", "--prefer-binary"]
+        if sandbox.run([*command, *options, *wanted], env):
+            return None
+        made = (path for path in sandbox.fetch("out") if path.suffix == ".whl")
+        wheels = (path for path in made if f"stack/{path.name}" not in inputs)
+        return {path.name: cell.runner.store.add(path) for path in wheels}
+
+
+def _explain(cell: CellContext, step: StageContext) -> NoReturn:
+    """pip says "No matching distribution" for a broken network too, so ask the index ourselves."""
+    if line := step.log.search(NETWORK_TROUBLE):
+        cause = re.sub(r".*?\bbroken by '|<[^>]*>[:,] ", "", line)
+        raise InfrastructureError(
+            f"packages could not be downloaded ({cause}); check the proxy, "
+            "pip's index-url and `settings.network`"
+        )
+    if line := step.log.search("No matching distribution found for "):
+        python = re.search(r"\d+\.\d+", step.log.search(r"^Python \d") or "")
+        wanted = Requirement(line.rpartition(" found for ")[2])
+        index_files(cell, wanted, python[0] if python else "")
+        raise InfrastructureError(
+            f"pip could not use what the index lists ({line}); the image's glibc, "
+            "pip or Python may be too old"
+        )
+    if step.log.search(_CONFLICT):
+        sides = list(step.log.matching(r"^ +(The user requested|\S+ \S+ depends on) "))
+        cause = "; ".join(sides[:4]).replace("The user requested", "the cell has")
+        # The index may gain a version that fits, or a mirror may have lacked it.
+        reason = f"the requirements conflict: {cause or step.error_line()}"
+        raise SoftwareError(reason, reusable=False)
+    raise InfrastructureError(f"packages could not be downloaded: {step.error_line()}")
