@@ -1,0 +1,228 @@
+/* The functions of CANN's runtime that must answer. Device memory is host memory.
+ *
+ * RECORDING_SOC and RECORDING_CANN name the chip and the CANN release to report.
+ */
+#define _GNU_SOURCE
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "runtime.h"
+
+enum { DEVICES = 2, TO_DEVICE = 1, TO_HOST = 2, MAX_DIMS = 64, VERSION_SIZE = 128, PAGE = 4096 };
+static const size_t DEVICE_MEMORY = (size_t)64 << 30;
+
+/* The record */
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static FILE *stream;
+static char *text;
+static size_t length;
+
+void record(const char *kind, const char *name) {
+    pthread_mutex_lock(&lock);
+    if (!stream) stream = open_memstream(&text, &length);
+    fprintf(stream, "%s %s\n", kind, name);
+    pthread_mutex_unlock(&lock);
+}
+
+static void record_size(const char *kind, size_t size) {
+    char number[32];
+    snprintf(number, sizeof number, "%zu", size);
+    record(kind, number);
+}
+
+/* The lines since the last call. They are valid until the next. */
+const char *recording_take(void) {
+    static char *taken;
+    pthread_mutex_lock(&lock);
+    if (stream) fclose(stream);
+    free(taken);
+    taken = text;
+    text = NULL;
+    stream = NULL;
+    pthread_mutex_unlock(&lock);
+    return taken ? taken : "";
+}
+
+/* The chip and the release */
+
+static const char *setting(const char *name) { return getenv(name) ? getenv(name) : ""; }
+
+const char *aclrtGetSocName(void) { return setting("RECORDING_SOC"); }
+const char *aclGetRecentErrMsg(void) { return ""; }
+
+int aclsysGetVersionStr(const char *package, char *version) {
+    snprintf(version, VERSION_SIZE, "%s", setting("RECORDING_CANN"));
+    return SUCCESS;
+}
+
+/* The answer is a structure that starts with the version. There is no driver to have one. */
+int aclsysGetCANNVersion(int package, char *version) {
+    enum { DRIVER = 7 };
+    version[0] = 0;
+    return package == DRIVER ? SUCCESS : aclsysGetVersionStr("", version);
+}
+
+/* Devices, streams and events. All work is finished as soon as it is given. */
+
+static int32_t device = -1;
+
+static int new_handle(void **handle) {
+    static uintptr_t last;
+    *handle = (void *)__atomic_add_fetch(&last, 16, __ATOMIC_RELAXED);
+    return SUCCESS;
+}
+
+int aclrtGetDeviceCount(uint32_t *count) { *count = DEVICES; return SUCCESS; }
+int aclrtSetDevice(int32_t number) { device = number; return SUCCESS; }
+
+int aclrtGetDevice(int32_t *number) {
+    if (device < 0) return NO_CONTEXT;
+    *number = device;
+    return SUCCESS;
+}
+
+int aclrtGetCurrentContext(void **context) {
+    if (device < 0) return NO_CONTEXT;
+    *context = (void *)(intptr_t)(device + 1);
+    return SUCCESS;
+}
+
+int aclrtSetCurrentContext(void *context) { return aclrtSetDevice((intptr_t)context - 1); }
+int aclrtCreateStream(void **made) { return new_handle(made); }
+int aclrtCreateStreamWithConfig(void **made) { return new_handle(made); }
+int aclrtCreateEventWithFlag(void **made) { return new_handle(made); }
+int aclrtCreateEventExWithFlag(void **made) { return new_handle(made); }
+int aclrtQueryEventStatus(void *event, int *status) { *status = 1; return SUCCESS; }
+int aclrtQueryEventWaitStatus(void *event, int *status) { *status = 0; return SUCCESS; }
+int aclrtStreamQuery(void *queue, int *status) { *status = 0; return SUCCESS; }
+int aclrtEventElapsedTime(float *milliseconds) { *milliseconds = 0; return SUCCESS; }
+int aclrtGetLastError(void) { return SUCCESS; }
+
+/* Memory. It starts as zeros, and a page before each block holds the block's size. */
+
+int aclrtMalloc(void **block, size_t size) {
+    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+    char *start = mmap(NULL, size + PAGE, PROT_READ | PROT_WRITE, flags, -1, 0);
+    if (start == MAP_FAILED) return NO_MEMORY;
+    *(size_t *)start = size + PAGE;
+    *block = start + PAGE;
+    return SUCCESS;
+}
+
+int aclrtFree(char *block) {
+    if (block) munmap(block - PAGE, *(size_t *)(block - PAGE));
+    return SUCCESS;
+}
+
+int aclrtMallocAlign32(void **block, size_t size) { return aclrtMalloc(block, size); }
+int aclrtMallocHost(void **block, size_t size) { return aclrtMalloc(block, size); }
+int aclrtMallocHostWithCfg(void **block, size_t size) { return aclrtMalloc(block, size); }
+int aclrtFreeHost(char *block) { return aclrtFree(block); }
+
+int aclrtGetMemInfo(int kind, size_t *available, size_t *total) {
+    *available = *total = DEVICE_MEMORY;
+    return SUCCESS;
+}
+
+int aclrtMemset(void *block, size_t room, int32_t value, size_t size) {
+    memset(block, value, size);
+    return SUCCESS;
+}
+
+/* One value is read into a local variable. A tensor is copied into allocated memory. */
+static int is_local_variable(const char *address) {
+    static __thread char *stack;
+    static __thread size_t size;
+    if (!stack) {
+        pthread_attr_t attributes;
+        pthread_getattr_np(pthread_self(), &attributes);
+        pthread_attr_getstack(&attributes, (void **)&stack, &size);
+        pthread_attr_destroy(&attributes);
+    }
+    return address >= (char *)__builtin_frame_address(0) && address < stack + size;
+}
+
+int aclrtMemcpy(void *target, size_t room, const void *source, size_t size, int kind) {
+    if (kind == TO_HOST) record_size(is_local_variable(target) ? "read" : "to_host", size);
+    if (kind == TO_DEVICE) record_size("to_device", size);
+    memmove(target, source, size);
+    return SUCCESS;
+}
+
+int aclrtMemcpyAsync(void *target, size_t room, const void *source, size_t size, int kind) {
+    return aclrtMemcpy(target, room, source, size, kind);
+}
+
+int aclrtMemcpyAsyncWithCondition(void *target, size_t room, const void *source, size_t size,
+                                  int kind) {
+    return aclrtMemcpy(target, room, source, size, kind);
+}
+
+/* Descriptions of tensors. Where a shape depends on values, the caller reads it back after the
+ * operator. It then gets the shape that it gave, which is the largest possible. */
+
+struct description { int type, format; size_t rank; int64_t dims[MAX_DIMS]; };
+
+struct description *aclCreateTensorDesc(int type, int rank, const int64_t *dims, int format) {
+    struct description *made = calloc(1, sizeof *made);
+    made->type = type;
+    made->format = format;
+    made->rank = rank < MAX_DIMS ? rank : MAX_DIMS;
+    for (size_t i = 0; i < made->rank; i++) made->dims[i] = dims[i];
+    return made;
+}
+
+struct description *aclCreateTensor(const int64_t *dims, uint64_t rank, int type) {
+    return aclCreateTensorDesc(type, rank, dims, 0);
+}
+
+void aclDestroyTensorDesc(struct description *tensor) { free(tensor); }
+int aclDestroyTensor(struct description *tensor) { free(tensor); return SUCCESS; }
+int aclGetTensorDescType(const struct description *tensor) { return tensor->type; }
+int aclGetTensorDescFormat(const struct description *tensor) { return tensor->format; }
+size_t aclGetTensorDescNumDims(const struct description *tensor) { return tensor->rank; }
+
+int aclGetTensorDescDimV2(const struct description *tensor, size_t index, int64_t *size) {
+    record_size("read", sizeof *size);
+    *size = tensor->dims[index];
+    return SUCCESS;
+}
+
+int aclGetViewShape(const struct description *tensor, int64_t **dims, uint64_t *rank) {
+    record_size("read", tensor->rank * sizeof **dims);
+    *rank = tensor->rank;
+    *dims = memcpy(malloc(sizeof tensor->dims), tensor->dims, sizeof tensor->dims);
+    return SUCCESS;
+}
+
+/* A list owns its tensors, and ends with a null pointer. */
+void **aclCreateTensorList(void *const *tensors, uint64_t count) {
+    void **list = calloc(count + 1, sizeof *list);
+    for (uint64_t i = 0, kept = 0; i < count; i++)
+        if (tensors[i]) list[kept++] = tensors[i];
+    return list;
+}
+
+int aclDestroyTensorList(void **list) {
+    for (void **tensor = list; tensor && *tensor; tensor++) free(*tensor);
+    free(list);
+    return SUCCESS;
+}
+
+/* The other arguments of operators are never read, so any pointer but null will do. */
+#define OPAQUE(name) void *name(void) { static char object; return &object; }
+OPAQUE(aclCreateScalar)
+OPAQUE(aclCreateScalarList)
+OPAQUE(aclCreateIntArray)
+OPAQUE(aclCreateFloatArray)
+OPAQUE(aclCreateBoolArray)
+OPAQUE(aclCreateDataBuffer)
+OPAQUE(aclopCreateAttr)
+
+/* The older operators, which CANN compiles on first use, are called by name. */
+int aclopCompileAndExecute(const char *name) { record("call", name); return SUCCESS; }
+int aclopCompileAndExecuteV2(const char *name) { return aclopCompileAndExecute(name); }
