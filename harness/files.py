@@ -79,6 +79,22 @@ def copy(source: Path, path: Path, link: bool = False) -> Path:
     return path
 
 
+def copy_large(source: Path, path: Path, sha256: str) -> Path:
+    """As `copy`, but an earlier copy is known without being read.
+
+    The fraction of a second in its time of change is taken from the hash. Any write replaces that.
+    """
+    mark, second = int(sha256[:7], 16) + 1, 10**9
+    with contextlib.suppress(OSError):
+        found = path.lstat()
+        if found.st_mtime_ns % second == mark and found.st_size == source.stat().st_size:
+            return path
+    changed = copy(source, path).stat().st_mtime_ns // second * second + mark
+    with contextlib.suppress(OSError):
+        os.utime(path, ns=(changed, changed))
+    return path
+
+
 def remove_tree(path: Path) -> None:
     """Remove a folder of ours, even where a build has made parts of it read-only."""
     shutil.rmtree(path, ignore_errors=True)

@@ -10,14 +10,15 @@ import tarfile
 import tempfile
 import time
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
 import standin
 from packaging.requirements import Requirement
 from support import wheel_bytes
 
-from harness.engines.protocol import Abilities, Environment, Machine
+from harness.engines.protocol import Abilities, Environment, Machine, Prefix
+from harness.executor.store import Outcome
 from harness.files import digest
 from harness.stages.probe_code import PROBES
 from harness.stops import UnavailableError
@@ -88,6 +89,14 @@ class MemoryEngine:
         self._packages[identity] = {name.partition("-")[0] for name in names}
         return Environment(id=identity, arch=job.build.arch, evidence={"id": identity})
 
+    def add_prefix(self, runner, name, below, inputs, fill):
+        def work(step):
+            with self.sandbox(step, below, online=True) as sandbox:
+                return Outcome(data=fill(step, sandbox, "/prefix"))
+
+        facts = runner.run(name, "image", inputs, work).data
+        return replace(below, prefix=Prefix(key=digest(inputs), path="/prefix", facts=facts))
+
     @contextlib.contextmanager
     def sandbox(self, step, environment, *, online, lease=None):
         yield MemorySandbox(self.software, step, self._packages[environment.id], lease)
@@ -123,6 +132,14 @@ class MemorySandbox:
         match list(command):
             case ["bash", "with-cann.sh" | "with-ccache.sh", *inner]:
                 return self.run(inner, env)
+            case ["env", "-i", *words]:
+                return self.run(words[words.index("python") :])
+            case ["bash", "-ec", _, "link", *_]:
+                pass
+            case ["python", "make.py", request]:
+                self.software.calls["trace environment"] += 1
+                self.software.requests["trace environment"] = json.loads(self.files[request])
+                self.files["facts/facts.json"] = b'{"patched": []}'
             case ["cp", source, target]:
                 if source not in self.files:
                     return self._fail(f"cp: {source}: No such file or directory")
@@ -196,5 +213,8 @@ class MemorySandbox:
                 for chip in self.lease.chips
             )
             self.files["output/text"] = "\n".join([standin.HEADER, *rows]).encode()
+        elif "exports.c" in script:
+            self.software.calls["runtime"] += 1
+            self.files["out/librecording.so"] = self.files["exports.c"]
         elif "ascend_toolkit_install.info" in script:
             self.files["output/text"] = f"version={self.software.cann}".encode()

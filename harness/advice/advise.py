@@ -13,7 +13,7 @@ from harness.catalog.catalog import Catalog
 from harness.catalog.versions import parse_cann
 from harness.plan.commands import install_commands
 from harness.plan.plan import Job, plan_blocks
-from harness.results.record import CellResult
+from harness.results.record import TRACE_NOTE, CellResult
 from harness.results.status import Status
 
 _MOUNTS = (
@@ -185,6 +185,8 @@ def _option(job: Job, cell: CellResult | None, question: Question, catalog: Cata
     if cell:
         coverage = "; {}/{} operator cases native".format(*cell.coverage) if cell.coverage else ""
         reason = f"; {cell.reason}" if cell.status == Status.DEGRADED else ""
+        if cell.trace:
+            coverage += ", {}/{} dispatched ({})".format(*cell.trace.coverage, TRACE_NOTE)
         evidence.insert(0, f"{cell.status} on {cell.date[:10]}{coverage}{reason}")
     if not cell or cell.device != "ascend":
         evidence.append("no result from a card is known")

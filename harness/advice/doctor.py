@@ -179,7 +179,7 @@ def check_installation(
     elif report is None:
         remedy = (
             "On a host with a card, install the driver; in a container, mount it. Without one, "
-            "wheels can still be inspected."
+            "wheels can still be inspected and traced."
         )
         yield Finding(
             "driver", "note", "there is no driver and no npu-smi, so no card was looked for", remedy

@@ -99,6 +99,7 @@ def add_shared(parser: argparse.ArgumentParser, *shown: str) -> None:
     add("--fresh", action="store_true", help="reuse nothing, and resolve package versions again")
     add("--emulate", action="store_true", help="also run cells of another architecture")
     add("--without-cards", action="store_true", help="also build for chips that this host lacks")
+    add("--no-trace", action="store_true", help="do not trace torch-npu where there is no card")
     add(
         "--accept-cann-license",
         "--accept-cann-licence",
@@ -189,6 +190,7 @@ def run_options(args: argparse.Namespace) -> Options:
         emulate=args.emulate,
         without_cards=args.without_cards,
         accept_licence=args.accept_licence,
+        trace=not args.no_trace,
         retries=args.retries,
         verbose=args.verbose,
     )

@@ -7,12 +7,14 @@ import argparse
 from harness.cli.options import add_shared, load_selection, run_options
 from harness.errors import InputError
 from harness.matrix.cells import find
-from harness.workflows.shell import open_shell
+from harness.workflows.shell import Place, open_shell
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("cell", metavar="CELL", help="an id, or a part of only one id")
-    parser.add_argument("--build", action="store_true", help="enter the builder, with the source")
+    place = parser.add_mutually_exclusive_group()
+    place.add_argument("--build", action="store_true", help="enter the builder, with the source")
+    place.add_argument("--trace", action="store_true", help="run torch-npu there with no card")
     parser.add_argument("-c", "--command", help="run this in place of an interactive shell")
     add_shared(parser, "file", "cache", "engine", "pull", "emulate", "without-cards")
 
@@ -22,4 +24,5 @@ def execute(args: argparse.Namespace) -> int:
     job = find(jobs, args.cell)
     if args.build and not job.build.source:
         raise InputError(f"{job.id} uses a ready wheel, so it has no builder; leave out --build")
-    return open_shell(plan, job, run_options(args), args.build, args.command)
+    place: Place = "builder" if args.build else "trace" if args.trace else "runtime"
+    return open_shell(plan, job, run_options(args), place, args.command)

@@ -13,7 +13,7 @@ from harness.report.terminal import support_table
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("cell", nargs="?", metavar="CELL", help="an id, or a part of only one id")
     parser.add_argument(
-        "--all", action="store_true", help="list the operators that always fall back too"
+        "--all", action="store_true", help="list every operator, also those with the usual outcome"
     )
     add_shared(parser, "select", "out", "json")
 

@@ -12,7 +12,7 @@ import sys
 import tarfile
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import psutil
@@ -23,7 +23,15 @@ from harness.ascend.cards import Lease
 from harness.ascend.host import AscendHost
 from harness.catalog.axes import ARCHES
 from harness.engines.installing import install_files
-from harness.engines.protocol import Abilities, Content, Downloads, Environment, Machine
+from harness.engines.protocol import (
+    Abilities,
+    Content,
+    Downloads,
+    Environment,
+    FillPrefix,
+    Machine,
+    Prefix,
+)
 from harness.errors import InfrastructureError
 from harness.executor.owner import end_orphans
 from harness.executor.process import run_process
@@ -151,6 +159,25 @@ class LocalEngine:
             host_files=cann,
             uv=find_uv_bin(),
         )
+
+    def add_prefix(
+        self, runner: StageRunner, name: str, below: Environment, inputs: object, fill: FillPrefix
+    ) -> Environment:
+        key = files.digest([below.key, inputs])[:16]
+        folder = self._folder / key
+
+        def work(step: StageContext) -> Outcome:
+            files.remove_tree(folder)
+            folder.mkdir(parents=True)
+            with self.sandbox(step, below, online=True) as sandbox:
+                facts = fill(step, sandbox, str(folder))
+            return Outcome(data={"entries": _count(folder), "environment": key, "facts": facts})
+
+        def still_there(outcome: Outcome) -> bool:
+            return bool(_count(folder) == outcome.data["entries"])
+
+        facts = runner.run(name, "image", [key, folder], work, still_there).data["facts"]
+        return replace(below, prefix=Prefix(key=key, path=str(folder), facts=facts))
 
     @contextlib.contextmanager
     def sandbox(

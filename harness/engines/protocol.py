@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 from harness.ascend.cards import Lease
 from harness.executor.runner import StageRunner
@@ -40,6 +40,18 @@ class Abilities:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Prefix:
+    """A folder of installed software that an environment has beside its own."""
+
+    key: str
+    path: str
+    """As a sandbox sees it."""
+    volume: str = ""
+    facts: dict[str, Any] = field(default_factory=dict)
+    """What the function that filled it returned."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Environment:
     """An image, or a set of installed packages. Its id changes whenever its content does."""
 
@@ -50,11 +62,12 @@ class Environment:
     """A digest of the host's own CANN, where the environment uses that."""
     uv: str | None = None
     """Where its sandboxes have uv."""
+    prefix: Prefix | None = None
 
     @property
     def key(self) -> list[str | None]:
         """For the key of a stage that runs in it."""
-        return [self.id, self.host_files]
+        return [self.id, self.host_files, *([self.prefix.key] if self.prefix else [])]
 
 
 class Sandbox(Protocol):
@@ -78,6 +91,10 @@ class Sandbox(Protocol):
 
     def interact(self, command: Sequence[str], env: Mapping[str, str]) -> int:
         """Run a command on the user's terminal."""
+
+
+# Installs software into the folder at this path, with the network. It returns facts to keep.
+FillPrefix = Callable[[StageContext, Sandbox, str], dict[str, Any]]
 
 
 class Engine(Protocol):
@@ -105,6 +122,11 @@ class Engine(Protocol):
         self, runner: StageRunner, job: Job, rendered: Rendered, role: str, downloads: Downloads
     ) -> Environment:
         """`role` is system, runtime or builder. Each holds the one before it."""
+
+    def add_prefix(
+        self, runner: StageRunner, name: str, below: Environment, inputs: object, fill: FillPrefix
+    ) -> Environment:
+        """`below` with a folder that is filled once, and that later sandboxes only read."""
 
     def sandbox(
         self,

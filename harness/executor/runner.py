@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import threading
 import time
 import traceback
@@ -110,6 +111,13 @@ class StageRunner:
         self._logs = logs
         self._retries = retries
         self._expected_build = contextlib.ExitStack()
+        self._group = ""
+
+    def within(self, group: str) -> StageRunner:
+        """A runner whose stages enter this journal as `GROUP NAME`. Their keys stay the same."""
+        runner = copy.copy(self)
+        runner._group = f"{group} "
+        return runner
 
     def run(
         self,
@@ -146,6 +154,7 @@ class StageRunner:
         """
         executor = self.executor
         key = files.digest([_KEY_VERSION, name, inputs])
+        name = self._group + name
         path = self.log_path(name)
         attempt = self._retries.get(name, 0)
         deadline = timeout or self.limits.timeouts[kind]
@@ -214,7 +223,7 @@ class StageRunner:
             )
 
     def _is_reusable(self, outcome: Outcome) -> bool:
-        if outcome.stop:
+        if outcome.stop and not outcome.lasting:
             is_failure = outcome.stop.cause == StopCause.SOFTWARE
             return outcome.reusable and is_failure and self.executor.reuses_failures
         return outcome.reusable

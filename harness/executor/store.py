@@ -39,6 +39,8 @@ class Outcome:
     date: str = ""
     seconds: float = 0
     reusable: bool = True
+    lasting: bool = False
+    """Its stop is no verdict, but the same inputs would always give it, so it is reused."""
     retried: bool = False
 
 

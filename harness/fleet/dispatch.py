@@ -78,7 +78,7 @@ class Fleet:
 
     def run_cell(self, job: Job) -> Results:
         """Whatever goes wrong becomes the cell's status. Only an interruption is raised."""
-        if not self._placement.probers(job, self._members.ever):
+        if not self._placement.takers(job, self._members.ever):
             stages = (*stages_before(check_host), self._lack_worker)
             return self._record(try_cell(self._session, job, stages))
         trial = try_cell(self._session, job, _ON_CLIENT)
@@ -108,7 +108,7 @@ class Fleet:
         placement = self._placement
         probers = placement.probers(job, self._members.live)
         if not job.build.source or not _with_images(probers):
-            return self._place(Task(job=job, given=given, build_only=False), placement.probers)
+            return self._place(Task(job=job, given=given, build_only=False), placement.takers)
 
         def build() -> Reply:
             task = Task(job=job, given=given, build_only=True)

@@ -14,6 +14,7 @@ from harness.catalog.catalog import Catalog
 from harness.errors import Interrupted
 from harness.fleet.connection import Connection
 from harness.plan.plan import Job
+from harness.stages.trace import will_be_traced
 from harness.workflows.session import Options
 
 # Seconds to wait for the worker that has a stage's cache. One that only reuses is soon free again.
@@ -44,6 +45,11 @@ class Placement:
         if holders or (job.build.cann and not self.options.without_cards):
             return holders
         return self.builders(job, workers)
+
+    def takers(self, job: Job, workers: Sequence[Connection]) -> list[Connection]:
+        """Those that can probe the cell. If there is none, those that can trace it."""
+        is_traced = self.options.trace and will_be_traced(job)
+        return self.probers(job, workers) or (self.builders(job, workers) if is_traced else [])
 
     def lack(self, job: Job, workers: Sequence[Connection]) -> str:
         """Why no worker can serve a cell, and the remedy."""

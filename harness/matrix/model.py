@@ -29,7 +29,7 @@ from harness.config.fields import (
     text,
     under,
 )
-from harness.matrix.probe_options import ProbeChoice, Probes
+from harness.matrix.probe_options import ProbeChoice, Probes, TraceChoice, TraceSettings
 
 FORMAT = 1
 EnvName = Annotated[str, matching(r"[A-Za-z_]\w*", "a variable name; use letters, digits and _")]
@@ -160,6 +160,7 @@ class Defaults(Section):
     """The deadline of each kind of stage, or one for all. `probes` is that of each probe."""
     memory: Size = 0
     """The memory limit of each stage. Three quarters of the host's, when absent."""
+    trace: TraceChoice = Field(default_factory=TraceSettings.model_construct)
 
 
 def _framework(value: Any) -> str:
@@ -247,6 +248,10 @@ class Settings(Defaults):
     """The Docker network of the stages that download."""
     debian_mirror: Annotated[str, matching(r"https?://[\w.:/~%\[\]-]+", "an http(s) URL")] = ""
     """The Debian archive. The one in the host's apt sources, when absent."""
+    conda_channel: Annotated[
+        str, matching(r"conda-forge|https?://[\w.:/~%\[\]-]+", "conda-forge or an http(s) URL")
+    ] = "conda-forge"
+    """A mirror of conda-forge, which gives a trace its CPU torch if no package index has that."""
     templates: Line = ""
     """A folder of templates that take the place of the built-in ones."""
 

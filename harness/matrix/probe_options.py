@@ -180,11 +180,26 @@ class Custom(Probe):
     """A file or folder of tests."""
 
 
+class TraceSettings(Section):
+    """Where torch-npu sends each operator, found with no card."""
+
+    enabled: Flag = True
+    only: Many[Line] = Field(default_factory=list)
+    skip: Many[Line] = Field(default_factory=list)
+    dtypes: Many[Dtype] = Field(default_factory=lambda: list(DTYPES[:3]))
+    gradients: Flag = True
+    samples: Count = 3
+    """The most inputs for each case."""
+    timeout: Seconds = 10
+    """The CPU time for each case."""
+
+
 def _switch(value: Any) -> Any:
     return value if isinstance(value, Empty) else under("enabled")(value)
 
 
 _Switch = Shorthand(_switch, lambda _: {"type": ["boolean", "string", "null"]})
+TraceChoice = Annotated[TraceSettings, _Switch]
 _CustomName = Annotated[
     str, matching(r"[A-Za-z][\w-]{0,39}", "a name; use letters, digits, - and _")
 ]

@@ -29,6 +29,7 @@ def gather_targets(document: Document, catalog: Catalog, problems: Problems) -> 
             "timeout": document.settings.timeout,
             "memory": document.settings.memory,
             "cann": document.settings.cann,
+            "trace": document.settings.trace,
         }
     )
     built_in = Document.model_validate(load_document(BUILT_IN_FILE, problems), context=problems)

@@ -27,7 +27,7 @@ def run(request: Request, options: Options) -> OpsRecord:
     with Worker(request) as worker:
         listing = worker.call(list_operators, request["import_timeout"], quick=options["quick"])
         kernels = worker.call(list_kernels, request["import_timeout"])
-        chosen, warnings = _choose(listing["all"], listing["default"], options)
+        chosen, warnings = choose_operators(listing["all"], listing["default"], options)
         try:
             for case in _sweep(worker, chosen, options):
                 if case:
@@ -95,7 +95,9 @@ def _add_scripts(worker: Worker, cases: list[Case], timeout: float) -> None:
             )
 
 
-def _choose(known: list[str], default: list[str], options: Options) -> tuple[list[str], list[str]]:
+def choose_operators(
+    known: list[str], default: list[str], options: Options
+) -> tuple[list[str], list[str]]:
     warnings = []
     for name in options["only"] + options["skip"]:
         if name not in known:

@@ -176,6 +176,27 @@ class CustomRecord(ProbeRecord, total=False):
     tests: Dict[str, str]
 
 
+class TraceResult(TypedDict):
+    outcome: str
+    """dispatched, fallback, rejected or undecided."""
+    calls: List[str]
+    """CANN's names of the operators that were called."""
+    fell_back: NotRequired[List[str]]
+    detail: NotRequired[str]
+
+
+class TraceCase(TraceResult):
+    op: str
+    """For a gradient it ends in _grad."""
+    dtype: str
+    direction: str
+
+
+class TraceSweep(ProbeRecord):
+    framework: str
+    cases: List[TraceCase]
+
+
 class LinkRecord(TypedDict, total=False):
     checked: List[str]
     warnings: List[str]

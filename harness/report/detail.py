@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from harness.report.terminal import failure_details, table, wrap
+from harness.report.traces import describe_trace
 from harness.results.record import CellResult, Results
 from harness.text import printable
 
@@ -74,6 +75,7 @@ def describe_cell(cell: CellResult, results: Results, out: Path, every_op: bool)
             "\n".join([wrap(f"{name} {record['status']}: {record.get('summary', '')}"), *checks])
         )
         parts += _DETAILS[name](cell, every_op) if name in _DETAILS else []
+    parts += describe_trace(cell, cell.trace, every_op) if cell.trace else []
     return "\n\n".join(parts)
 
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from tabulate import tabulate
 
-from harness.report.pivot import COVERAGE_KEY, describe_group, entry, grids, tally
+from harness.report.pivot import COVERAGE_KEY, TRACE_KEY, describe_group, entry, grids, tally
 from harness.results.diff import Changes, describe_changes
 from harness.results.record import CellResult
 from harness.results.status import MEANINGS
@@ -42,7 +42,9 @@ def support_markdown(cells: Sequence[CellResult]) -> str:
     key = [
         f"- **{status}**: {meaning}" for status, meaning in MEANINGS.items() if status in present
     ]
-    return "\n\n".join([*parts, "## Key", "\n".join([*key, f"- {COVERAGE_KEY}"])]) + "\n"
+    key.append(f"- {COVERAGE_KEY}")
+    key += [f"- {TRACE_KEY}"] if any(cell.trace for cell in cells) else []
+    return "\n\n".join([*parts, "## Key", "\n".join(key)]) + "\n"
 
 
 def changes_markdown(changes: Changes) -> str:

@@ -8,12 +8,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from harness.catalog.axes import axis_order, sort_key
-from harness.results.record import CellResult
+from harness.results.record import TRACE_NOTE, CellResult
 from harness.results.status import Status
 from harness.text import plural
 
 ABSENT = "-"
 COVERAGE_KEY = "n/m native: of m operator cases (operator, dtype, direction), n ran on the device"
+TRACE_KEY = f"n/m dispatched: of m cases, n were handed to CANN; {TRACE_NOTE}"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,6 +50,7 @@ def entry(cell: CellResult | None) -> str:
     if not cell:
         return ABSENT
     coverage = " {}/{} native".format(*cell.coverage) if cell.coverage else ""
+    coverage += " {}/{} dispatched".format(*cell.trace.coverage) if cell.trace else ""
     marks = {
         "emulated": cell.emulated,
         "stand-in": cell.is_stand_in,

@@ -8,7 +8,7 @@ from pathlib import Path
 from rich.cells import cell_len, chop_cells
 from tabulate import tabulate
 
-from harness.report.pivot import COVERAGE_KEY, Grid, describe_group, entry, grids, tally
+from harness.report.pivot import COVERAGE_KEY, TRACE_KEY, Grid, describe_group, entry, grids, tally
 from harness.results.diff import Changes, describe_changes
 from harness.results.record import Cause, CellResult
 from harness.text import printable
@@ -48,6 +48,7 @@ def support_table(cells: Sequence[CellResult]) -> str:
             notes.append(f"... and {len(grid.notes) - _MOST_NOTES} more reasons, in support.md")
         parts += ["\n".join(notes)] if notes else []
     key = [COVERAGE_KEY] if any(cell.coverage for cell in cells) else []
+    key += [wrap(TRACE_KEY)] if any(cell.trace for cell in cells) else []
     return "\n\n".join([*parts, "\n".join([*key, wrap(tally(cells))])])
 
 

@@ -9,15 +9,17 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from harness.results.precedence import depth, supersedes
-from harness.results.record import CellResult
+from harness.results.record import TRACE_NOTE, CellResult
 from harness.results.status import Status
+from harness.results.traces import RANKS as TRACE_RANKS
+from harness.results.traces import trace_changes
 
 _STATUS_RANKS = {Status.FAILED: 0, Status.UNSUPPORTED: 0, Status.DEGRADED: 1}
 _RANKS = {"native": 3, "fallback": 2, "unsupported": 1, "passed": 1}
 
 
 class Change(BaseModel):
-    """`kind` is status, probe or op. `known` is the reason of the known failure that covers it."""
+    """`kind` is status, probe, op or trace. `known` is the reason of the known failure that covers it."""
 
     cell: str
     kind: str
@@ -113,6 +115,17 @@ def still_holds(regression: Change, cell: CellResult) -> bool:
     if regression.probe:
         record = cell.probes.get(regression.probe)
         return record is not None and record["status"] != "passed"
+    if regression.kind == "trace":
+        # A run that made no trace does not close it, unless its probes ran.
+        return (
+            not cell.probes
+            if not cell.trace
+            else any(
+                TRACE_RANKS.get(case["outcome"], -1) < TRACE_RANKS[regression.old]
+                for case in cell.trace.cases
+                if (case["op"], case["dtype"]) == (regression.op, regression.dtype)
+            )
+        )
     return any(
         _RANKS.get(case["outcome"], 0) < _RANKS.get(regression.old, 0)
         for case in cell.cases
@@ -137,6 +150,9 @@ def _differences(old: CellResult, new: CellResult) -> Iterator[tuple[Change, boo
                 Change(cell=new.id, kind="probe", probe=name, old=before, new=after),
                 after == "failed",
             )
+    if old.trace and new.trace:
+        for difference, worse in trace_changes(old.trace, new.trace):
+            yield Change(cell=new.id, kind="trace", **vars(difference)), worse
     earlier = {(case["op"], case["dtype"]): case["outcome"] for case in old.cases}
     for case in new.cases:
         before, after = earlier.get((case["op"], case["dtype"]), case["outcome"]), case["outcome"]
@@ -169,6 +185,7 @@ def _inputs(cell: CellResult) -> dict[str, str]:
         "driver": cell.driver,
         "chips": ", ".join(cell.chips),
         "engine": cell.engine,
+        "traced framework": cell.trace and cell.trace.framework,
         "make": " ".join(cell.make),
         "probe code and options": cell.probe_key,
     }
@@ -195,7 +212,8 @@ def describe_changes(changes: Changes, most: int = 200) -> list[tuple[str, list[
             known = f" (known: {change.known})" if change.known else ""
             key = (change.cell, change.op or change.subject, f"{change.old} -> {change.new}{known}")
             grouped.setdefault(key, []).extend(filter(None, [change.dtype]))
-        return [
+        traced = any(change.kind == "trace" for change in entries)
+        return [f"In a trace, {TRACE_NOTE}."] * traced + [
             f"{cell}: {' '.join([what, ', '.join(kinds)]).strip()}: {how}"
             for (cell, what, how), kinds in grouped.items()
         ]

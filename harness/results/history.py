@@ -22,7 +22,7 @@ from harness.results.attachments import copy_attachments
 from harness.results.diff import Changes, compare_results
 from harness.results.gate import OpenRegressions, carry_over
 from harness.results.precedence import depth, supersedes
-from harness.results.record import FORMAT, CellResult, Results, read_results
+from harness.results.record import FORMAT, CellResult, Results, ResultsFile
 from harness.text import now
 
 _ID = "%Y%m%dT%H%M%S.%fZ"
@@ -35,6 +35,9 @@ class Point(BaseModel):
     date: str
     native: int | None = None
     total: int | None = None
+    dispatched: int | None = None
+    traced: int | None = None
+    """All the cases of its trace."""
     seconds: dict[str, float] = {}
 
 
@@ -56,10 +59,10 @@ class RunSummary(BaseModel):
 class History:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self._baseline = ResultsFile(folder / "results.json")
 
     def baseline(self) -> Results:
-        path = self.folder / "results.json"
-        return read_results(path) if path.exists() else Results(cells=[])
+        return self._baseline.read()
 
     def runs(self) -> list[RunSummary]:
         """Oldest first."""
@@ -103,7 +106,7 @@ class History:
                 carried=carry_over(last.open if last else [], ran, retired, known | newer),
             )
             with files.replacing(self.folder / "runs" / f"{summary.id}.results.json.gz") as partial:
-                partial.write_bytes(gzip.compress(results.model_dump_json().encode(), 3, mtime=0))
+                partial.write_bytes(gzip.compress(results.model_dump_json().encode(), 1, mtime=0))
             files.write_text(self.folder / "runs" / f"{summary.id}.json", summary.model_dump_json())
             for cell in newer.values():
                 if cell.id not in known or _made_by(cell) != _made_by(known[cell.id]):
@@ -111,7 +114,7 @@ class History:
                     copy_attachments(cell, source, self.folder)
             baseline.wheels |= results.wheels
             baseline.keep(list((known | newer).values()))
-            files.write_text(self.folder / "results.json", baseline.model_dump_json())
+            self._baseline.write(baseline)
             for old in self._summaries()[:-keep]:
                 old.with_suffix(".results.json.gz").unlink(missing_ok=True)
                 old.unlink()
@@ -143,7 +146,16 @@ def _point(cell: CellResult) -> Point:
     for times in cell.lifecycle.get("visible", {}).values() if cell.lifecycle else ():
         seconds |= {"import": times["import_seconds"], "exit": times["exit_seconds"]}
     native, total = cell.coverage or (None, None)
-    return Point(status=cell.status, date=cell.date, native=native, total=total, seconds=seconds)
+    dispatched, traced = cell.trace.coverage if cell.trace else (None, None)
+    return Point(
+        status=cell.status,
+        date=cell.date,
+        native=native,
+        total=total,
+        dispatched=dispatched,
+        traced=traced,
+        seconds=seconds,
+    )
 
 
 def _read_summary(path: Path) -> RunSummary:

@@ -8,17 +8,21 @@ from harness.files import digest
 from harness.results.record import CellResult
 from harness.results.status import Status
 
+_PROBED = 4
+
 
 def depth(cell: CellResult) -> int:
-    """How far the cell was tried: 0 for no verdict, then read, built, probed, probed on a card."""
+    """How far the cell was tried: 0 for no verdict, then read, traced, built, probed, on a card."""
     if cell.status in (Status.ERROR, Status.NOT_RUN):
         return 0
     if cell.status in (Status.VERIFIED, Status.DEGRADED) or cell.probes:
-        return 4 if cell.device == "ascend" else 3
+        return _PROBED + 1 if cell.device == "ascend" else _PROBED
+    if cell.status == Status.TRACED:
+        return 2
     only_read = cell.status in (Status.INSPECTED, Status.UNSUPPORTED) or (
         cell.wheel and not cell.image
     )
-    return 1 if only_read else 2
+    return 1 if only_read else 3
 
 
 def supersedes(new: CellResult, old: CellResult) -> bool:
@@ -27,7 +31,9 @@ def supersedes(new: CellResult, old: CellResult) -> bool:
         return False
     if old.device == "ascend" and new.device == "reference":
         return False
-    return new.status in (Status.FAILED, Status.UNSUPPORTED) or depth(new) >= min(depth(old), 3)
+    return new.status in (Status.FAILED, Status.UNSUPPORTED) or depth(new) >= min(
+        depth(old), _PROBED
+    )
 
 
 def strongest(cells: Iterable[CellResult]) -> CellResult:

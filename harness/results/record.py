@@ -15,7 +15,7 @@ from typing import Annotated, Any, Literal, cast
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, field_validator
 from typing_extensions import TypedDict
 
-from harness import __version__
+from harness import __version__, files
 from harness.errors import InputError
 from harness.probes.schema import (
     RECORD_TYPES,
@@ -24,12 +24,14 @@ from harness.probes.schema import (
     LinkRecord,
     OpsRecord,
     ProbeRecord,
+    TraceCase,
     WorkloadRecord,
 )
 from harness.results.status import Status
 
 FORMAT = 1
 PROBE_STAGE = "probe "  # Followed by the name of the probe.
+TRACE_NOTE = "dispatched does not mean that it works on a card"
 Device = Literal["ascend", "reference", "none"]
 _FileName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,199}$")]
 
@@ -137,6 +139,40 @@ def validate_probe(name: str, record: object) -> ProbeRecord:
     return cast(ProbeRecord, record)
 
 
+class Trace(_Record):
+    """Where the plugin sent each operator, on the recording runtime. No card was used."""
+
+    note: str = TRACE_NOTE
+    framework: str
+    """The version that ran."""
+    origin: str = ""
+    """Where the framework came from: conda-forge, or package index."""
+    patched: list[str] = Field(default_factory=list)
+    """The plugin's libraries whose pybind11 id was changed, so that they load beside that build."""
+    soc: str
+    cann: str = ""
+    real_operators: bool = False
+    """Only the aclnn operators of the cell's real CANN were offered, and not all."""
+    samples: int = 3
+    script: str = ""
+    """A program that repeats any case: python repeat.py OP DTYPE SAMPLES."""
+    cases: list[TraceCase]
+
+    @classmethod
+    def check_cases(cls, cases: object) -> None:
+        """Raises ValueError."""
+        cls.model_validate({"framework": "", "soc": "", "cases": cases}, strict=True)
+
+    @property
+    def counts(self) -> Counter[str]:
+        return Counter(map(itemgetter("outcome"), self.cases))
+
+    @property
+    def coverage(self) -> tuple[int, int]:
+        """Dispatched cases, and all of them."""
+        return self.counts["dispatched"], len(self.cases)
+
+
 class CellResult(_Record):
     """Paths are relative to the folder of results.json."""
 
@@ -192,6 +228,7 @@ class CellResult(_Record):
     artifacts: list[str] = Field(default_factory=list)
     stages: list[StageRecord] = Field(default_factory=list)
     probes: dict[str, ProbeRecord] = Field(default_factory=dict)
+    trace: Trace | None = None
 
     @field_validator("probes")
     @classmethod
@@ -296,6 +333,37 @@ def read_results(path: Path) -> Results:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"]))
         raise InputError(f"{path}: damaged at {place}: {first['msg']}; {remedy}") from None
+
+
+class ResultsFile:
+    """A results file that a run reads several times. It is parsed again only if it has changed."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._known: tuple[object, Results] | None = None
+
+    def read(self) -> Results:
+        """No cells if there is no file. The cells are shared between calls, so do not change them."""
+        if not self.path.exists():
+            return Results(cells=[])
+        version = self._version()
+        if not self._known or self._known[0] != version:
+            self._known = version, read_results(self.path)
+        return self._copy(self._known[1])
+
+    def write(self, results: Results, indent: int | None = None) -> None:
+        """The caller holds the file's lock."""
+        files.write_text(self.path, results.model_dump_json(indent=indent) + "\n")
+        self._known = self._version(), self._copy(results)
+
+    def _version(self) -> tuple[int, ...]:
+        found = self.path.stat()
+        return found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
+
+    @staticmethod
+    def _copy(results: Results) -> Results:
+        own = {"cells": list(results.cells), "wheels": dict(results.wheels)}
+        return results.model_copy(update=own)
 
 
 def exit_code(cells: Sequence[CellResult]) -> int:

@@ -9,6 +9,7 @@ class Status(str, enum.Enum):
     VERIFIED = "verified"
     DEGRADED = "degraded"
     BUILT = "built"
+    TRACED = "traced"
     INSPECTED = "inspected"
     FAILED = "failed"
     UNSUPPORTED = "unsupported"
@@ -23,6 +24,7 @@ MEANINGS = {
     Status.VERIFIED: "the probes ran on the device and passed",
     Status.DEGRADED: "basic verification passed, but a probe failed",
     Status.BUILT: "the wheel installs and links against that CANN; no device was used",
+    Status.TRACED: "the real wheel ran on a recording runtime, told this chip and CANN; no device was used",
     Status.INSPECTED: "the wheel was read, not installed",
     Status.FAILED: "the software did not build, install or verify",
     Status.UNSUPPORTED: "upstream says it cannot work, or the index has no such wheel",

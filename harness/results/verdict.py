@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import cast
 
 from harness.probes.schema import ProbeRecord, VerifyRecord
-from harness.results.record import Device
+from harness.results.record import TRACE_NOTE, Device
 from harness.results.status import Status
 from harness.stops import Stop, StopCause
 
@@ -33,6 +33,9 @@ class Evidence:
     """What ended the cell before its last stage."""
     inspected: bool = False
     linked: bool = False
+    traced: bool = False
+    trace_obstacle: str | None = None
+    """Why a trace that was due could not be made."""
     probes: Mapping[str, ProbeRecord] = field(default_factory=dict)
     real_card: bool = False
     """`verify` held the lease of a card, on a real host and with no emulation."""
@@ -70,11 +73,18 @@ def _judge_stop(stop: Stop, evidence: Evidence) -> Verdict:
     status = _STOP_STATUSES[stop.cause]
     if status == Status.NOT_RUN and evidence.linked:
         status = Status.BUILT
+    elif status == Status.NOT_RUN and evidence.traced:
+        status = Status.TRACED
     elif status == Status.NOT_RUN and evidence.inspected:
         status = Status.INSPECTED
+    reasons = [stop.reason]
+    if evidence.traced:
+        reasons.insert(0, TRACE_NOTE)
+    elif evidence.trace_obstacle and evidence.trace_obstacle != stop.reason:
+        reasons.append(f"no trace was made: {evidence.trace_obstacle}")
     return Verdict(
         status=status,
-        reason=stop.reason,
+        reason="; ".join(reasons),
         source=stop.source,
         host_fault=stop.cause == StopCause.HOST_FAULT,
     )

@@ -25,11 +25,15 @@ class Services:
     engine: Engine
     network: HostNetwork
     renderer: Renderer
+    plain_renderer: Renderer
+    """With none of the user's templates, which are written for the cells' own images."""
     cards: Cards
     own_files: tuple[Path, ...]
     """What to leave out of a copy of the user's folder, should it lie inside."""
     without_cards: bool
     accept_licence: bool
+    trace: bool
+    conda_channel: str
 
     def emulates(self, job: Job) -> bool:
         return job.build.arch != self.engine.machine.arch

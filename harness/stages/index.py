@@ -33,14 +33,18 @@ def ask_index(cell: CellContext, name: str, texts: Sequence[str]) -> None:
     cell.runner.run(name, "download", inputs, work, lookup=True)
 
 
-def index_files(cell: CellContext, requirement: Requirement, python: str) -> list[IndexFile]:
+def index_files(
+    cell: CellContext, requirement: Requirement, python: str, indexes: tuple[str, ...] | None = None
+) -> list[IndexFile]:
+    """`indexes` take the place of the target's."""
     network, executor, build = cell.services.network, cell.services.executor, cell.build
 
     def ask(index: str, project: str) -> Listing:
         key = ("listing", index, project)
         return executor.once(key, lambda: list_project(network, index, project))
 
-    return find_releases(requirement, build.arch, python, network, build.indexes, ask)
+    more = build.indexes if indexes is None else indexes
+    return find_releases(requirement, build.arch, python, network, more, ask)
 
 
 def origins(cell: CellContext) -> list[object]:

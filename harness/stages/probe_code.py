@@ -30,6 +30,10 @@ def probe_code(module: str, adapter: str) -> dict[str, bytes]:
     def is_needed(path: PurePosixPath) -> bool:
         if path.parent.name == "adapters":
             return path.name.startswith(f"{adapter}_") or not path.name.startswith(other_adapters)
+        if path.parent.name != PROBES:
+            return path.parent.name == module
+        if (path.stem, module) == ("ops", "trace"):  # The two choose their operators alike.
+            return True
         return path.stem == module or path.stem not in _PROGRAMS
 
     return {name: code for name, code in all_probe_code().items() if is_needed(PurePosixPath(name))}

@@ -36,8 +36,13 @@ def shell_output(found: Findings, sandbox: Sandbox, script: str, env: Mapping[st
     return "".join(path.read_text(errors="replace") for path in sandbox.fetch("output"))
 
 
-def go_online(cell: CellContext, sandbox: Sandbox) -> dict[str, str]:
-    """Give a sandbox the host's certificates and packages. Returns the variables to run with."""
+def go_online(
+    cell: CellContext, sandbox: Sandbox, indexes: tuple[str, ...] | None = None
+) -> dict[str, str]:
+    """Give a sandbox the host's certificates and packages. Returns the variables to run with.
+
+    `indexes` take the place of the target's.
+    """
     network = cell.services.network
     bundle = network.certificates()
     packages = {f"host/packages/{path.name}": path for path in network.local_packages}
@@ -45,7 +50,7 @@ def go_online(cell: CellContext, sandbox: Sandbox) -> dict[str, str]:
     variables = network.environment(
         f"{sandbox.root}/host/ca-bundle.crt" if bundle else None,
         f"{sandbox.root}/host/packages" if packages else None,
-        cell.build.indexes,
+        cell.build.indexes if indexes is None else indexes,
     )
     return {**QUIET_PIP, **variables}
 

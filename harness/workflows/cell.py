@@ -30,8 +30,9 @@ from harness.stages.probe import run_probes
 from harness.stages.probe_inputs import read_probe_inputs
 from harness.stages.runtime import check_cann_version, make_runtime
 from harness.stages.source import find_source, take_source
+from harness.stages.trace import NotTraced, trace_operators
 from harness.stages.wheel_files import download_wheels, fetch_published_wheels, store_local_wheels
-from harness.stops import stop_of
+from harness.stops import StopCause, stop_of
 from harness.text import now
 from harness.workflows.recording import Trial, gather_evidence, record_cell
 from harness.workflows.session import Session
@@ -70,6 +71,8 @@ STAGES: tuple[Stage, ...] = (
     read_probe_inputs,
     run_probes,
 )
+# A cell goes on through these when this host lacks something that it needs to reach a device.
+WITHOUT_A_DEVICE: tuple[Stage, ...] = (trace_operators,)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,6 +103,8 @@ def try_cell(
     while True:
         cell = open_cell(session, job, retries)
         found = run_stages(cell, stages, given)
+        if stages == STAGES and found.stop and found.stop.cause == StopCause.UNAVAILABLE:
+            found = _go_on_without_a_device(cell, found)
         trial = Trial(cell, found, (*given.attempts, *attempts))
         verdict = judge(evidence := gather_evidence(trial))
         failed = verdict.status in (Status.FAILED, Status.DEGRADED) and not verdict.known_failure
@@ -109,6 +114,14 @@ def try_cell(
         attempts.append({"status": verdict.status.value, "reason": reason, "date": now()})
         probes = [PROBE_STAGE + n for n, p in evidence.probes.items() if p["status"] == "failed"]
         retries |= dict.fromkeys(probes or list(cell.runner.journal)[-1:], len(attempts))
+
+
+def _go_on_without_a_device(cell: CellContext, found: Findings) -> Findings:
+    """The cell keeps its stop. Whatever goes wrong here is no verdict."""
+    more = run_stages(cell, WITHOUT_A_DEVICE, Handover(found=replace(found, stop=None)))
+    if more.stop:
+        more = more.plus(trace_operators.__name__, NotTraced(more.stop.reason))
+    return replace(more, stop=found.stop)
 
 
 def open_cell(session: Session, job: Job, retries: Mapping[str, int] | None = None) -> CellContext:

@@ -10,7 +10,7 @@ from filelock import FileLock
 from harness import files
 from harness.errors import unwritable
 from harness.report.markdown import support_markdown
-from harness.results.record import CellResult, Inspection, Results, read_results
+from harness.results.record import CellResult, Inspection, ResultsFile
 
 
 class OutputFolder:
@@ -19,6 +19,7 @@ class OutputFolder:
     def __init__(self, path: Path, matrix: str | None, planned: Sequence[str]) -> None:
         """Fails now, before any work, if the folder cannot be written or its record read."""
         self.results = path / "results.json"
+        self._file = ResultsFile(self.results)
         self.table = path / "support.md"
         self._matrix = matrix
         self._order = {identity: place for place, identity in enumerate(planned)}
@@ -28,7 +29,7 @@ class OutputFolder:
             if not any(entry.name != "cells" for entry in path.iterdir()):
                 (path / ".cann-matrix").touch()  # Keeps the folder out of source snapshots.
             with self._lock:
-                self._read()
+                self._file.read()
                 for partial in path.glob(".*.partial"):  # A killed run's; live ones hold the lock.
                     partial.unlink()
         except OSError as error:
@@ -36,14 +37,11 @@ class OutputFolder:
 
     def save(self, ended: Sequence[CellResult], wheels: Mapping[str, Inspection]) -> None:
         with self._lock:
-            record = self._read()
+            record = self._file.read()
             cells = {cell.id: cell for cell in (*record.cells, *ended)}
             # A cell that has left this matrix file leaves the table.
             kept = [c for c in cells.values() if c.id in self._order or c.matrix != self._matrix]
             record.wheels |= dict(wheels)
             record.keep(sorted(kept, key=lambda cell: self._order.get(cell.id, len(self._order))))
-            files.write_text(self.results, record.model_dump_json(indent=1) + "\n")
+            self._file.write(record, indent=1)
             files.write_text(self.table, support_markdown(record.cells))
-
-    def _read(self) -> Results:
-        return read_results(self.results) if self.results.exists() else Results(cells=[])

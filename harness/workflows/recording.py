@@ -35,6 +35,7 @@ from harness.stages.preconditions import Admitted
 from harness.stages.probe import ProbeRun
 from harness.stages.runtime import InstalledCann, Runtime
 from harness.stages.source import Snapshot
+from harness.stages.trace import SCRIPT, NotTraced, Traced
 from harness.stages.wheel_files import WheelFile
 from harness.stops import stop_of
 from harness.text import now
@@ -55,11 +56,14 @@ class Trial:
 def gather_evidence(trial: Trial) -> Evidence:
     cell, found = trial.cell, trial.found
     probes = found.all(ProbeRun)
+    not_traced = found.get(NotTraced)
     leased = bool(probes and probes[0].chips)
     return Evidence(
         stop=found.stop,
         inspected=any(wheel.file.layer == 0 for wheel in stack(found)),
         linked=bool(found.get(Linked)),
+        traced=bool(found.get(Traced)),
+        trace_obstacle=not_traced.reason if not_traced else None,
         probes={probe.name: probe.record for probe in probes},
         real_card=leased and cell.services.cards.host.is_real and not cell.emulated,
         retried=any(stage.outcome.retried for stage in cell.runner.journal.values()),
@@ -157,6 +161,9 @@ def _findings(trial: Trial) -> dict[str, Any]:
         keys["cann"] = cann.version
     if linked := found.get(Linked):
         keys["link"] = linked.record
+    if traced := found.get(Traced):
+        keys["trace"] = traced.record
+        keys["emulated"] = trial.cell.emulated
     if probes:
         keys["probes"] = {probe.name: probe.record for probe in probes}
         keys["probe_key"] = files.digest([probe.key for probe in probes])
@@ -170,7 +177,8 @@ def _copy_wheels(trial: Trial, out: Path, folder: Path) -> Iterator[tuple[int, W
     executor = trial.cell.services.executor
     for wheel in trial.found.all(WheelFile):
         path, stored = folder / "wheels" / wheel.name, executor.store.blob(wheel.sha256)
-        first = executor.once(("copy", stored), functools.partial(files.copy, stored, path))
+        copy = functools.partial(files.copy_large, stored, path, wheel.sha256)
+        first = executor.once(("copy", stored), copy)
         if first != path:
             files.copy(first, path, link=True)
         name, size = path.relative_to(out).as_posix(), path.stat().st_size
@@ -183,8 +191,10 @@ def _copy_artifacts(trial: Trial, folder: Path) -> list[Path]:
     for probe in reversed(trial.found.all(ProbeRun)):
         for name, sha256 in probe.artifacts.items():
             hashes[f"{probe.name}-{name}" if name in hashes else name] = sha256
-    store = trial.cell.runner.store
-    return [files.copy(store.blob(hashes[n]), folder / "artifacts" / n) for n in sorted(hashes)]
+    paths = {name: trial.cell.runner.store.blob(sha256) for name, sha256 in hashes.items()}
+    if trial.found.get(Traced):
+        paths["repeat.py"] = SCRIPT
+    return [files.copy(paths[name], folder / "artifacts" / name) for name in sorted(paths)]
 
 
 def _stage_records(trial: Trial, out: Path) -> Iterator[StageRecord]:

@@ -40,6 +40,7 @@ class Options:
     emulate: bool = False
     without_cards: bool = False
     accept_licence: bool = False
+    trace: bool = True
     retries: int = 0
     verbose: bool = False
 
@@ -90,10 +91,13 @@ def open_session(
             engine=engine,
             network=network,
             renderer=renderer,
+            plain_renderer=Renderer(None) if plan.templates else renderer,
             cards=Cards(host, plan.catalog, plan.settings.cards, engine.machine.is_here),
             own_files=(plan.path.resolve(), options.out.resolve() / "cells", store.root),
             without_cards=options.without_cards,
             accept_licence=options.accept_licence,
+            trace=options.trace,
+            conda_channel=str(plan.settings.conda_channel),
         )
         yield Session(
             services=services, options=options, matrix_name=plan.path.name, forecast=Forecast(store)

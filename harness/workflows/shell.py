@@ -1,4 +1,4 @@
-"""A shell in a cell: where its probes run, or in its builder."""
+"""A shell in a cell: where its probes or its trace run, or in its builder."""
 
 from __future__ import annotations
 
@@ -8,8 +8,9 @@ import sys
 import tempfile
 from dataclasses import replace
 from pathlib import Path
+from typing import Literal
 
-from harness.errors import HarnessError, InfrastructureError, NothingToRunError
+from harness.errors import HarnessError, InfrastructureError, InputError, NothingToRunError
 from harness.executor.capacity import Need
 from harness.plan.plan import Job, Plan
 from harness.report.progress import Progress
@@ -25,24 +26,34 @@ from harness.stages.context import CellContext, Findings
 from harness.stages.leases import lease_cards
 from harness.stages.link import check_link
 from harness.stages.packages import wheels_to_install
+from harness.stages.preconditions import check_host
 from harness.stages.probe_code import all_probe_code
 from harness.stages.runtime import Runtime
 from harness.stages.sandboxes import install, with_cann
 from harness.stages.source import Snapshot
+from harness.stages.trace import SCRIPT, trace_variables, traceable_wheel
+from harness.stages.trace_environment import make_trace_environment
 from harness.stops import StageError, Stop, StopCause, StoppedError
-from harness.workflows.cell import Handover, open_cell, run_stages, stages_before
+from harness.workflows.cell import Handover, Stage, open_cell, run_stages, stages_before
 from harness.workflows.pool import cancel_on_signals
 from harness.workflows.session import Options, open_session
 
+Place = Literal["runtime", "builder", "trace"]
 _LIFETIME = 24 * 3600
+_FIRST_NOT_RUN: dict[Place, Stage] = {
+    "runtime": check_link,
+    "builder": build_wheel,
+    "trace": check_host,
+}
 
 
 class CellFailedError(HarnessError):
     exit_code = 1
 
 
-def open_shell(plan: Plan, job: Job, options: Options, builder: bool, command: str | None) -> int:
+def open_shell(plan: Plan, job: Job, options: Options, place: Place, command: str | None) -> int:
     """Returns the shell's exit code. With no `command` it is interactive."""
+    program = ["bash", "-c", command] if command else ["bash"]
     with contextlib.ExitStack() as stack:
         # The output folder holds the evidence of the last run, which a shell must not disturb.
         out = Path(stack.enter_context(tempfile.TemporaryDirectory()))
@@ -51,11 +62,13 @@ def open_shell(plan: Plan, job: Job, options: Options, builder: bool, command: s
         stack.enter_context(cancel_on_signals(session.services.executor.cancel))
         session.services.renderer.render(job.build)  # A mistake in a template is bad input.
         cell = open_cell(session, job)
-        found = run_stages(cell, stages_before(build_wheel if builder else check_link), Handover())
+        found = run_stages(cell, stages_before(_FIRST_NOT_RUN[place]), Handover())
         try:
             if found.stop:
                 raise StoppedError(found.stop)
-            return _enter(cell, found, builder, ["bash", "-c", command] if command else ["bash"])
+            if place == "trace":
+                return _enter_trace(cell, found, program)
+            return _enter(cell, found, place == "builder", program)
         except (StageError, StoppedError) as error:
             raise _as_error(job.id, error.stop) from None
 
@@ -80,6 +93,19 @@ def _enter(cell: CellContext, found: Findings, builder: bool, command: list[str]
             sandbox.put(all_probe_code())
             install(cell, step, environment, sandbox, wheels_to_install(found))
         return sandbox.interact(with_cann(found, sandbox, command), env)
+
+
+def _enter_trace(cell: CellContext, found: Findings, command: list[str]) -> int:
+    if not (wheel := traceable_wheel(found)):
+        raise InputError(f"{cell.job.id} has no ready torch-npu wheel; leave out --trace")
+    variables, made = trace_variables(cell), make_trace_environment(cell, wheel, None)
+    with (
+        cell.runner.context("shell", "probes", _LIFETIME, 1) as step,
+        cell.services.engine.sandbox(step, made.environment, online=False) as sandbox,
+    ):
+        sandbox.put({"repeat.py": SCRIPT})
+        print("This is the recording runtime. It computes no values.", file=sys.stderr)
+        return sandbox.interact([*made.command(sandbox, variables), *command], {})
 
 
 def _as_error(cell: str, stop: Stop) -> HarnessError:

@@ -131,7 +131,9 @@ def test_the_engines_connection_is_cut_in_mid_build(scripted, for_good):
 def small_disk(tmp_path):
     disk = tmp_path / "disk"
     disk.mkdir()
-    if subprocess.run([*AS_ROOT, "mount", "-t", "tmpfs", "-o", "size=200m", "none", disk]).returncode:
+    if subprocess.run(
+        [*AS_ROOT, "mount", "-t", "tmpfs", "-o", "size=200m", "none", disk]
+    ).returncode:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("a small disk takes root to mount")
     yield disk
     subprocess.run([*AS_ROOT, "umount", disk], check=True)

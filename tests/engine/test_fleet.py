@@ -206,3 +206,16 @@ def test_tls_lets_in_only_the_fleets_own_certificates(scripted, fleet, tmp_path)
     for process in refused:
         assert "no scheduler lets us in" in process.communicate()[1]
         assert process.returncode == 4
+
+
+def test_a_worker_with_no_card_traces(project, fleet):
+    project.matrix("""
+        matrix: {target: t, arch: [x86, arm], cann: 8.5.0, chip: 910b}
+        targets: {t: {framework: torch, catalog: torch-npu, wheel: torch-npu==2.9.0, trace: {only: fmax}}}
+        """)
+    fleet.scheduler()
+    fleet.worker("plain", env={"CANN_MATRIX_HOST_ROOT": str(project.path / "no-cards")})
+    here, other = project.run("--scheduler", fleet.address).values()
+    assert (here["status"], other["status"]) == ("traced", "inspected")
+    assert {case["outcome"] for case in here["trace"]["cases"]} == {"fallback"}
+    assert (project.path / "reports" / here["artifacts"][0]).read_text() == here["trace"]["script"]

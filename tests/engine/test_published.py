@@ -17,7 +17,9 @@ def inspected(tmp_path_factory, cache):
     project = Project(tmp_path_factory.mktemp("published"), cache)
     project.env = {"CANN_MATRIX_HOST_ROOT": str(project.path / "no-cards")}
     project.cli("init")
-    project.cells = project.run("--select", "target=torch-npu", "--select", "cann>=9.0")
+    project.cells = project.run(
+        "--no-trace", "--select", "target=torch-npu", "--select", "cann>=9.0"
+    )
     return project
 
 

@@ -15,6 +15,7 @@ def toys(project, site):
         ("lib", "1.0", []),
         ("lib", "2.0", []),
         ("middle", "1.0", ["lib<2"]),
+        ("cmake", "1.0", []),  # The local engine installs it on a host that has none.
         ("packaging", "1.0", []),
         ("setuptools", "1.0", []),
         ("wheel", "1.0", []),

@@ -1,8 +1,10 @@
 """The page in a real browser. Every test also fails on any console message."""
 
 import pytest
+from records import result, save
 from selenium.webdriver import Keys
 from selenium.webdriver.support.select import Select
+from support import Project
 
 
 def test_filters_answer_the_question_and_live_in_the_url(browser):
@@ -95,3 +97,23 @@ def test_no_page_is_wider_than_a_phone(browser, page):
     browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", phone)
     browser.visit(page)
     assert browser.execute_script("return document.documentElement.scrollWidth") == 360
+
+
+def test_a_trace_says_what_it_does_not_show(browser, published, tmp_path):
+    case = {"dtype": "float32", "direction": "forward", "calls": []}
+    cases = [
+        {**case, "op": "add", "outcome": "dispatched"},
+        {**case, "op": "fft", "outcome": "rejected", "detail": published.nasty},
+    ]
+    trace = {"framework": "2.9.1", "soc": "Ascend310P3", "cases": cases}
+    cell = result("traced", axes={"cann": "8.5.0", "arch": "x86_64", "chip": "310p"}, trace=trace)
+    save(tmp_path / "reports/results.json", cell)
+    Project(tmp_path, tmp_path / "cache").cli("report", "--site", "site")
+    browser.get((tmp_path / "site/index.html").as_uri())
+    assert browser.texts("a.tile") == ["traced\n1/2 dispatched"]
+    assert "does not mean that it works on a card" in browser.one(".legend").text
+    browser.one("a.tile").click()
+    browser.one("#trace summary").click()
+    text = browser.one("#trace").text
+    assert "does not mean that it works on a card" in text
+    assert "fft float32: =1+1|<img" in text

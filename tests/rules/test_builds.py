@@ -149,3 +149,10 @@ def test_a_new_tag_repeats_the_build_only_if_the_commit_has_it(lab):
     git(repository.path, f"tag v1 {first}")
     repository.build("old")
     assert lab.software.calls["build"] == 2
+
+
+def test_a_wheel_that_was_changed_in_the_output_folder_is_put_back(lab):
+    path = lab.out / lab.one().wheel.path
+    path.write_bytes(bytes(path.stat().st_size))
+    lab.run()
+    assert path.read_bytes() == lab.wheel.read_bytes()

@@ -60,6 +60,13 @@ class Overlay:
     """Those that it is made of. They are mounted too, so that Docker knows that they are in use."""
 
 
+@dataclass(frozen=True)
+class Volume:
+    name: str
+    target: str
+    read_only: bool
+
+
 class NoDaemonError(InfrastructureError):
     pass
 
@@ -230,6 +237,7 @@ class Daemon:
         workdir: str,
         lease: Lease | None = None,
         venv: Overlay | None = None,
+        more: Sequence[Volume] = (),
     ) -> Iterator[str]:
         """A running container that is removed afterwards, and ends by itself if we are killed."""
         name = f"cann-matrix-{uuid.uuid4().hex[:16]}"
@@ -239,6 +247,7 @@ class Daemon:
         mounts = [
             Mount(there, here, "bind", read_only=True) for here, there in cards.mounts.items()
         ]
+        mounts += [Mount(v.target, v.name, read_only=v.read_only, no_copy=True) for v in more]
         env = cards.env | (cards.visible if cards.privileged else {})
         if venv:
             env["PATH"] = f"{venv.target}/bin:{self._search_path(image)}"

@@ -11,7 +11,7 @@ from harness.engines.docker import layers, volumes
 from harness.engines.docker.container import Container
 from harness.engines.docker.images import Images
 from harness.engines.docker.layers import Layered
-from harness.engines.protocol import Abilities, Downloads, Environment
+from harness.engines.protocol import Abilities, Downloads, Environment, FillPrefix
 from harness.executor.runner import StageRunner
 from harness.executor.step import StageContext
 from harness.executor.store import Store
@@ -103,6 +103,12 @@ class DockerEngine:
         if wheels := downloads["builder-wheels"]:
             return layers.add_packages(self._daemon, runner, role, made, wheels, None)
         return made
+
+    def add_prefix(
+        self, runner: StageRunner, name: str, below: Environment, inputs: object, fill: FillPrefix
+    ) -> Environment:
+        network = self._images.network_mode
+        return layers.add_prefix(self._daemon, runner, name, below, inputs, fill, network)
 
     def sandbox(
         self,

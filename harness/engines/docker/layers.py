@@ -16,17 +16,18 @@ from harness.catalog.axes import ARCHES
 from harness.engines.archive import pack
 from harness.engines.docker import volumes
 from harness.engines.docker.container import ROOT, Container
-from harness.engines.docker.daemon import LABEL, Daemon, RefusedError
+from harness.engines.docker.daemon import LABEL, Daemon, RefusedError, Volume
 from harness.engines.docker.images import no_emulator
 from harness.engines.docker.volumes import VENV
 from harness.engines.installing import install_files
-from harness.engines.protocol import Environment
+from harness.engines.protocol import Environment, FillPrefix, Prefix
 from harness.errors import InfrastructureError
-from harness.executor.runner import StageRunner
+from harness.executor.runner import StageRunner, Work
 from harness.executor.step import StageContext
 from harness.executor.store import Outcome
 from harness.files import digest
 
+_PREFIX = "/opt/prefix"
 _TOOLS = ".cann-matrix"  # In the virtual environment.
 # What a layer's container has done: facts to keep, or None if the layer cannot be used.
 Fill = Callable[[Container], dict[str, Any] | None]
@@ -125,19 +126,51 @@ def _add_layer(
         store.note_volume(key, volume, max(size, 0))
         return Outcome(data={"volume": volume, "facts": facts})
 
-    def still_there(outcome: Outcome) -> bool:
-        volume = outcome.data.get("volume")
-        return not volume or (volume == store.volume(key) and volume in daemon.volumes(LABEL))
-
-    name = f"{role} environment"
-    made = runner.run(name, "image", [key, daemon.info["ID"]], work, still_there).data
+    made = _keep_volume(daemon, runner, f"{role} environment", key, work)
     if not made:
         return None
     return replace(below, id=key, layers=(*below.layers, made["volume"]), **made["facts"])
 
 
-def _size(container: Container) -> int:
-    total = container.output(["du", "-sk", VENV]).split()[0]
+def add_prefix(
+    daemon: Daemon,
+    runner: StageRunner,
+    name: str,
+    below: Environment,
+    inputs: object,
+    fill: FillPrefix,
+    network: str,
+) -> Environment:
+    key, store = digest([below.key, inputs]), runner.store
+
+    def work(step: StageContext) -> Outcome:
+        volume = volumes.create_layer(daemon, store, key)
+        empty = replace(below, prefix=Prefix(key=key, path=_PREFIX, volume=volume))
+        with start(daemon, step, empty, network, fills_prefix=True) as container:
+            facts = fill(step, container, _PREFIX)
+            store.note_volume(key, volume, _size(container, _PREFIX))
+        return Outcome(data={"volume": volume, "facts": facts})
+
+    made = _keep_volume(daemon, runner, name, key, work)
+    return replace(below, prefix=Prefix(key=key, path=_PREFIX, **made))
+
+
+def _keep_volume(
+    daemon: Daemon, runner: StageRunner, name: str, key: str, work: Work
+) -> dict[str, Any]:
+    """Run a stage that fills a volume, unless that volume is still there."""
+
+    def still_there(outcome: Outcome) -> bool:
+        volume = outcome.data.get("volume")
+        return not volume or (
+            volume == runner.store.volume(key) and volume in daemon.volumes(LABEL)
+        )
+
+    return runner.run(name, "image", [key, daemon.info["ID"]], work, still_there).data
+
+
+def _size(container: Container, folder: str = VENV) -> int:
+    total = container.output(["du", "-sk", folder]).split()[0]
     return int(total) << 10 if total.isdecimal() else 0
 
 
@@ -149,6 +182,7 @@ def start(
     network: str,
     lease: Lease | None = None,
     top: str | None = None,
+    fills_prefix: bool = False,
 ) -> Iterator[Container]:
     """`top` is a volume that keeps what the container changes in its virtual environment."""
     image, arch = image_of(environment), environment.arch
@@ -156,9 +190,13 @@ def start(
         venv = None
         if isinstance(environment, Layered):
             venv = stack.enter_context(volumes.overlay(daemon, environment.layers, top))
+        more = []
+        if prefix := environment.prefix:
+            daemon.volume_path(prefix.volume)  # Docker would mount an empty one if it were gone.
+            more = [Volume(prefix.volume, prefix.path, read_only=not fills_prefix)]
         name = stack.enter_context(
             daemon.container(
-                step, image, arch, network=network, workdir=ROOT, lease=lease, venv=venv
+                step, image, arch, network=network, workdir=ROOT, lease=lease, venv=venv, more=more
             )
         )
         if arch != daemon.machine.arch:

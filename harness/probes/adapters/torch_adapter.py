@@ -23,7 +23,9 @@ from . import (
     torch_ops,
 )
 
-_WARNING = re.compile(r"operator '([\w:]+)(?:\.\w+)?' is not currently supported.*will fall back")
+FALLBACK_WARNING = re.compile(
+    r"operator '([\w:]+)(?:\.\w+)?' is not currently supported.*will fall back"
+)
 WATCH_ENVIRONMENT = {"TORCH_NPU_DISABLED_WARNING": "0"}
 _COPIES = ("aten::_to_cpu", "aten::_to_copy")
 
@@ -84,7 +86,7 @@ class TorchAdapter(Training, Transfers, Profiling, Distributed, Operators):
         kernels: list[str] = []
         with native_output() as lines, self.torch.autograd.profiler.profile() as trace:
             yield kernels
-        warned = set(_WARNING.findall("\n".join(lines)))
+        warned = set(FALLBACK_WARNING.findall("\n".join(lines)))
         self._warned |= warned
         # An operator calls its own `out` form under the same name, and that is one call.
         found = [

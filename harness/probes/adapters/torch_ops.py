@@ -1,4 +1,4 @@
-"""The part of torch's OpInfo database whose results can be compared between devices."""
+"""Operators and their inputs, from torch's OpInfo database."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import re
 from typing import Any
 
 _SAMPLES = 3
-_CANDIDATES = 24
+_CANDIDATES = 100
 # Right answers differ between devices: random or uninitialised values, signs of factors, the order
 # of ties. Others read or change a tensor's storage, which a copy to the device does not keep.
 _INCOMPARABLE = re.compile(
@@ -42,13 +42,18 @@ QUICK = frozenset(
 
 
 @functools.lru_cache(maxsize=None)
-def database() -> dict[str, Any]:
+def whole_database() -> dict[str, Any]:
     from torch.testing._internal.common_methods_invocations import op_db
 
-    named = {".".join(filter(None, (op.name, op.variant_test_name))): op for op in op_db}
+    return {".".join(filter(None, (op.name, op.variant_test_name))): op for op in op_db}
+
+
+@functools.lru_cache(maxsize=None)
+def database() -> dict[str, Any]:
+    """The operators whose results can be compared between devices."""
     return {
         name: op
-        for name, op in named.items()
+        for name, op in whole_database().items()
         if not _INCOMPARABLE.fullmatch(name) and not _is_random(op)
     }
 
@@ -62,15 +67,22 @@ def _is_random(op: Any) -> bool:
 
 
 @functools.lru_cache(maxsize=2)
-def samples(op: str, dtype: str) -> list[Any]:
+def samples(op: str, dtype: str, count: int = _SAMPLES) -> list[Any]:
     """A few of the database's inputs, made on the CPU from a fixed seed. Larger ones say more."""
     import torch
 
     kind = getattr(torch, dtype)
     torch.manual_seed(0)
-    made = database()[op].sample_inputs("cpu", kind, requires_grad=kind.is_floating_point)
-    found = list(itertools.islice(made, _CANDIDATES))
-    return sorted(found, key=lambda s: getattr(s.input, "numel", lambda: 2)() < 2)[:_SAMPLES]
+    # Not through sample_inputs(), which spends most of its time searching the stack for a test.
+    info = whole_database()[op]
+    made = info.sample_inputs_func(info, "cpu", kind, requires_grad=kind.is_floating_point)
+    large: list[Any] = []
+    small: list[Any] = []
+    for sample in itertools.islice(made, _CANDIDATES):
+        (small if getattr(sample.input, "numel", lambda: 2)() < 2 else large).append(sample)
+        if len(large) == count:
+            break
+    return (large or small)[:count]
 
 
 def seed(like: Any) -> Any:
@@ -95,7 +107,7 @@ from torch.utils._pytree import tree_flatten, tree_map
 
 op = next(o for o in op_db if (o.name, o.variant_test_name) == {(info.name, info.variant_test_name)!r})
 torch.manual_seed(0)
-made = op.sample_inputs("cpu", torch.{dtype}, requires_grad={gradient})
+made = op.sample_inputs_func(op, "cpu", torch.{dtype}, requires_grad={gradient})
 for sample in list(itertools.islice(made, {_CANDIDATES})):
     for device in ("cpu", {device!r}):
         move = lambda v: v.detach().to(device).requires_grad_(v.requires_grad) if torch.is_tensor(v) else v

@@ -25,7 +25,7 @@ from harness.results.attachments import attachments, copy_attachments, shortened
 from harness.results.diff import short
 from harness.results.history import History, RunSummary
 from harness.results.precedence import supersedes
-from harness.results.record import CellResult, Results
+from harness.results.record import CellResult, Results, Trace
 from harness.results.status import Status
 from harness.text import now
 
@@ -192,12 +192,14 @@ def _cell(cell: CellResult, view: View, site: Path) -> dict[str, Any]:
     points = [run.cells.get(cell.id) for run in view.runs]
     dates = [run.date for run in view.runs]
     share = [100 * (p.native or 0) / p.total if p and p.total else None for p in points]
+    handed = [100 * (p.dispatched or 0) / p.traced if p and p.traced else None for p in points]
     timings = {
         name: [p.seconds.get(name) if p else None for p in points]
         for name in ("build", "probes", "import", "exit")
     }
     drawn = (
         charts.chart("chart.coverage", dates, {"native": share}, "%"),
+        charts.chart("chart.dispatched", dates, {"dispatched": handed}, "%"),
         charts.chart("chart.timings", dates, timings, " s"),
     )
     return {
@@ -208,8 +210,18 @@ def _cell(cell: CellResult, view: View, site: Path) -> dict[str, Any]:
         ],
         "recipes": recipes,
         "bad": [case for case in cell.cases if case["outcome"] not in ("native", "fallback")],
+        "not_dispatched": _not_dispatched(cell.trace) if cell.trace else {},
         "charts": list(filter(None, drawn)) if len(dates) > 1 else [],
     }
+
+
+def _not_dispatched(trace: Trace) -> dict[tuple[str, str, str], list[str]]:
+    """The dtypes of each operator, outcome and explanation."""
+    groups: dict[tuple[str, str, str], list[str]] = {}
+    for case in (case for case in trace.cases if case["outcome"] != "dispatched"):
+        why = case.get("detail") or ", ".join(case.get("fell_back", ()))
+        groups.setdefault((case["op"], case["outcome"], why), []).append(case["dtype"])
+    return dict(sorted(groups.items()))
 
 
 def _overall_charts(view: View) -> list[charts.Chart]:

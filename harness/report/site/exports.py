@@ -22,6 +22,7 @@ _COLOURS = {
     Status.VERIFIED: "brightgreen",
     Status.DEGRADED: "yellow",
     Status.BUILT: "blue",
+    Status.TRACED: "9cf",
     Status.INSPECTED: "lightblue",
     Status.FAILED: "red",
 }
@@ -30,7 +31,7 @@ _COLOURS = {
 def results_csv(cells: Sequence[CellResult]) -> str:
     axes = sorted({axis for cell in cells for axis in cell.axes}, key=axis_order)
     fields = ("status", "reason", "device", "emulated", "date", "driver")
-    taken = {"id", "target", "native", "cases", *fields}
+    taken = {"id", "target", "native", "cases", "dispatched", "traced cases", *fields}
     rows: list[Sequence[object]] = [
         [
             "id",
@@ -39,6 +40,8 @@ def results_csv(cells: Sequence[CellResult]) -> str:
             *fields,
             "native",
             "cases",
+            "dispatched",
+            "traced cases",
         ]
     ]
     rows += (
@@ -48,6 +51,7 @@ def results_csv(cells: Sequence[CellResult]) -> str:
             *map(cell.axes.get, axes),
             *(getattr(cell, f) for f in fields),
             *(cell.coverage or ("", "")),
+            *(cell.trace.coverage if cell.trace else ("", "")),
         ]
         for cell in cells
     )
@@ -135,7 +139,11 @@ def junit_xml(cells: Sequence[CellResult]) -> str:
 def badges(cells: Sequence[CellResult]) -> dict[str, dict[str, Any]]:
     """shields.io endpoints, for each cell and each target. It rejects any further key."""
     found = {
-        f"cells/{cell.id}": (cell.id, entry(cell), _COLOURS.get(cell.status, "lightgrey"))
+        f"cells/{cell.id}": (
+            cell.id,
+            entry(cell) + (", not run on a card" if cell.trace else ""),
+            _COLOURS.get(cell.status, "lightgrey"),
+        )
         for cell in cells
     }
     for target in dict.fromkeys(cell.target for cell in cells):

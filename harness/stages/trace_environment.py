@@ -1,0 +1,162 @@
+"""The environment of a trace: the wheel and CPU torch on plain Debian, with no CANN."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+
+from harness import files
+from harness.engines.protocol import Environment, Sandbox
+from harness.errors import InfrastructureError
+from harness.executor.step import StageContext
+from harness.executor.store import Outcome
+from harness.plan.recipe import DEBIAN_IMAGE, SourceLocation
+from harness.results.record import Inspection
+from harness.stages.context import CellContext
+from harness.stages.index import index_files, origins
+from harness.stages.inspect import InspectedWheel
+from harness.stages.recording_runtime import RecordingRuntime, build_runtime, load_runtime
+from harness.stages.sandboxes import go_online
+from harness.stops import StageError, UnavailableError
+
+PLUGIN = "torch_npu"
+_PROGRAM = files.DATA / "make_trace_environment.py"
+# The plugin and OpInfo import these without declaring them.
+_UNDECLARED = ("numpy", "pyyaml", "packaging", "setuptools", "expecttest")
+# Until then, the aarch64 wheels with no local version were CPU builds.
+_FIRST_ARM_WITH_CUDA = Version("2.11")
+_WARM_UP = f"import torch, {PLUGIN}, torch.testing._internal.common_methods_invocations"
+
+
+@dataclass(frozen=True, kw_only=True)
+class TraceEnvironment:
+    environment: Environment
+    runtime: RecordingRuntime
+    from_conda: bool
+    patched: list[str]
+    """The plugin's libraries whose pybind11 id was changed to that of torch."""
+
+    def command(self, sandbox: Sandbox, variables: Mapping[str, str]) -> list[str]:
+        """The start of a command that runs on the recording runtime."""
+        assert self.environment.prefix
+        return load_runtime(sandbox, self.runtime, self.environment.prefix.path, variables)
+
+
+def make_trace_environment(
+    cell: CellContext, wheel: InspectedWheel, available: list[str] | None
+) -> TraceEnvironment:
+    """`available` are the operators of the cell's real CANN, if it has one."""
+    plain = _on_plain_debian(cell)
+    engine, runner = cell.services.engine, plain.runner
+    engine.admit(plain.job)
+    version, python = _torch_version(cell, wheel.inspection), _python(cell, wheel.inspection)
+    is_plain_cpu = cell.build.arch == "aarch64" and Version(version) < _FIRST_ARM_WITH_CUDA
+    torch = f"torch=={version}{'' if is_plain_cpu else '+cpu'}"
+    indexes = _indexes_for(plain, torch, python)
+    from_conda = indexes is None
+    rendered = cell.services.plain_renderer.render(plain.build)
+    no_wheels: dict[str, dict[str, str]] = {"runtime-wheels": {}, "builder-wheels": {}}
+    system, builder = (
+        engine.environment(runner, plain.job, rendered, role, no_wheels)
+        for role in ("system", "builder")
+    )
+    runtime = build_runtime(plain, builder, wheel, available)
+    others = [text for text in wheel.inspection.requires if _name(text) != "torch"]
+    request = {
+        "python": python,
+        "conda": _conda_choices(version) if from_conda else [],
+        "channel": cell.services.conda_channel,
+        "requirements": [*([] if from_conda else [torch]), *others, *_UNDECLARED],
+        "wheel": f"./{wheel.file.name}",
+        "plugin": PLUGIN,
+    }
+
+    def fill(step: StageContext, sandbox: Sandbox, prefix: str) -> dict[str, Any]:
+        # An index that does not answer would only delay pip.
+        env = go_online(plain, sandbox, indexes or ())
+        sandbox.put({"request.json": json.dumps({**request, "prefix": prefix}).encode()})
+        sandbox.put({"make.py": _PROGRAM, wheel.file.name: runner.store.blob(wheel.file.sha256)})
+        if sandbox.run(["python", "make.py", "request.json"], env):
+            raise InfrastructureError(f"CPU torch could not be installed: {step.error_line()}")
+        # This compiles the modules that are used. Later, the folder cannot be written.
+        sandbox.run([*load_runtime(sandbox, runtime, prefix, {}), "python", "-c", _WARM_UP])
+        return dict(json.loads(sandbox.fetch("facts")[0].read_bytes()))
+
+    inputs = [request, wheel.file.sha256, origins(cell), files.file_digest(_PROGRAM)]
+    made = engine.add_prefix(runner, "environment", system, inputs, fill)
+    assert made.prefix
+    return TraceEnvironment(
+        environment=made, runtime=runtime, from_conda=from_conda, **made.prefix.facts
+    )
+
+
+def _on_plain_debian(cell: CellContext) -> CellContext:
+    """The cell with the images of a plain source build, which other cells then share."""
+    nothing: dict[str, Any] = dict.fromkeys(("apt", "build_apt", "pip", "env", "axes"), ())
+    source = SourceLocation(path=Path())
+    build = replace(cell.build, image=DEBIAN_IMAGE, cann=None, python="", source=source, **nothing)
+    job = replace(cell.job, recipe=replace(cell.job.recipe, build=build))
+    return replace(cell, job=job, runner=cell.runner.within("trace"))
+
+
+def _name(requirement: str) -> str:
+    return canonicalize_name(Requirement(requirement).name)
+
+
+def _torch_version(cell: CellContext, wheel: Inspection) -> str:
+    """The version that the wheel asks for, or else the one that the cell installs."""
+    for text in (*wheel.requires, *cell.build.pip):
+        pins = [s.version for s in Requirement(text).specifier if s.operator == "=="]
+        if _name(text) == "torch" and pins and "*" not in pins[0]:
+            return Version(pins[0]).public
+    raise UnavailableError("the wheel names no version of torch; add torch==VERSION to `pip`")
+
+
+def _python(cell: CellContext, wheel: Inspection) -> str:
+    tagged = re.match(r"cp3(\d+)-cp3", wheel.tags[0])
+    if not tagged and not cell.build.python:
+        raise UnavailableError("the wheel names no version of Python; give the `python` axis")
+    return f"3.{tagged[1]}" if tagged else cell.build.python
+
+
+def _indexes_for(cell: CellContext, requirement: str, python: str) -> tuple[str, ...] | None:
+    """The indexes that are needed beside the host's own, or None if no index has the package.
+
+    A clear answer is kept until --fresh.
+    """
+
+    def work(step: StageContext) -> Outcome:
+        is_clear = True
+        for indexes in dict.fromkeys([(), cell.build.indexes]):
+            try:
+                if index_files(cell, Requirement(requirement), python, indexes):
+                    return Outcome(data={"needs_more": bool(indexes)})
+            except (StageError, InfrastructureError) as error:
+                step.log.say(str(error))
+                is_clear = isinstance(error, StageError)
+        step.log.say("Taking torch from conda-forge")
+        return Outcome(reusable=is_clear)
+
+    inputs = [requirement, python, cell.build.arch, origins(cell)]
+    found = cell.runner.run("torch index", "download", inputs, work, lookup=True).data
+    if not found:
+        return None
+    return cell.build.indexes if found["needs_more"] else ()
+
+
+def _conda_choices(version: str) -> list[list[str]]:
+    """The same release, or else a later patch of it. The generic build is a third of the size."""
+    series = "{}.{}.*".format(*Version(version).release)
+    return [
+        [f"pytorch {wanted} {build}"]
+        for wanted in (f"=={version}", series)
+        for build in ("cpu_generic*", "cpu*")
+    ]
