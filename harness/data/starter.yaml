@@ -7,12 +7,12 @@ matrix:
     paddle: [3.2.2, 3.3.1]
     profile: [train, infer]
 
-  # A plain run inspects published wheels, and builds only for the chips that this host has.
+  # A plain run traces torch-npu with no card, and builds only for the chips that this host has.
   - &ascend
     target: torch-npu
     cann: [8.2.RC1, 8.3.RC1, 8.5.0, 9.0.0, 9.1.0]
     arch: [x86, arm]
-    chip: [910, 910b, 310, 310p]
+    chip: [910, 910b, 310, 310p, a3]
     include:  # Without these, each CANN gets the newest plugin that is recommended for it.
       - {cann: 9.0.0, plugin: 2.10.0}
       - {cann: 9.1.0, plugin: 2.10.0.post4}

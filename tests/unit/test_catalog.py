@@ -69,7 +69,7 @@ def test_the_default_matrix_covers_every_ascend_target():
             for job in jobs
             if job.target == target
         }
-        assert len({cann for cann, _, _ in cells}) * 2 * 4 == len(cells) >= 40
+        assert len({cann for cann, _, _ in cells}) * 2 * 5 == len(cells) >= 50
     assert not [job.id for job in jobs if job.recipe.obstacle and not job.recipe.unsupported]
 
 
