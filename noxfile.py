@@ -68,7 +68,7 @@ def rules(session: nox.Session) -> None:
 
 @nox.session
 def slow(session: nox.Session) -> None:
-    """Run the tests that make large images of their own."""
+    """Run the tests that make large images or environments of their own."""
     run(session, "pytest", "-m", "slow", *session.posargs)
 
 

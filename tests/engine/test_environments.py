@@ -132,6 +132,7 @@ def test_pip_builds_what_has_no_wheel(linked, site):
     assert linked("frame, old").run_one()["packages"] == {"frame": "1.0", "old": "1.0"}
 
 
+@pytest.mark.slow
 def test_a_users_runtime_block_sees_the_packages_and_takes_effect(linked):
     project = linked(settings="templates: t")
     mark = uuid.uuid4().hex
@@ -147,6 +148,7 @@ def test_a_users_runtime_block_sees_the_packages_and_takes_effect(linked):
     docker("rmi", tag)
 
 
+@pytest.mark.slow
 def test_a_users_builder_block_takes_effect(scripted):
     project = scripted('echo "error: $(cat /note)"; exit 1', "templates: t")
     block = "{% block builder %}\nRUN python -c 'import wheel' && echo mine > /note\n{% endblock %}"

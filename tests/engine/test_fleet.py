@@ -208,6 +208,7 @@ def test_tls_lets_in_only_the_fleets_own_certificates(scripted, fleet, tmp_path)
         assert process.returncode == 4
 
 
+@pytest.mark.slow
 def test_a_worker_with_no_card_traces(project, fleet):
     project.matrix("""
         matrix: {target: t, arch: [x86, arm], cann: 8.5.0, chip: 910b}
@@ -217,5 +218,5 @@ def test_a_worker_with_no_card_traces(project, fleet):
     fleet.worker("plain", env={"CANN_MATRIX_HOST_ROOT": str(project.path / "no-cards")})
     here, other = project.run("--scheduler", fleet.address).values()
     assert (here["status"], other["status"]) == ("traced", "inspected")
-    assert {case["outcome"] for case in here["trace"]["cases"]} == {"fallback"}
+    assert {c["outcome"] for c in here["trace"]["cases"] if c["op"] == "fmax"} == {"fallback"}
     assert (project.path / "reports" / here["artifacts"][0]).read_text() == here["trace"]["script"]

@@ -137,6 +137,7 @@ def test_stages_that_end_together_each_remove_their_helpers(daemon, tmp_path):
     assert docker("images", "-aq", "--filter", f"label={name}") == ""
 
 
+@pytest.mark.slow
 def test_a_rendered_folder_builds_the_packages_that_the_harness_probes(project):
     project.matrix("""
         matrix: {target: t, arch: x86}

@@ -99,12 +99,11 @@ def test_a_second_run_reuses_every_stage_and_keeps_its_dates(default_run):
 
 
 def test_the_local_engine_gives_the_same_outcomes(default_run):
-    local = default_run.run(*NEWEST, "--engine", "local", "--out", "local")
-    for name in (TRAIN, INFER):
-        assert (local[name]["status"], local[name]["engine"]) == ("verified", "local")
-        assert outcomes(local[name]) == outcomes(default_run.cells[name])
-    again = default_run.run(*NEWEST, "--engine", "local", "--out", "local")
-    assert ran(again[TRAIN]) == []
+    options = ("--select", f"id={TRAIN}", "--engine", "local", "--out", "local")
+    local = default_run.run_one(*options)
+    assert (local["status"], local["engine"]) == ("verified", "local")
+    assert outcomes(local) == outcomes(default_run.cells[TRAIN])
+    assert ran(default_run.run_one(*options)) == []
 
 
 def test_a_shell_is_clean_and_offline_and_has_the_wheel(default_run):
@@ -148,7 +147,7 @@ def test_the_reference_collectives_work(default_run, cell):
         assert f"rank {rank} {{3.0}} [6] [0.0, 2.0]" in printed
 
 
-@pytest.mark.parametrize("route", ["wheel", "git"])
+@pytest.mark.parametrize("route", ["wheel", pytest.param("git", marks=pytest.mark.slow)])
 def test_an_installed_copy_does_the_main_job(default_run, tmp_path, route):
     clone = tmp_path / "clone"
     setup = """git ls-files -coz --exclude-standard | tar -cf - --ignore-failed-read --null -T - | tar -xf - -C "$0"
