@@ -46,7 +46,7 @@ exit codes: 0 fine, 1 a cell failed, 2 bad input, 3 nothing selected or nothing 
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if argv is None else argv)
-    gc.set_threshold(50_000)  # Start-up and large plans make many objects, and next to no garbage.
+    gc.set_threshold(500_000)  # Large plans and traces make many objects, and next to no garbage.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

@@ -55,7 +55,7 @@ def run_cells(
     cells: dict[str, CellResult] = {}
     wheels: dict[str, Inspection] = {}
     unsaved: list[CellResult] = []
-    next_save = time.monotonic() + 2
+    next_save = time.monotonic() + 5  # A run that only reuses has ended by then, and saves once.
 
     def attempt(job: Job) -> Results:
         if cancel.is_set():
