@@ -26,8 +26,8 @@ for _ in range(3):
 for case in random.Random(0).sample([c for c in cases if c["direction"] == "forward"], 15):
     started = time.monotonic()
     with Worker(request) as worker:
-        worker.call(ops.run_case, 60, op=case["op"], dtype=case["dtype"], gradient=False,
-                    tolerances=values.TOLERANCES)
+        worker.call(ops.cases.run_case, 60, op=case["op"], dtype=case["dtype"], gradient=False,
+                    tolerances=values.TOLERANCES, arithmetic={})
     singles.append(time.monotonic() - started)
 print(json.dumps([len(cases), sweeps, singles]))
 """

@@ -65,7 +65,7 @@ def probe_request(name: str) -> dict[str, object]:
     probe = next(probe for probe in Probes.model_construct().chosen() if probe.name == name)
     request = {"name": name, "module": probe.module, "options": probe.options, "deadline": 3600}
     device = {"framework": "paddle", "device": "reference", "device_count": 2, "imports": []}
-    return {**request, **device, "emulated": False, "import_timeout": 120}
+    return {**request, **device, "emulated": False, "import_timeout": 120, "budget": 3600}
 
 
 def download(folder: Path, *requirements: str) -> None:

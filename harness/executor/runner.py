@@ -162,12 +162,13 @@ class StageRunner:
         def obtain() -> tuple[Outcome, bool, Path | None]:
             # Other runs that share the cache wait here, and then find the outcome stored.
             with self.store.locked(key, self._check_cancel):
-                stored = None if executor.fresh or attempt else self.store.get(key)
-                if stored and still_valid(stored):
+                stored = None if executor.fresh and not attempt else self.store.get(key)
+                earlier = stored if stored and (stored.partial or attempt) else None
+                if stored and not earlier and still_valid(stored):
                     return stored, True, None
                 slot = executor.capacity.admit(self.limits.needs[kind], executor.cancel)
                 with acquire() as work, contextlib.nullcontext(1) if lookup else slot as cpus:
-                    context = self.context(name, kind, deadline, cpus)
+                    context = self.context(name, kind, deadline, cpus, earlier)
                     outcome = self._perform(name, context, work, lookup)
                 outcome = replace(outcome, retried=bool(attempt))
                 if self._is_reusable(outcome):
@@ -203,7 +204,9 @@ class StageRunner:
         return self._logs / f"{name.replace(' ', '-')}.log"
 
     @contextlib.contextmanager
-    def context(self, name: str, kind: str, timeout: float, cpus: int) -> Iterator[StageContext]:
+    def context(
+        self, name: str, kind: str, timeout: float, cpus: int, earlier: Outcome | None = None
+    ) -> Iterator[StageContext]:
         executor = self.executor
 
         def echo(data: bytes) -> None:
@@ -220,6 +223,7 @@ class StageRunner:
                 memory=self.limits.memory,
                 cancel=executor.cancel,
                 cpus=cpus,
+                earlier=earlier,
             )
 
     def _is_reusable(self, outcome: Outcome) -> bool:

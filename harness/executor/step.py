@@ -11,6 +11,7 @@ from pathlib import Path
 
 from harness.errors import InfrastructureError, Interrupted
 from harness.executor.log import ENDLESS, Log, excerpt, headline
+from harness.executor.store import Outcome
 from harness.files import format_size
 
 _TICK = 0.1
@@ -26,6 +27,8 @@ class StageContext:
     memory: int
     cancel: threading.Event
     cpus: int = 1
+    earlier: Outcome | None = None
+    """An outcome of the same stage that is partial or is being retried, to continue from."""
     started: float = field(default_factory=time.monotonic)
 
     @property

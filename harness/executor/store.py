@@ -42,6 +42,8 @@ class Outcome:
     lasting: bool = False
     """Its stop is no verdict, but the same inputs would always give it, so it is reused."""
     retried: bool = False
+    partial: bool = False
+    """It is kept but not reused. The stage runs again, and is given this to continue from."""
 
 
 class Store:

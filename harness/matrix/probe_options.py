@@ -42,6 +42,8 @@ class ChosenProbe:
     cards: int
     deadline: float
     """0 stands for the target's `timeout.probes`."""
+    budget: float
+    """0 for a probe that cannot leave work to the next run."""
 
 
 class ProbeSection(Section):
@@ -53,6 +55,7 @@ class ProbeSection(Section):
 
     def choose(self, name: str, module: str) -> ChosenProbe:
         options = {key: value for key, value in self if key not in ("enabled", "deadline")}
+        budget = options.pop("budget", 0)
         return ChosenProbe(
             name=str(name),
             module=module,
@@ -60,6 +63,7 @@ class ProbeSection(Section):
             needs=self.needs,
             cards=options.get("cards", 1),
             deadline=self.deadline,
+            budget=budget,
         )
 
 
@@ -83,6 +87,8 @@ class Ops(Probe):
 
     timeout: Seconds = 300
     """For each case. A card may compile an operator on first use."""
+    budget: Seconds = 1200
+    """After this time the sweep stops, and the next run continues it."""
     quick: Flag = False
     """Run only the operators that most models use."""
     only: Many[Line] = Field(default_factory=list)
@@ -91,6 +97,8 @@ class Ops(Probe):
     gradients: Flag = True
     tolerances: dict[Dtype, Number] = Field(default_factory=dict)
     """Relative and absolute tolerance, by dtype."""
+    jit_compile: Flag | None = None
+    """Whether torch-npu compiles operators on first use. The chip's default, when absent."""
     min_native: Number = 0
     """The percentage of cases that must be native."""
 

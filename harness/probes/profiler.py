@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import glob
 import importlib
 import json
 import os
 import tempfile
+import time
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -20,15 +23,24 @@ if TYPE_CHECKING:
 
 _DYNAMIC = "torch_npu.profiler.dynamic_profile"
 _TRACE = "trace.json"
+# All the dynamic profilers that start in one hour share this, and only the first sets itself up.
+_SEGMENT = "/dev/shm/DynamicProfileNpuShm"
 
 
 def run(request: Request, options: Options) -> ProbeRecord:
     checks: list[Check] = []
+    warnings: list[str] = []
     stop, timed_out = None, False
     with Worker(request) as worker:
         dynamic = worker.call(has_dynamic_profiler, options["timeout"])
         for name in (name for name in CHECKS if name in options["checks"]):
             if name != "trace" and not dynamic:
+                continue
+            taken = name in _NEED_THE_SEGMENT and _segment_in_use()
+            if taken:
+                detail = f"another process holds {taken}"
+                checks.append({"name": name, "status": "skipped", "detail": detail})
+                warnings.append(f"{name} was skipped, since {detail}")
                 continue
             try:
                 status, detail = worker.call(CHECKS[name], options["timeout"])
@@ -39,14 +51,22 @@ def run(request: Request, options: Options) -> ProbeRecord:
                 stop, timed_out = error, timed_out or error.timed_out
                 break
             checks.append({"name": name, "status": status, "detail": detail})
+            if (name, status) == ("trace", "skipped"):
+                warnings.append(detail)
             worker.stop()  # A profiler's state lasts as long as its process.
     faults = ["{name}: {detail}".format(**check) for check in checks if check["status"] == "failed"]
     passed = [check for check in checks if check["status"] == "passed"]
     if faults or passed or stop:
         record = conclude(faults, "; ".join(check["detail"] for check in passed), stop)
     else:
-        record = skipped("no check applies")
-    return {**record, "checks": checks, "timed_out": timed_out}
+        record = skipped("; ".join(warnings) or "no check applies")
+    return {**record, "checks": checks, "warnings": warnings, "timed_out": timed_out}
+
+
+def _segment_in_use() -> str | None:
+    """On the local engine, a job of the user's may have it."""
+    path = _SEGMENT + time.strftime("%Y%m%d%H")
+    return path if os.path.exists(path) else None
 
 
 def _outcome(passed: object, good: str, bad: str) -> tuple[str, str]:
@@ -71,11 +91,20 @@ def trace(adapter: Profiling, note: Note) -> tuple[str, str]:
         for event in events
         if any(w in str(event.get("name")).lower() for w in ("matmul", "::mm"))
     ]
-    kernels = sum(str(event.get("cat")).lower() == "kernel" for event in events)
-    good = f"the trace has {len(events)} events, {kernels} of them from the device"
-    return _outcome(
-        ours, good, f"the trace has {len(events)} events, and none for the operator that ran"
-    )
+    found, kernels = f"the trace has {len(events)} events", sum(map(_is_from_device, events))
+    if not ours:
+        return "failed", f"{found}, and none for the operator that ran"
+    if kernels:
+        return "passed", f"{found}, {kernels} of them from the device"
+    if "torch_npu" in adapter.imports:
+        return "failed", f"{found}, and none from the device; check that CANN's msprof runs"
+    # Other plugins need not report to their framework's profiler.
+    return "skipped", f"{found}, but none from the device, so it shows only the host's side"
+
+
+def _is_from_device(event: dict[str, Any]) -> bool:
+    """CANN marks its events by their kind of task, and other profilers by category."""
+    return str(event.get("cat")).lower() == "kernel" or "Task Type" in (event.get("args") or {})
 
 
 def has_dynamic_profiler(adapter: Profiling, note: Note) -> bool:
@@ -89,7 +118,13 @@ def _started() -> tuple[Any, Any, str]:
     """The module after `init`, the object that holds its state, and the folder that it watches."""
     module: Any = importlib.import_module(_DYNAMIC)
     folder = tempfile.mkdtemp(dir=os.getcwd())
+    os.chdir(folder)  # Profiles are written to the working folder.
+    others = set(glob.glob(f"{_SEGMENT}*"))
     module.init(folder)
+    # Only an exit handler would remove the segment. It stays mapped here without its name.
+    mapped = Path("/proc/self/maps").read_text(errors="replace").split()
+    for path in set(glob.glob(f"{_SEGMENT}*")).intersection(mapped) - others:
+        os.unlink(path)
     return module, module._DynamicProfile(), folder
 
 
@@ -108,7 +143,7 @@ def step(adapter: Profiling, note: Note) -> tuple[str, str]:
 
 
 def start(adapter: Profiling, note: Note) -> tuple[str, str]:
-    module, state, _ = _started()
+    module, state, folder = _started()
     if not hasattr(module, "start"):
         return "skipped", "this release has no start()"
     module.start()
@@ -116,10 +151,15 @@ def start(adapter: Profiling, note: Note) -> tuple[str, str]:
     if first is None:
         return "failed", "no profiler was started"
     module.start()
+    if state.prof is not first:
+        return "failed", "a repeated start replaced the running profiler"
+    x = adapter.tensor(np.ones((8, 8), "float32"), adapter.device)
+    adapter.array(x @ x)
+    module.step()  # The default configuration profiles one step.
     return _outcome(
-        state.prof is first,
-        "a repeated start is ignored",
-        "a repeated start replaced the running profiler",
+        any(Path(folder).glob("*_ascend_pt/PROF_*")),
+        "start collects the device's data, and a repeated start is ignored",
+        "the profiler collected nothing from the device",
     )
 
 
@@ -139,4 +179,5 @@ def set_state(adapter: Profiling, note: Note) -> tuple[str, str]:
     )
 
 
+_NEED_THE_SEGMENT = ("init", "step", "start")
 CHECKS = {check.__name__: check for check in (trace, init, step, start, set_state)}

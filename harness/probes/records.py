@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Sequence
+from typing import TYPE_CHECKING, Any, Sequence
 
 from .failures import Inconclusive
 
 if TYPE_CHECKING:
     from .schema import Conclusion
+
+EARLIER = "earlier.json"
 
 
 def conclude(faults: Sequence[str], summary: str, stop: Inconclusive | None = None) -> Conclusion:
@@ -38,3 +41,9 @@ def artifact(name: str) -> Path:
     """Where to write a file that is kept with the cell."""
     Path("artifacts").mkdir(exist_ok=True)
     return Path("artifacts", name)
+
+
+def earlier_record() -> Any:
+    """The record of an earlier run that this one continues, or None."""
+    path = Path(EARLIER)
+    return json.loads(path.read_text(encoding="utf-8")) if path.exists() else None

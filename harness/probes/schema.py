@@ -13,6 +13,13 @@ Options = Dict[str, Any]
 ProbeStatus = Literal["passed", "failed", "skipped", "error"]
 
 
+class Arithmetic(TypedDict, total=False):
+    """How the chip's floating-point numbers differ from the CPU's."""
+
+    float32_as_float16: bool
+    saturates: bool
+
+
 class Request(TypedDict):
     name: str
     module: str
@@ -28,6 +35,9 @@ class Request(TypedDict):
     import_timeout: float
     deadline: float
     """The seconds that the whole probe may take."""
+    budget: NotRequired[float]
+    """The seconds after which it leaves the rest of its work to the next run."""
+    arithmetic: NotRequired[Arithmetic]
 
 
 class Check(TypedDict):
@@ -47,6 +57,8 @@ class ProbeRecord(TypedDict):
     """It failed a limit on time, which a faster host might meet."""
     unfinished: NotRequired[bool]
     """It stopped early. What it had found by then is in the record."""
+    remaining: NotRequired[List[str]]
+    """The work that is left for the next run. Only a probe that can continue has this key."""
 
 
 class Conclusion(TypedDict):
@@ -103,6 +115,12 @@ class OpsRecord(ProbeRecord, total=False):
     total: int
     left_out: int
     registered: Registered
+    finished: Dict[str, int]
+    """The operators that are covered, each with the number of its cases that were left out."""
+    earlier_cases: List[Case]
+    """Only in a history's baseline: the last outcomes of cases that this sweep has not reached."""
+    settings: Dict[str, bool]
+    """The framework's switches, as they stood for the comparison."""
 
 
 class ModelRun(TypedDict, total=False):
@@ -203,6 +221,10 @@ class LinkRecord(TypedDict, total=False):
     missing_libraries: List[str]
     missing_symbols: List[str]
     missing_versions: List[str]
+    absent_functions: List[str]
+    """The aclnn functions that the wheel can call and the installed CANN lacks."""
+    kernel_folders: List[str]
+    """The chips that the installed CANN has precompiled kernels for."""
 
 
 # A probe that is not listed here is validated as a plain ProbeRecord.

@@ -41,8 +41,13 @@ def sample(name: str, shape: Sequence[int], kind: str, dtype: str) -> Array:
     return chosen.astype("float32" if dtype == "bfloat16" else dtype)
 
 
-def difference(actual: Sequence[Array], expected: Sequence[Array], tolerance: float) -> str | None:
-    """Describe the first difference, or return None when the outputs agree."""
+def difference(
+    actual: Sequence[Array], expected: Sequence[Array], tolerance: float, saturates: bool = False
+) -> str | None:
+    """Describe the first difference, or return None when the outputs agree.
+
+    A device that `saturates` has no infinity and no NaN, so any value will do in their places.
+    """
     if len(actual) != len(expected):
         return f"{len(actual)} outputs, but the CPU gives {len(expected)}"
     for got, want in zip(actual, expected):
@@ -51,7 +56,7 @@ def difference(actual: Sequence[Array], expected: Sequence[Array], tolerance: fl
         if got.dtype.kind != want.dtype.kind:
             return f"dtype {got.dtype}, but the CPU gives {want.dtype}"
         if want.dtype.kind in "fc":
-            same = np.isclose(got, want, rtol=tolerance, atol=tolerance, equal_nan=True)
+            same = _is_close(got, want, tolerance) | (saturates & ~np.isfinite(want))
         else:
             same = got == want
         wrong = np.flatnonzero(~np.asarray(same))
@@ -62,3 +67,55 @@ def difference(actual: Sequence[Array], expected: Sequence[Array], tolerance: fl
                 f"{got.flat[first]!s} where the CPU gives {want.flat[first]!s}"
             )
     return None
+
+
+def _is_close(got: Array, want: Array, tolerance: float) -> Array:
+    """A sum that nearly cancels keeps the rounding errors of its terms.
+
+    So the absolute tolerance grows with the output's typical size. That is the median, since with
+    the maximum one large value would hide errors in all the others.
+    """
+    wide = np.result_type(want.dtype, "float64")
+    got, want = got.astype(wide), want.astype(wide)
+    sizes = np.abs(want[np.isfinite(want) & (want != 0)])
+    typical = max(float(np.median(sizes)), 1) if sizes.size else 1
+    return np.isclose(got, want, rtol=tolerance, atol=tolerance * typical, equal_nan=True)
+
+
+def compare(
+    actual: Sequence[Array],
+    references: Sequence[Sequence[Array]],
+    dtype: str,
+    tolerances: dict[str, float],
+    float32_as_float16: bool = False,
+    saturates: bool = False,
+) -> tuple[str, str]:
+    """`right`, `narrowed` or `wrong`, with the reason. It is enough to match one reference."""
+    single = tolerances["float32"]
+    if float32_as_float16:
+        single = max(single, tolerances["float16"])
+
+    def differs(tolerance: float) -> str | None:
+        found = [difference(actual, _rounded(r, actual), tolerance, saturates) for r in references]
+        return found[0] if all(found) else None
+
+    wrong = differs(tolerances[dtype] if dtype in (*HALVES, "float64") else single)
+    if dtype != "float64":
+        return ("wrong", wrong) if wrong else ("right", "")
+    if wrong and differs(single):
+        return "wrong", wrong
+    for got, want in zip(actual, references[0]):
+        if want.dtype.kind in "fc" and got.dtype.itemsize < want.dtype.itemsize:
+            return "narrowed", f"the result is {got.dtype}, but the CPU gives {want.dtype}"
+    return ("narrowed", f"only as exact as float32: {wrong}") if wrong else ("right", "")
+
+
+def _rounded(reference: Sequence[Array], actual: Sequence[Array]) -> Sequence[Array]:
+    """A float32 value beyond float16's range is infinity in a float16 result."""
+    if len(reference) != len(actual):
+        return reference
+    with np.errstate(over="ignore"):
+        return [
+            want.astype(got.dtype) if (got.dtype, want.dtype) == ("float16", "float32") else want
+            for got, want in zip(actual, reference)
+        ]

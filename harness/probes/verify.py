@@ -5,18 +5,14 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
-
-from . import values
-from .adapters import Adapter, Inference, Operators, Training
+from . import product
+from .adapters import Adapter, Operators
 from .failures import Inconclusive, WorkerError
 from .records import conclude
 from .worker import Note, Worker
 
 if TYPE_CHECKING:
     from .schema import Check, Options, Request, Survey, VerifyRecord
-
-_INFERENCE = "inference"
 
 
 def run(request: Request, options: Options) -> VerifyRecord:
@@ -98,28 +94,13 @@ def survey(adapter: Adapter, note: Note) -> tuple[Survey, tuple[str, ...]]:
         "kernels": kernels,
         "abilities": adapter.abilities(),
     }
-    return found, adapter.modes if isinstance(adapter, Training) else (_INFERENCE,)
+    return found, product.modes(adapter)
 
 
-def compute(adapter: Inference | Training, note: Note, mode: str) -> tuple[bool, str]:
-    """In the worker: a forward pass, and a backward one if it can, against NumPy's values."""
+def compute(adapter: Adapter, note: Note, mode: str) -> tuple[bool, str]:
+    """In the worker."""
     note(mode)
-    x = values.sample("x", (3, 4), "any", "float32")
-    weight = values.sample("weight", (4, 2), "any", "float32")
-    expected = [x @ weight]
-    with adapter.watch_fallback() as fell_back:
-        if isinstance(adapter, Training):
-            *outputs, place = adapter.train_step(mode, x, weight)
-            expected.append(x.T @ np.full((3, 2), 1 / 6, "float32"))
-        else:
-            *outputs, place = adapter.multiply(x, weight)
-    if place != adapter.device:
-        return False, f"ran on {place}, not on {adapter.device}"
-    # First-generation cards multiply float32 matrices in half precision.
-    wrong = values.difference(outputs, expected, values.TOLERANCES["float16"])
-    what = "values" if mode == _INFERENCE else "values and gradient"
-    aside = f"; fell back to the CPU: {', '.join(sorted(set(fell_back)))}" if fell_back else ""
-    return wrong is None, wrong or f"{what} on {place} are right{aside}"
+    return product.check_product(adapter, mode)
 
 
 def uses_driver(adapter: Adapter, note: Note) -> bool:

@@ -128,7 +128,7 @@ def _operators(cell: CellResult, every_op: bool) -> Iterator[str]:
             f"{len(outcomes) - len(shown)} more fall back to the CPU in every dtype; "
             "--all lists them."
         )
-    bad = sorted((c for c in cases if c.get("detail")), key=lambda c: c["outcome"] == "unsupported")
+    bad = [case for case in cell.explained_cases if case.get("detail")]
     if bad:
         listed = bad if every_op else bad[:_MOST_CASES]
         yield "\n".join(wrap("{op} {dtype} {outcome}: {detail}".format(**case)) for case in listed)

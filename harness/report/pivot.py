@@ -52,6 +52,7 @@ def entry(cell: CellResult | None) -> str:
     coverage = " {}/{} native".format(*cell.coverage) if cell.coverage else ""
     coverage += " {}/{} dispatched".format(*cell.trace.coverage) if cell.trace else ""
     marks = {
+        "partial": cell.is_partial,
         "emulated": cell.emulated,
         "stand-in": cell.is_stand_in,
         "flaky": cell.flaky,

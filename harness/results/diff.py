@@ -15,7 +15,7 @@ from harness.results.traces import RANKS as TRACE_RANKS
 from harness.results.traces import trace_changes
 
 _STATUS_RANKS = {Status.FAILED: 0, Status.UNSUPPORTED: 0, Status.DEGRADED: 1}
-_RANKS = {"native": 3, "fallback": 2, "unsupported": 1, "passed": 1}
+_RANKS = {"native": 4, "narrowed": 3, "fallback": 2, "unsupported": 1, "passed": 1}
 
 
 class Change(BaseModel):
@@ -128,7 +128,7 @@ def still_holds(regression: Change, cell: CellResult) -> bool:
         )
     return any(
         _RANKS.get(case["outcome"], 0) < _RANKS.get(regression.old, 0)
-        for case in cell.cases
+        for case in cell.known_cases
         if (case["op"], case["dtype"]) == (regression.op, regression.dtype)
     )
 
@@ -153,7 +153,7 @@ def _differences(old: CellResult, new: CellResult) -> Iterator[tuple[Change, boo
     if old.trace and new.trace:
         for difference, worse in trace_changes(old.trace, new.trace):
             yield Change(cell=new.id, kind="trace", **vars(difference)), worse
-    earlier = {(case["op"], case["dtype"]): case["outcome"] for case in old.cases}
+    earlier = {(case["op"], case["dtype"]): case["outcome"] for case in old.known_cases}
     for case in new.cases:
         before, after = earlier.get((case["op"], case["dtype"]), case["outcome"]), case["outcome"]
         if before != after and (step := _RANKS.get(after, 0) - _RANKS.get(before, 0)):

@@ -93,7 +93,7 @@ class History:
             tried = [known[cell.id] for cell in results.cells if cell.id in known]
             changes = compare_results(tried, results.cells, absent)
             newer = {
-                cell.id: cell
+                cell.id: _with_unreached_cases(cell, known.get(cell.id))
                 for cell in results.cells
                 if depth(cell) and (cell.id not in known or supersedes(cell, known[cell.id]))
             }
@@ -139,6 +139,16 @@ def _next_id(last: RunSummary | None) -> str:
 
 def _made_by(cell: CellResult) -> list[object]:
     return [cell.status, cell.logs, *((stage.key, stage.date) for stage in cell.stages)]
+
+
+def _with_unreached_cases(cell: CellResult, earlier: CellResult | None) -> CellResult:
+    """A partial sweep must not erase the outcomes that its later parts will be compared with."""
+    if not earlier or not cell.is_partial:
+        return cell
+    reached = {(case["op"], case["dtype"]) for case in cell.cases}
+    kept = [case for case in earlier.known_cases if (case["op"], case["dtype"]) not in reached]
+    ops = {**cell.probes["ops"], "earlier_cases": kept}
+    return cell.model_copy(update={"probes": {**cell.probes, "ops": ops}})
 
 
 def _point(cell: CellResult) -> Point:

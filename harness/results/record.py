@@ -287,6 +287,23 @@ class CellResult(_Record):
         return (self.counts["native"], len(self.cases)) if self.cases else None
 
     @property
+    def explained_cases(self) -> list[Case]:
+        """The operator cases that have a `detail`. Those that fail the probe come first."""
+        ranks = {"unsupported": 1, "narrowed": 2}
+        cases = (case for case in self.cases if case["outcome"] not in ("native", "fallback"))
+        return sorted(cases, key=lambda case: ranks.get(case["outcome"], 0))
+
+    @property
+    def known_cases(self) -> list[Case]:
+        """Its own cases, and those that a baseline keeps for a partial sweep."""
+        return [*(self.ops.get("earlier_cases", ()) if self.ops else ()), *self.cases]
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether the operator sweep has work left for a later run."""
+        return bool(self.ops and self.ops.get("remaining"))
+
+    @property
     def is_excused(self) -> bool:
         return bool(self.known_failure) and self.status in (Status.FAILED, Status.DEGRADED)
 

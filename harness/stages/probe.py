@@ -15,7 +15,8 @@ from harness.errors import InfrastructureError
 from harness.executor.runner import Work
 from harness.executor.step import StageContext
 from harness.executor.store import Outcome
-from harness.probes.schema import ProbeRecord, Request, VerifyRecord
+from harness.probes.records import EARLIER
+from harness.probes.schema import Arithmetic, ProbeRecord, Request, VerifyRecord
 from harness.results.record import PROBE_STAGE, validate_probe
 from harness.stages.context import CellContext, Findings
 from harness.stages.leases import chips_inside, lease_cards
@@ -94,7 +95,16 @@ def _request(cell: CellContext, inputs: ProbeInputs, verify: VerifyRecord | None
         "emulated": cell.emulated,
         "import_timeout": target.probes.verify.timeout * slowdown,
         "deadline": (probe.deadline or target.timeout.probes) * slowdown,
+        "budget": probe.budget * slowdown,
+        "arithmetic": _arithmetic(cell),
     }
+
+
+def _arithmetic(cell: CellContext) -> Arithmetic:
+    if not cell.chip:
+        return {}
+    chip = cell.services.cards.catalog.data.chips[cell.chip]
+    return {"float32_as_float16": chip.float32_as_float16, "saturates": chip.saturates}
 
 
 def _run_probe(
@@ -106,7 +116,7 @@ def _run_probe(
 
     @contextlib.contextmanager
     def acquire() -> Iterator[Work]:
-        with lease_cards(cell, wanted) as lease:
+        with lease_cards(cell, found, wanted) as lease:
             yield functools.partial(_work, cell, found, inputs, request, lease, wanted)
 
     key = _code_key(cell, inputs)
@@ -115,7 +125,7 @@ def _run_probe(
         found[Runtime].environment.key,
         wheels_to_install(found),
         # A record that met no time limit is the same under any other.
-        {**request, "import_timeout": None, "deadline": None},
+        {**request, "import_timeout": None, "deadline": None, "budget": None},
         cell.build.env,
         cann_script(found),
         cell.chip and [cell.chip, cards.driver(), str(cards.host.root), wanted],
@@ -147,6 +157,8 @@ def _work(
         install(cell, step, runtime, sandbox, wheels_to_install(found))
         left = {**request, "deadline": min(request["deadline"], step.remaining - _GRACE / 2)}
         sandbox.put({"request.json": json.dumps(left).encode()})
+        if step.earlier and request["budget"]:
+            sandbox.put({EARLIER: executor.store.blob(step.earlier.files["/record"])})
         if lease:
             env["ASCEND_PROCESS_LOG_PATH"] = f"{sandbox.root}/plog"
         command = ["python", "-m", PROBES, "request.json", "records/record.json"]
@@ -168,10 +180,13 @@ def _work(
         )
         record["warnings"] = [*record.get("warnings", ()), free]
     (step.scratch / "record").write_text(json.dumps(record), encoding="utf-8")
+    repeatable = not short and _is_repeatable(record, executor.reuses_failures)
+    partial = "remaining" in record and (bool(record["remaining"]) or not repeatable)
     return Outcome(
         files={**kept, "/record": executor.store.add(step.scratch / "record")},
         data={"chips": chips},
-        reusable=not short and _is_repeatable(record, executor.reuses_failures),
+        reusable=repeatable or partial,
+        partial=partial,
     )
 
 

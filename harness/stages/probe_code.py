@@ -32,8 +32,8 @@ def probe_code(module: str, adapter: str) -> dict[str, bytes]:
             return path.name.startswith(f"{adapter}_") or not path.name.startswith(other_adapters)
         if path.parent.name != PROBES:
             return path.parent.name == module
-        if (path.stem, module) == ("ops", "trace"):  # The two choose their operators alike.
-            return True
+        if path.stem == "installation":
+            return module == "linker"
         return path.stem == module or path.stem not in _PROGRAMS
 
     return {name: code for name, code in all_probe_code().items() if is_needed(PurePosixPath(name))}

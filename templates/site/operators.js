@@ -48,7 +48,7 @@
     const tile = (name) => make("span", { className: `tile ${name}` }, said(name));
     const entries = (row) =>
       row.letters
-        ? columns.map((n) => make("td", {}, ...outcomes.filter((name) => name[0] === row.letters[n]).map(tile)))
+        ? columns.map((n) => make("td", {}, ...outcomes.filter((name) => OPERATORS.letters[name] === row.letters[n]).map(tile)))
         : [make("td", { colSpan: columns.length || 1 }, tile(row.declared ? "declared" : "undeclared"))];
     const head = make("tr", {}, make("td", {}), ...columns.map((n) => make("th", { scope: "col" }, dtypes[n])));
     const body = rows.map((row) => make("tr", {}, label(row), ...entries(row)));

@@ -1,9 +1,12 @@
 """A stage per probe: keys, deadlines, retries and what is reused."""
 
+import json
+
 import pytest
 from memory import ABILITIES, PASSED, VERIFIED, native_wheel
 
 from harness.engines.protocol import Abilities
+from harness.report.pivot import entry
 from harness.stages.probe_code import probe_code
 from harness.workflows import recording
 
@@ -22,7 +25,7 @@ def test_a_change_runs_only_the_probes_that_it_touches(lab):
 
 def test_a_probe_gets_no_other_probes_code_and_no_other_adapter():
     names = {name.split("/", 1)[1] for name in probe_code("ops", "paddle")}
-    assert {"ops.py", "worker.py", "adapters/paddle_ops.py", "adapters/__init__.py"} < names
+    assert {"ops/sweep.py", "worker.py", "adapters/paddle_ops.py", "adapters/__init__.py"} < names
     assert not {"verify.py", "custom.py", "adapters/torch_adapter.py"} & names
 
 
@@ -170,3 +173,44 @@ def test_a_cell_whose_files_cannot_be_written_does_not_end_the_run(lab, monkeypa
     broken, whole = lab.run()
     assert (broken.status, broken.reason) == ("error", "Permission denied: cells")
     assert whole.status == "verified"
+
+
+def test_a_sweep_goes_on_from_its_earlier_record_until_nothing_remains(lab):
+    def sweep(sandbox, request):
+        earlier = json.loads(sandbox.files.get("earlier.json", "{}"))
+        op, *remaining = earlier.get("remaining", ["add", "exp", "erf"])
+        cases = [*earlier.get("cases", ()), {"op": op, "dtype": "float32", "outcome": "native"}]
+        return {**PASSED, "cases": cases, "remaining": remaining}
+
+    lab.software.probes["ops"] = sweep
+    assert [entry(lab.one()) for _ in range(4)] == [
+        "verified 1/1 native (partial)",
+        "verified 2/2 native (partial)",
+        "verified 3/3 native",
+        "verified 3/3 native",
+    ]
+    assert lab.software.calls == {"verify": 1, "ops": 3, "workload": 1}
+    assert entry(lab.one(fresh=True)) == "verified 1/1 native (partial)"
+
+
+def test_a_retried_sweep_is_given_the_record_that_failed(lab):
+    given = []
+
+    def sweep(sandbox, request):
+        given.append(json.loads(sandbox.files.get("earlier.json", "{}")).get("status"))
+        return {**FAILED, "remaining": []}
+
+    lab.software.probes["ops"] = sweep
+    lab.one(retries=1, fresh=True)
+    assert given == [None, "failed"]
+
+
+def test_a_regression_is_found_when_a_later_night_reaches_its_operator(lab):
+    def night(*outcomes, remaining=()):
+        cases = [{"op": op, "dtype": "float32", "outcome": outcome} for op, outcome in outcomes]
+        lab.software.probes["ops"] = {**PASSED, "cases": cases, "remaining": list(remaining)}
+        return lab.nightly(fresh=True).exit_code
+
+    assert night(("add", "native"), ("erf", "native")) == 0
+    assert [night(("add", "native"), remaining=["erf"]) for _ in range(2)] == [0, 0]
+    assert night(("add", "native"), ("erf", "fallback")) == 1

@@ -78,6 +78,7 @@ def probes(torch_env, tmp_path):
                 "emulated": False,
                 "import_timeout": 600,
                 "deadline": 3600,
+                "budget": 3600,
             }
             (tmp_path / "request.json").write_text(json.dumps(request | given))
             command = [torch_env / "bin/python", "-m", PROBES, "request.json", "record.json"]

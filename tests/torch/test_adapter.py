@@ -60,7 +60,9 @@ def test_the_other_probes(probes, toy):
     assert {name: record["status"] for name, record in found.items()} == {
         **dict.fromkeys(wanted, "passed"),
         "multi-card": "skipped",
+        "profiler": "skipped",
     }
+    assert "none from the device" in found["profiler"]["warnings"][0]
     calls = {entry["kernel"]: entry["calls"] for entry in found["workload"]["implement_first"]}
     assert (calls["gelu"], calls["_softmax"], calls["bmm"]) == (1, 1, 6)
     assert found["overhead"]["memory_queries"] == 0

@@ -5,9 +5,11 @@ import ast
 import numpy as np
 import pytest
 
-from harness.matrix.probe_options import DTYPES
-from harness.probes import ops, values
+from harness.matrix.probe_options import DTYPES, Ops
+from harness.probes import values
 from harness.probes.failures import WorkerError
+from harness.probes.ops import cases
+from harness.probes.ops.sweep import Sweep
 from harness.probes.parameters import breaks
 from harness.stages.probe_code import all_probe_code
 
@@ -52,6 +54,31 @@ def test_difference(got, want, message):
     assert values.difference([np.array(got)], [np.array(want)], 1e-3) == message
 
 
+def numbers(dtype, *items):
+    return [np.array(items, dtype)]
+
+
+@pytest.mark.parametrize(
+    ("got", "references", "dtype", "chip", "outcome"),
+    [
+        (numbers("f4", 1.004), [numbers("f4", 1)], "float32", {}, "wrong"),
+        (numbers("f4", 1.004), [numbers("f4", 1)], "float32", {"float32_as_float16": 1}, "right"),
+        (numbers("f4", 1.1), [numbers("f4", 1)], "float32", {"float32_as_float16": 1}, "wrong"),
+        (numbers("f4", 0.05, 99, 99), [numbers("f4", 0, 99, 99)], "float32", {}, "right"),
+        (numbers("f4", 1.5, 1, 1e6), [numbers("f4", 1, 1, 1e6)], "float32", {}, "wrong"),
+        (numbers("f2", 65504), [numbers("f2", np.inf)], "float16", {}, "wrong"),
+        (numbers("f2", 65504), [numbers("f2", np.inf)], "float16", {"saturates": True}, "right"),
+        (numbers("f2", 3), [numbers("f2", 2), numbers("f4", 3)], "float16", {}, "right"),
+        (numbers("f2", 4), [numbers("f2", 2), numbers("f4", 3)], "float16", {}, "wrong"),
+        (numbers("f4", 1), [numbers("f8", 1)], "float64", {}, "narrowed"),
+        (numbers("f8", 1.00001), [numbers("f8", 1)], "float64", {}, "narrowed"),
+        (numbers("f4", 1.1), [numbers("f8", 1)], "float64", {}, "wrong"),
+    ],
+)
+def test_what_a_healthy_card_may_do_differently(got, references, dtype, chip, outcome):
+    assert values.compare(got, references, dtype, values.TOLERANCES, **chip)[0] == outcome
+
+
 @pytest.mark.parametrize(
     ("was", "now", "broken"),
     [
@@ -86,19 +113,20 @@ def test_mistakes_in_probes(mistakes, probes, message):
 
 
 class Scripted:
-    """A worker that has been used, and whose answers are given."""
+    """A worker whose answers are given."""
 
     def __init__(self, *answers):
-        self.answers, self.calls = list(answers), 5
+        self.answers = list(answers)
 
-    def call(self, *_, **__):
-        self.calls += 1
+    def call(self, function, *_, **__):
+        if function is cases.prepare:
+            return {"settings": {}, "fault": None}
         if isinstance(answer := self.answers.pop(0), Exception):
             raise answer
         return {"outcome": answer}
 
     def stop(self):
-        self.calls = 0
+        pass
 
 
 @pytest.mark.parametrize(
@@ -112,6 +140,8 @@ class Scripted:
     ],
 )
 def test_a_bad_outcome_counts_only_in_a_fresh_worker(answers, outcome):
-    worker = Scripted(*answers)
-    assert (ops._settle(worker, 1) or {}).get("outcome") == outcome
+    worker = Scripted("native", *answers)
+    options = dict(Ops.model_construct(dtypes=["int32", "int64"]))
+    _, second = Sweep(worker, {"import_timeout": 1}, options).cases("add")
+    assert (second or {}).get("outcome") == outcome
     assert worker.answers == []

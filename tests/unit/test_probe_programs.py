@@ -20,7 +20,15 @@ if FAULT == "slow-import":
     time.sleep(600)
 if FAULT == "bad-import":
     None.load()
+broken = False
 def compute(op, result):
+    global broken
+    if f"break-{op}" in FAULT:
+        broken = True
+    if f"ruin-{op}" in FAULT:
+        open("ruined", "w").close()
+    if broken or os.path.exists("ruined"):
+        raise RuntimeError("the stream has stopped")
     if f"raise-{op}" in FAULT:
         {}["kernel"]
     if f"hang-{op}" in FAULT:
@@ -32,7 +40,9 @@ FORWARD = {"dtypes": ["float32"], "gradients": False}
 
 @pytest.fixture
 def probe(tmp_path_factory):
-    def run(name, fault="", files=(), deadline=600, import_timeout=600, emulated=False, **options):
+    def run(name, fault="", files=(), **options):
+        limits = {"deadline": 600, "import_timeout": 600, "budget": 600, "emulated": False}
+        limits = {key: options.pop(key, value) for key, value in limits.items()}
         folder = tmp_path_factory.mktemp("probe")
         every = [
             *Probes.model_construct().chosen(),
@@ -47,9 +57,7 @@ def probe(tmp_path_factory):
             "device": "toy",
             "device_count": 1,
             "imports": [],
-            "emulated": emulated,
-            "import_timeout": import_timeout,
-            "deadline": deadline,
+            **limits,
         }
         for path, code in {
             **probe_code(chosen.module, "toy"),
@@ -102,6 +110,30 @@ def test_a_bug_in_the_supervisor_is_an_error(probe):
 def test_a_bug_in_mid_sweep_keeps_the_finished_cases(probe):
     record = probe("ops", "our-bug", **FORWARD)
     assert (record["status"], outcomes(record)) == ("error", ["native"])
+
+
+@pytest.mark.parametrize(
+    ("fault", "status", "expected", "said"),
+    [
+        ("raise-exp", "passed", ["native", "unsupported", "native"], "2/3 native"),
+        ("break-exp", "failed", ["native", "crash", "native"], "crash: exp; 2/3 native"),
+        ("ruin-exp", "failed", ["native", "crash"], "the device does not work in a new process"),
+    ],
+)
+def test_a_lasting_device_error_is_blamed_on_its_operator(probe, fault, status, expected, said):
+    record = probe("ops", fault, **FORWARD)
+    assert (record["status"], outcomes(record)) == (status, expected)
+    assert said in record["summary"]
+
+
+def test_a_sweep_stops_at_its_budget_and_the_next_continues(probe):
+    first = probe("ops", "wrong-add", budget=0, min_native=100, **FORWARD)
+    assert (outcomes(first), first["remaining"]) == (["wrong"], ["exp", "relu"])
+    assert first["summary"] == "wrong: add; 0/1 native in the first 1 of 3 operators"
+    second = probe("ops", budget=0, files={"earlier.json": json.dumps(first)}, **FORWARD)
+    assert (second["status"], outcomes(second)) == ("failed", ["wrong", "native"])
+    last = probe("ops", files={"earlier.json": json.dumps(second)}, **FORWARD)
+    assert (last["summary"], last["remaining"], last["warnings"]) == ("3/3 native", [], [])
 
 
 def test_a_sweep_of_nothing_is_no_verdict(probe):

@@ -124,6 +124,10 @@ class Profiling(Tensors):
 
 
 class Operators(Adapter):
+    def prepare_comparison(self, jit_compile: bool | None) -> dict[str, bool]:
+        """Turn off the modes that trade exactness for speed. Returns the switches as they stand."""
+        return {}
+
     @abc.abstractmethod
     def kernels(self, device: str) -> dict[str, list[str]]:
         """The kernels registered for a device type or for `cpu`, with their dtypes if known."""
@@ -134,7 +138,7 @@ class Operators(Adapter):
 
     @abc.abstractmethod
     def operators(self, quick: bool) -> list[str]:
-        """The names that `evaluate` takes."""
+        """The names that `evaluate` takes, the rarest last."""
 
     @abc.abstractmethod
     def evaluate(self, op: str, dtype: str, gradient: bool, device: str, run_as: str) -> Evaluation:

@@ -5,11 +5,10 @@ from __future__ import annotations
 import contextlib
 import importlib
 import os
-import re
+import sys
 from types import SimpleNamespace
-from typing import Any, Callable, Iterator
+from typing import Any, Callable, ContextManager
 
-from ..capture import native_output
 from ..failures import SoftwareFault
 from ..values import Array
 from . import (
@@ -22,12 +21,9 @@ from . import (
     first_visible_card,
     torch_ops,
 )
+from .torch_fallback import watch_fallback
 
-FALLBACK_WARNING = re.compile(
-    r"operator '([\w:]+)(?:\.\w+)?' is not currently supported.*will fall back"
-)
 WATCH_ENVIRONMENT = {"TORCH_NPU_DISABLED_WARNING": "0"}
-_COPIES = ("aten::_to_cpu", "aten::_to_copy")
 
 
 def import_framework() -> Any:
@@ -76,27 +72,8 @@ class TorchAdapter(Training, Transfers, Profiling, Distributed, Operators):
             if dispatcher._dispatch_has_kernel_for_dispatch_key(name, key)
         }
 
-    @contextlib.contextmanager
-    def watch_fallback(self) -> Iterator[list[str]]:
-        """A backend warns once per operator per process, so calls are counted from a trace.
-
-        A call fell back if it moved its inputs to the CPU: as torch's own fallback does, or in any
-        way once the backend has warned of that operator.
-        """
-        kernels: list[str] = []
-        with native_output() as lines, self.torch.autograd.profiler.profile() as trace:
-            yield kernels
-        warned = set(FALLBACK_WARNING.findall("\n".join(lines)))
-        self._warned |= warned
-        # An operator calls its own `out` form under the same name, and that is one call.
-        found = [
-            event.name
-            for event in trace.function_events
-            if not any(child.name == event.name for child in event.cpu_children)
-            if any(child.name == _COPIES[0] for child in event.cpu_children)
-            or (event.name in self._warned and _copies(event))
-        ]
-        kernels.extend(name.replace("aten::", "") for name in (*found, *warned - set(found)))
+    def watch_fallback(self) -> ContextManager[list[str]]:
+        return watch_fallback(self.torch, self._warned)
 
     def train_step(self, mode: str, x: Array, weight: Array) -> tuple[Array, Array, str]:
         torch = self.torch
@@ -177,7 +154,22 @@ class TorchAdapter(Training, Transfers, Profiling, Distributed, Operators):
         )
 
     def operators(self, quick: bool) -> list[str]:
-        return [name for name in torch_ops.database() if not quick or name in torch_ops.QUICK]
+        names = sorted(torch_ops.database(), key=lambda name: bool(torch_ops.RARE.match(name)))
+        return [name for name in torch_ops.QUICK if name in names] if quick else names
+
+    def prepare_comparison(self, jit_compile: bool | None) -> dict[str, bool]:
+        if "torch_npu" not in sys.modules:
+            return {}
+        npu, settings = self.torch.npu, {}
+        if jit_compile is not None:
+            npu.set_compile_mode(jit_compile=jit_compile)
+        if hasattr(npu, "is_jit_compile_false"):
+            settings["jit_compile"] = not npu.is_jit_compile_false()
+        for name in ("conv", "matmul"):
+            if hasattr(npu, name):
+                getattr(npu, name).allow_hf32 = False
+                settings[f"{name}.allow_hf32"] = getattr(npu, name).allow_hf32
+        return settings
 
     def evaluate(self, op: str, dtype: str, gradient: bool, device: str, run_as: str) -> Evaluation:
         torch, info = self.torch, torch_ops.database()[op]
@@ -244,7 +236,3 @@ class TorchAdapter(Training, Transfers, Profiling, Distributed, Operators):
 
 
 ADAPTER = TorchAdapter
-
-
-def _copies(event: Any) -> bool:
-    return any(child.name in _COPIES or _copies(child) for child in event.cpu_children)

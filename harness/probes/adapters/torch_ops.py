@@ -29,7 +29,9 @@ VALUES_THEN_INDICES = (
     "cummax",
     "cummin",
 )
-QUICK = frozenset(
+# Families that few models use.
+RARE = re.compile(r"_|(special|linalg|fft|masked|signal|polygamma)\.|cholesky|.*_solve")
+QUICK = tuple(
     """
     add sub mul div.no_rounding_mode maximum pow exp log sqrt abs tanh sigmoid softmax sum mean amax
     cumsum topk eq where clamp reshape transpose cat split repeat gather scatter_add index_select

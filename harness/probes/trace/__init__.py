@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, Iterator
 
 from ..failures import Inconclusive, WorkerError, probe_bug
-from ..ops import choose_operators
+from ..selection import choose_operators
 from ..values import FLOATS
 from ..worker import Worker
 from .cases import run_case, survey

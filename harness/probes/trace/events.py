@@ -9,7 +9,7 @@ import re
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Sequence
 
-from ..adapters.torch_adapter import FALLBACK_WARNING
+from ..adapters.torch_fallback import FALLBACK_WARNING
 
 if TYPE_CHECKING:
     from ..schema import TraceResult

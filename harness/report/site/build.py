@@ -209,7 +209,7 @@ def _cell(cell: CellResult, view: View, site: Path) -> dict[str, Any]:
             name.removeprefix("cells/") for name in copied if Path(name).parent.name != cell.id
         ],
         "recipes": recipes,
-        "bad": [case for case in cell.cases if case["outcome"] not in ("native", "fallback")],
+        "bad": cell.explained_cases,
         "not_dispatched": _not_dispatched(cell.trace) if cell.trace else {},
         "charts": list(filter(None, drawn)) if len(dates) > 1 else [],
     }

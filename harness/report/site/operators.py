@@ -12,11 +12,19 @@ from harness.matrix.probe_options import DTYPES
 from harness.results.record import CellResult, Inspection
 from harness.wheels.compare import compare_wheels
 
-OUTCOMES = ("native", "fallback", "wrong", "unsupported", "crash", "timeout")
+_LETTERS = {
+    "native": "n",
+    "narrowed": "r",
+    "fallback": "f",
+    "wrong": "w",
+    "unsupported": "u",
+    "crash": "c",
+    "timeout": "t",
+}
 
 
 def explorer_data(cells: Sequence[CellResult], wheels: Mapping[str, Inspection]) -> dict[str, Any]:
-    """`measured[op]` has a letter for each measured cell and dtype: its outcome's first, or a dash.
+    """`measured[op]` has a letter for each measured cell and dtype: its outcome's, or a dash.
 
     `declared` has each wheel's operators without overload names, for the cells that were not run.
     """
@@ -26,8 +34,8 @@ def explorer_data(cells: Sequence[CellResult], wheels: Mapping[str, Inspection])
     table: dict[str, bytearray] = defaultdict(lambda: bytearray(b"-" * width * len(measured)))
     for number, cell in enumerate(measured):
         for case in cell.cases:
-            if case["dtype"] in place and case["outcome"] in OUTCOMES:
-                table[case["op"]][number * width + place[case["dtype"]]] = ord(case["outcome"][0])
+            if case["dtype"] in place and (letter := _LETTERS.get(case["outcome"])):
+                table[case["op"]][number * width + place[case["dtype"]]] = ord(letter)
     read = [
         (c, c.wheel.sha256) for c in cells if not c.cases and c.wheel and c.wheel.sha256 in wheels
     ]
@@ -51,7 +59,8 @@ def explorer_data(cells: Sequence[CellResult], wheels: Mapping[str, Inspection])
 
     return {
         "dtypes": DTYPES,
-        "outcomes": OUTCOMES,
+        "outcomes": list(_LETTERS),
+        "letters": _LETTERS,
         "cells": list(map(row, measured)),
         "measured": {op: letters.decode() for op, letters in table.items()},
         "declaring": [{**row(cell), "wheel": order[sha]} for cell, sha in read if sha in order],
