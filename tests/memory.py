@@ -52,6 +52,10 @@ class Software:
     install_failure: str = ""
     missing_symbols: list = field(default_factory=list)
     cann: str = "8.5.0"
+    installed: dict = field(default_factory=dict)
+    """What the link check reads of CANN."""
+    hidden_cards: tuple = ()
+    """Those that make npu-smi fail in a container."""
     calls: Counter = field(default_factory=Counter)
     requests: dict = field(default_factory=dict)
 
@@ -199,6 +203,7 @@ class MemorySandbox:
         if module.endswith(".linker"):
             record = {"checked": request["libraries"], "warnings": [], "missing_libraries": []}
             record |= {"missing_symbols": self.software.missing_symbols, "missing_versions": []}
+            record = {"record": record | self.software.installed, "operators": []}
         else:
             record = self.software.probes.get(name, VERIFIED if name == "verify" else PASSED)
             record = record(self, request) if callable(record) else record
@@ -206,7 +211,11 @@ class MemorySandbox:
         self.files[path] = json.dumps(record).encode()
 
     def _shell(self, script):
-        if "npu-smi" in script:
+        if "npu-smi" in script and {c.device for c in self.lease.chips} & {
+            *self.software.hidden_cards
+        }:
+            self.files["output/text"] = b"dcmi module initialize failed. ret is -8020"
+        elif "npu-smi" in script:
             rows = (
                 f"| {chip.device} {chip.name} | OK | 90.0 40 0 / 0 |\n"
                 "| 0 | 0000:C1:00.0 | 0 0 / 0 3400/ 65536 |"

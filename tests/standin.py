@@ -14,6 +14,7 @@ from harness.catalog.load import load_catalog
 
 EVERYTHING = ["paddlepaddle", "setuptools", *load_catalog().requirements("", {"cann": "8.5.0"})]
 BARE = f"{{framework: paddle, wheel: WHEEL, pip: {{remove: {json.dumps(EVERYTHING)}}}}}"
+KERNELS = "opp/built-in/op_impl/ai_core/tbe/kernel/config"
 HEADER = """\
 +------------------------------------------------------------------------------------+
 | npu-smi 25.5.0                   Version: 25.5.0                                   |
@@ -68,12 +69,10 @@ class Cann:
             f"Ascend-cann-910b-ops_{version}" if new else f"Ascend-cann-kernels-910b_{version}"
         )
         self.files = {
-            f"Ascend-cann-toolkit_{version}_linux-x86_64.run": _installer(_unpacking(root)),
-            f"{kernels}_linux-x86_64.run": _installer(
-                "touch /usr/local/Ascend/ascend-toolkit/latest/kernels"
-            ),
-            f"Ascend-cann-nnal_{version}_linux-x86_64.run": _installer(
-                'test -f "${ASCEND_HOME_PATH:?}/kernels"\nmkdir -p /usr/local/Ascend/nnal/atb\n'
+            f"Ascend-cann-toolkit_{version}_linux-x86_64.run": installer(unpacking(root)),
+            f"{kernels}_linux-x86_64.run": kernels_installer("ascend910b"),
+            f"Ascend-cann-nnal_{version}_linux-x86_64.run": installer(
+                'test -d "${ASCEND_HOME_PATH:?}/opp/built-in"\nmkdir -p /usr/local/Ascend/nnal/atb\n'
                 "echo 'export ATB_HOME_PATH=\"atb $*\"' > /usr/local/Ascend/nnal/atb/set_env.sh"
             ),
         }
@@ -82,14 +81,19 @@ class Cann:
         return {name: hashlib.sha256(data).hexdigest() for name, data in self.files.items()}
 
 
-def _installer(script):
+def kernels_installer(folder):
+    place = f"/usr/local/Ascend/ascend-toolkit/latest/{KERNELS}/{folder}/ops_nn"
+    return installer(f"mkdir -p {place}\necho {{}} > {place}/binary_info_config.json")
+
+
+def installer(script):
     padding = "#" * 300_000  # Enough to be cut in the middle.
     return f'#!/bin/bash\nset -e\ntest "$*" = "--quiet --install --install-for-all"\n{script}\n{padding}\n'.encode()
 
 
-def _unpacking(root):
+def unpacking(root):
     def anonymous(info):
-        return info.replace(mtime=0, uid=0, gid=0, uname="", gname="")
+        return info.replace(mtime=0, uid=0, gid=0, uname="", gname="", deep=False)
 
     buffer = io.BytesIO()
     with tarfile.open(fileobj=buffer, mode="w") as archive:
@@ -100,7 +104,7 @@ def _unpacking(root):
     )
 
 
-def host(root, cards, inside=None):
+def host(root, cards, inside=None, driver="25.5.0"):
     """A folder for CANN_MATRIX_HOST_ROOT. `cards` maps a number to (name, health, MB in use).
 
     Its npu-smi lists the cards whose nodes it can see. In a container it calls them `inside`, if given.
@@ -124,7 +128,9 @@ def host(root, cards, inside=None):
         root / "usr/local/Ascend/driver/lib64/driver/libascend_hal.so",
         "int halReady() { return 1; }",
     )
-    (root / "usr/local/Ascend/driver/version.info").write_text("Version=25.5.0\nInnerversion=V1\n")
+    (root / "usr/local/Ascend/driver/version.info").write_text(
+        f"Version={driver}\nInnerversion=V1\n"
+    )
     lines = ["#!/bin/sh", 'root="$(cd "$(dirname "$0")/../../.." && pwd)"', f"echo '{HEADER}'"]
     for number, (name, health, used) in cards.items():
         lines += [

@@ -16,6 +16,7 @@ import zipfile
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import SimpleNamespace
+from urllib.parse import quote
 
 import pytest
 
@@ -152,6 +153,15 @@ def wheel_bytes(name, version="1.0", tag="py3-none-any", files=(), requires=()):
     return buffer.getvalue()
 
 
+def published_wheel(requirement, folder):
+    """From the package index, for Python 3.11 on x86_64."""
+    names = ("linux", "manylinux2014", *(f"manylinux_2_{minor}" for minor in (24, 28, 34)))
+    platforms = [f"--platform={name}_x86_64" for name in names]
+    download = [sys.executable, "-m", "pip", "download", "-q", "--no-deps", "-d", folder]
+    subprocess.run([*download, "--python-version=3.11", *platforms, requirement], check=True)
+    return next(folder.glob("*.whl"))
+
+
 @dataclass
 class Site:
     """Pages by path: bytes, (bytes, headers), a status code, or a function of the request."""
@@ -167,11 +177,11 @@ class Site:
         sha256 = hashlib.sha256(content).hexdigest()
         link = f'<a href="/files/{filename}#sha256={sha256}">{filename}</a>'.encode()
         self.pages[page] = self.pages.get(page, b"") + link
-        self.pages[f"/files/{filename}"] = content
+        self.pages[f"/files/{filename}"] = self.pages[f"/files/{quote(filename)}"] = content
 
 
 @contextlib.contextmanager
-def serve():
+def serve(port=0):
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
             site.requests.append(self.path)
@@ -194,7 +204,7 @@ def serve():
         def log_message(self, *_):
             pass
 
-    server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+    server = http.server.ThreadingHTTPServer(("127.0.0.1", port), Handler)
     site = Site(f"http://127.0.0.1:{server.server_port}")
     threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
     try:

@@ -97,7 +97,7 @@ def advise(question: Question, catalog: Catalog, results: Sequence[CellResult]) 
             )
             listed = advice.unsupported if rule else advice.failed
             listed += [entry] if asked and entry not in listed else []
-        elif not job.recipe.obstacle:
+        elif not job.recipe.obstacle and (_worked(cell) or not _predates_chip(job, catalog)):
             option = _option(job, cell, question, catalog)
             measured = (
                 _MEASURED.index(cell.status)
@@ -110,6 +110,7 @@ def advise(question: Question, catalog: Catalog, results: Sequence[CellResult]) 
                 (
                     (
                         -measured,
+                        job.recipe.published and not job.build.source,
                         -_PAIRINGS.index(option.pairing),
                         not option.installers,
                         bool(cell),
@@ -124,6 +125,16 @@ def advise(question: Question, catalog: Catalog, results: Sequence[CellResult]) 
     ]
     advice.alternatives = [] if advice.options else options
     return advice
+
+
+def _worked(cell: CellResult | None) -> bool:
+    return cell is not None and cell.device == "ascend"
+
+
+def _predates_chip(job: Job, catalog: Catalog) -> bool:
+    pair = job.recipe.pair
+    releases = (job.axes["cann"], pair and pair.cann)
+    return any(cann and catalog.predates(cann, job.axes["chip"]) for cann in releases)
 
 
 def _failure(cell: CellResult | None) -> dict[str, str]:
@@ -190,6 +201,8 @@ def _option(job: Job, cell: CellResult | None, question: Question, catalog: Cata
         evidence.insert(0, f"{cell.status} on {cell.date[:10]}{coverage}{reason}")
     if not cell or cell.device != "ascend":
         evidence.append("no result from a card is known")
+    if driver := catalog.drivers(job.axes["cann"]).needed:
+        evidence.append(f"the vendor names driver {driver} or later for this CANN")
     chip = catalog.data.chips[question.chip]
     devices = question.devices or list(range(int(chip.together)))
     nodes = [*(f"davinci{number}" for number in devices), *chip.nodes]
@@ -200,7 +213,9 @@ def _option(job: Job, cell: CellResult | None, question: Question, catalog: Cata
         *(f"-v {m}:{m}:ro" for m in mounts),
         shlex.join([build.image, "bash"]),
     ]
-    commands = install_commands(job.recipe, "./paddlepaddle_npu.whl" if build.source else None)
+    commands = install_commands(job.recipe, "./THE_BUILT_WHEEL.whl")
+    if not job.recipe.published:
+        evidence.append("there is no published wheel: build one from upstream's source")
     if build.source:
         evidence.append(
             "there is no published wheel: "

@@ -6,7 +6,7 @@ import contextlib
 import fcntl
 import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -14,6 +14,7 @@ from pathlib import Path
 from harness.ascend.host import DRIVER_RECORD, AscendHost, unusable
 from harness.ascend.smi import Chip, Report
 from harness.catalog.catalog import Catalog
+from harness.catalog.drivers import DriverProblem
 from harness.errors import InfrastructureError, Interrupted
 from harness.matrix.model import CardSettings
 from harness.stops import HostFaultError, Stop, StopCause
@@ -59,8 +60,16 @@ class Cards:
             chips = self._report.chips
         return [chip for chip in chips if self.catalog.reported_family(chip.name) == family]
 
-    def lack(self, family: str | None) -> Stop | None:
-        """Why a cell of this chip cannot get one here; None when it may."""
+    def driver_problem(self, family: str | None, cann: str | None) -> DriverProblem | None:
+        """For a cell that would run on this host's cards."""
+        if not family or not cann or not self._of(family):
+            return None
+        return self.catalog.drivers(cann).problem(self.driver())
+
+    def lack(self, family: str | None, cann: str | None) -> Stop | None:
+        """Why a cell of this chip and CANN cannot get a card here; None when it may."""
+        if (problem := self.driver_problem(family, cann)) and problem.is_certain:
+            return Stop(StopCause.UNAVAILABLE, f"{problem.message}; {problem.remedy}")
         if family and self._of(family):
             return None
         if not family:
@@ -84,16 +93,24 @@ class Cards:
 
     @contextlib.contextmanager
     def lease(
-        self, family: str, most: int, cancel: threading.Event, waiting: Callable[[], None]
+        self,
+        family: str,
+        most: int,
+        cancel: threading.Event,
+        waiting: Callable[[], None],
+        hidden: Mapping[int, str] | None = None,
     ) -> Iterator[Lease]:
-        """Up to `most` chips. Waits for other leases; raises if other processes use all the rest."""
+        """Up to `most` chips. Waits for other leases; raises if other processes use all the rest.
+
+        `hidden` are devices to pass over, each with the reason.
+        """
         fewest = int(self.catalog.data.chips[family].together)
         most = self.lease_size(family, most)
         while True:
             with contextlib.ExitStack() as locks:
                 # One run chooses at a time, so that two cannot each hold half of what both need.
                 with self._locked("choosing", wait=True):
-                    taken, leased, skipped = self._choose(family, most, locks)
+                    taken, leased, skipped = self._choose(family, most, locks, hidden or {})
                     if leased and len(taken) < most:
                         taken = []
                         locks.close()
@@ -109,8 +126,14 @@ class Cards:
             if cancel.wait(1):
                 raise Interrupted("interrupted")
 
+    def parts(self, family: str, lease: Lease) -> list[Lease]:
+        """The smallest leases that together make up this one."""
+        size = int(self.catalog.data.chips[family].together)
+        starts = range(0, len(lease.chips), size)
+        return [self._attach(family, lease.chips[start : start + size]) for start in starts]
+
     def _choose(
-        self, family: str, most: int, locks: contextlib.ExitStack
+        self, family: str, most: int, locks: contextlib.ExitStack, hidden: Mapping[int, str]
     ) -> tuple[list[Chip], int, list[str]]:
         """The chips now locked, how many others are leased, and why the rest were passed over."""
         taken: list[Chip] = []
@@ -129,7 +152,7 @@ class Cards:
             if report.error and not leased:
                 raise InfrastructureError(f"npu-smi fails on this host: {report.error}")
             for chip in (chip for chip in report.chips if chip.device in mine):
-                problem = unusable(chip, report, self.catalog)
+                problem = hidden.get(chip.device) or unusable(chip, report, self.catalog)
                 if problem or not self.host.node(chip).exists():
                     skipped.append(f"davinci{chip.device} is {problem or 'missing from /dev'}")
                 elif len(taken) < most:
@@ -150,10 +173,8 @@ class Cards:
                 runtime="ascend",
                 privileged=privileged,
             )
-        nodes = [
-            *(f"davinci{chip.device}" for chip in chips),
-            *self.catalog.data.chips[family].nodes,
-        ]
+        known = self.catalog.data.chips[family]
+        nodes = [*(f"davinci{chip.device}" for chip in chips), *known.nodes, *known.optional_nodes]
         return Lease(
             chips=chips,
             positions=positions,

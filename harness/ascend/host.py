@@ -18,6 +18,7 @@ from harness.catalog.catalog import Catalog
 ROOT_VARIABLE = "CANN_MATRIX_HOST_ROOT"
 _SMI = ("usr/local/bin/npu-smi", "usr/local/sbin/npu-smi")
 DRIVER_RECORD = "usr/local/Ascend/driver/version.info"
+_CANN_RECORD = "*-linux/ascend_toolkit_install.info"
 _DRIVER_FILES = (
     "usr/local/dcmi",
     *_SMI,
@@ -78,12 +79,14 @@ class AscendHost:
     def driver_version(self) -> str | None:
         return self._recorded([self.root / DRIVER_RECORD])
 
-    def cann_version(self) -> str | None:
+    def cann_home(self) -> Path | None:
         folder = self.root / "usr/local/Ascend"
         homes = (folder / "ascend-toolkit/latest", folder / "cann")
-        return self._recorded(
-            [f for home in homes for f in home.glob("*-linux/ascend_toolkit_install.info")]
-        )
+        return next((home for home in homes if any(home.glob(_CANN_RECORD))), None)
+
+    def cann_version(self) -> str | None:
+        home = self.cann_home()
+        return self._recorded(list(home.glob(_CANN_RECORD))) if home else None
 
     def digest(self) -> str:
         """Changes whenever a package is added to the installed CANN, removed from it or replaced."""

@@ -11,6 +11,7 @@ from typing import TypeVar
 from packaging.version import InvalidVersion, Version
 
 from harness.catalog.axes import compile_test, compile_when
+from harness.catalog.drivers import Drivers
 from harness.catalog.model import CatalogFile, CatalogRule, Framework, Pair, Release, Statement
 from harness.catalog.names import Names, bare_chip
 from harness.catalog.versions import parse_cann
@@ -46,6 +47,8 @@ class Installer:
     file: str
     url: str | None
     sha256: str | None
+    bundle_sha256: str | None = None
+    """That of the .zip of the same name, which holds this file."""
 
 
 class Catalog:
@@ -151,6 +154,8 @@ class Catalog:
             return None
         cann, pair = axes["cann"], self.pair(product, axes)
         name = f"{product} {axes['plugin']}" if "plugin" in axes else product
+        if note := self._predates_chip(name, pair, axes):
+            return Pairing("not-recommended", note, str(self.data.chips[axes["chip"]].source))
         if pair and pair.chips and axes.get("chip", pair.chips[0]) not in pair.chips:
             return Pairing(
                 "unknown",
@@ -163,7 +168,7 @@ class Catalog:
             )
         if pair and compile_test("cann", pair.also, self.names)(cann):
             note = f"{name} is recommended for CANN {pair.cann}, and documented to work with {cann}"
-            return Pairing("compatible", note, str(pair.source))
+            return Pairing("compatible", note, str(pair.also_source or pair.source))
         documented = self.pair(product, {"cann": cann})
         if pair and pair.cann and documented and parse_cann(documented.cann) == parse_cann(cann):
             note = (
@@ -172,6 +177,30 @@ class Catalog:
             )
             return Pairing("not-recommended", note, str(pair.source))
         return Pairing("unknown", f"upstream documents nothing for {name} on CANN {cann}")
+
+    def _predates_chip(self, name: str, pair: Pair | None, axes: Axes) -> str | None:
+        if self.predates(axes["cann"], axes.get("chip")):
+            older = f"CANN {axes['cann']}"
+        elif pair and pair.cann and self.predates(pair.cann, axes.get("chip")):
+            older = f"{name}, which goes with CANN {pair.cann},"
+        else:
+            return None
+        since = self.data.chips[axes["chip"]].since
+        return f"{older} predates the {axes['chip']}, whose first known release is CANN {since}"
+
+    def predates(self, cann: str, chip: str | None) -> bool:
+        """Whether a CANN release is older than the first that is known for a chip."""
+        since = self.data.chips[chip].since if chip and chip in self.data.chips else ""
+        return bool(since) and parse_cann(cann) < parse_cann(since)
+
+    def drivers(self, cann: str) -> Drivers:
+        return Drivers.of(cann, list(self._applying(self.data.drivers, "", {"cann": cann})))
+
+    def kernel_folders(self, cann: str, chip: str) -> list[str]:
+        """Where the chip's package puts its kernels. Empty if this release has no such package."""
+        rules = self._applying(self.data.installers, "", {"cann": cann, "chip": chip})
+        has_package = any(rule.package == "kernels" for rule in rules)
+        return list(map(str, self.data.chips[chip].kernel_folders)) if has_package else []
 
     def statement(self, product: str, axes: Axes) -> Statement | None:
         """Upstream's word that the cell cannot work."""
@@ -207,13 +236,15 @@ class Catalog:
         for rule in (rules[package] for package in _PACKAGES if package in rules):
             file, place = _fill(rule.file, axes), rule.folder or folder
             url = f"{self.data.installer_host.rstrip('/')}/{place}/{file}" if place else None
-            found.append(Installer(file, url, self.data.checksums.get(file, "").lower() or None))
+            names = (file, bundle_name(file) if file.endswith(".run") else "")
+            sums = (self.data.checksums.get(name, "").lower() or None for name in names)
+            found.append(Installer(file, url, *sums))
         return tuple(found)
 
-    def requirements(self, product: str, axes: Axes) -> list[str]:
-        return [
-            item for rule in self._applying(self.data.pip, product, axes) for item in rule.install
-        ]
+    def requirements(self, product: str, axes: Axes, precautions: bool = True) -> list[str]:
+        """The Python packages that CANN needs. A later entry for a package replaces an earlier one."""
+        rules = self._applying(self.data.pip, product, axes)
+        return [item for r in rules if precautions or not r.precaution for item in r.install]
 
     def _spelling(self, cann: str) -> str:
         """As file names and tags have it: 8.1.RC1.beta1 is 8.1.RC1 there."""
@@ -227,6 +258,11 @@ class Catalog:
                     self._tests[id(rule)] = compile_when(rule.when, self.names)
                 if matches(self._tests[id(rule)], axes):
                     yield rule
+
+
+def bundle_name(installer: str) -> str:
+    """The file name or URL of the bundle that holds an installer."""
+    return f"{installer.removesuffix('.run')}.zip"
 
 
 def _fill(template: str, axes: Axes) -> str:

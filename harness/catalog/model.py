@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from harness.catalog.versions import parse_cann
+from harness.catalog.versions import parse_cann, parse_driver
 from harness.config.conditions import Rule
 from harness.config.fields import (
     Flag,
@@ -35,6 +35,7 @@ def _pattern(value: Any) -> str:
 
 Pattern = Annotated[str, scalar(_pattern)]
 Cann = Annotated[str, scalar(lambda value: parse_cann(line(value)).text)]
+Driver = Annotated[str, scalar(lambda value: parse_driver(line(value)).text)]
 Python = Annotated[str, matching(r"3\.\d+", "a Python version; write it like 3.10")]
 Version = Annotated[
     str, matching(r"\d+(\.\d+)*\.?((a|b|rc|post)\d+)?", "a version; write it like 2.9.0.post2")
@@ -67,9 +68,19 @@ class ChipFamily(Fact):
     soc_version: Line = ""
     nodes: Many[Token] = Field(default_factory=list)
     """The files in /dev that a container needs beside each card's own."""
+    optional_nodes: Many[Token] = Field(default_factory=list)
+    """More of them, which only some hosts have."""
     together: Number = 1
     """The fewest chips that a container can have."""
     shares_host_memory: Flag = False
+    float32_as_float16: Flag = False
+    """Its frameworks let float32 operators run in float16."""
+    saturates: Flag = False
+    """It gives the largest number in place of infinity or NaN."""
+    since: Cann = ""
+    """The first CANN release that is known to have its operators."""
+    kernel_folders: Many[Token] = Field(default_factory=list)
+    """What a CANN installation calls the folder of its precompiled kernels."""
 
 
 class Release(Fact):
@@ -87,6 +98,16 @@ class Pair(Fact):
     chips: Many[Line] = Field(default_factory=list)
     """The families that it is documented for. All, when absent."""
     also: Many[Line] = Field(default_factory=list)
+    also_source: Prose = ""
+    """`source`, when absent."""
+    published: Flag = True
+    """False if the package index has no wheel of it."""
+
+
+class DriverRule(CatalogRule):
+    paired: Driver = ""
+    oldest: Driver = ""
+    listed_from: Driver = ""
 
 
 class Image(CatalogRule):
@@ -108,6 +129,8 @@ class InstallerRule(CatalogRule):
 
 class Requirements(CatalogRule):
     install: Many[Line] = Field(default_factory=list)
+    precaution: Flag = False
+    """No other version is known to fail."""
 
 
 class Statement(CatalogRule):
@@ -153,6 +176,7 @@ class CatalogFile(Section):
     chips: dict[Token, ChipFamily] = Field(default_factory=dict)
     releases: Many[Release] = Field(default_factory=list)
     pairs: Many[Pair] = Field(default_factory=list)
+    drivers: Many[DriverRule] = Field(default_factory=list)
     images: Many[Image] = Field(default_factory=list)
     systems: dict[Token, System] = Field(default_factory=dict)
     installer_host: Annotated[str, matching(r"https?://\S+", "an http(s) URL")] = ""
@@ -173,6 +197,7 @@ REQUIRED = {
     "installers": ("package", "file"),
     "unsupported": ("reason",),
     "chips": (),
+    "drivers": (),
     "frameworks": (),
     "pip": (),
 }

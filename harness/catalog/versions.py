@@ -1,4 +1,4 @@
-"""The order of CANN versions, which PEP 440 cannot express: 8.0.RC3 < 8.0.0."""
+"""The order of CANN and driver versions, which PEP 440 cannot express: 8.0.RC3 < 8.0.0."""
 
 from __future__ import annotations
 
@@ -40,3 +40,11 @@ def parse_cann(text: str) -> CannVersion:
         key += [kind, int(part["number"]), int(part["patch"] or 0), _PREVIEWS[preview], serial]
     tidy = re.sub(r"\.(rc|t)(?=\d)", lambda found: found[0].upper(), text.lower())
     return CannVersion(tuple(key), tidy)
+
+
+def parse_driver(text: str) -> CannVersion:
+    """Drivers are numbered as CANN is. A build number, as in 24.1.rc3.b010, is left out."""
+    try:
+        return parse_cann(re.sub(r"(?i)\.(b|spc)\d.*", "", text))
+    except ValueError:
+        raise ValueError(f"{text!r} is not a driver version; write it like 24.1.RC3") from None

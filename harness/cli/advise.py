@@ -169,10 +169,7 @@ def _describe(advice: Advice, everything: bool) -> Iterator[str]:
     if len(best) < len(options):
         yield f"{len(options) - len(best)} more with --all."
     if best:
-        yield (
-            "The host's driver must support the CANN that you choose; "
-            "CANN's release notes say which do."
-        )
+        yield "The host's driver must support the CANN that you choose; `doctor` shows its version."
 
 
 def _lines(number: int, option: Option) -> Iterator[str]:

@@ -10,7 +10,9 @@ import socket
 from dataclasses import asdict
 
 from harness import __version__
-from harness.advice.doctor import Finding, check_cards, check_installation, check_system
+from harness.advice.doctor import check_cards, check_system
+from harness.advice.finding import Finding
+from harness.advice.installation import check_installation
 from harness.ascend.host import AscendHost
 from harness.ascend.smi import Report, parse_smi
 from harness.cli.options import add_shared, open_input, print_json, users_catalog

@@ -32,6 +32,16 @@ x-opaque: &opaque
   - gelib::innerinitialize failed
 
 causes:
+  container-cannot-start-threads:
+    summary: A process cannot start a thread. In a container on Docker before 20.10.10, the engine forbids it.
+    fix: >-
+      Check `docker version`. Upgrade an engine before 20.10.10, or give its daemon a current seccomp
+      profile. On a newer engine, raise the limit on processes (`ulimit -u`, `--pids-limit`).
+    source: https://github.com/docker-library/python/issues/835
+    signs:
+      - {match: ['pthread_create failed.{0,60}operation not permitted'], weight: 88}
+      - {match: ['runtimeerror: can.t start new thread', 'getaddrinfo\(\) thread failed to start'], weight: 70}
+
   cann-env-not-sourced:
     summary: CANN's or NNAL's libraries are not on the loader's path, or that package is not installed.
     fix: >-

@@ -88,4 +88,6 @@ targets:
     indexes: https://download.pytorch.org/whl/cpu
     pip:
       - torch==${{ framework_version }}
+      # The plain version is a CUDA build there, and torch_npu refuses to load beside one.
       - {when: {arch: x86_64}, install: "torch==${{ framework_version }}+cpu"}
+      - {when: {plugin: ">=2.11.0a0"}, install: "torch==${{ framework_version }}+cpu"}

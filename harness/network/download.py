@@ -23,6 +23,10 @@ from harness.redaction import hide_userinfo
 _REPORT_EVERY = 2.0
 
 
+class NotFoundError(InfrastructureError):
+    """The server has no such file. Object stores say 403 for that."""
+
+
 def download(
     step: StageContext,
     network: HostNetwork,
@@ -85,7 +89,8 @@ def _complete(
                 furthest = max(furthest, _size(partial))
                 cause = describe_failure(error)
                 if failures > network.retries or (status < 500 and status not in (408, 416, 429)):
-                    raise InfrastructureError(f"{url} could not be downloaded ({cause})") from None
+                    kind = NotFoundError if status in (403, 404) else InfrastructureError
+                    raise kind(f"{url} could not be downloaded ({cause})") from None
                 step.log.say(f"Trying again from {format_size(_size(partial))}, after: {cause}")
                 step.cancel.wait(0.25 * 2**failures)
                 step.check()

@@ -53,6 +53,16 @@ class Listing:
     out_of_reach: bool = False
 
 
+def is_reachable(network: HostNetwork, index: str) -> bool:
+    """Whether the index's server gives any answer at all."""
+    try:
+        with network.session(index, retries=1) as session:
+            session.head(index, timeout=10)
+    except (requests.ConnectionError, requests.Timeout):
+        return False
+    return True
+
+
 def list_project(network: HostNetwork, index: str, project: str) -> Listing:
     page = re.sub(r"(?<=://)[^/]*@", "", f"{index.rstrip('/')}/{project}/")
     try:

@@ -9,17 +9,20 @@ from harness.plan.recipe import Recipe
 
 _CANN_SETUP = (
     "source /usr/local/Ascend/ascend-toolkit/set_env.sh",
-    "[ ! -d /usr/local/Ascend/nnal ] || source /usr/local/Ascend/nnal/atb/set_env.sh",
+    'for f in /usr/local/Ascend/{atb,nnal/atb}/set_env.sh; do [ ! -f "$f" ] || source "$f"; done',
     "export LD_LIBRARY_PATH=$(printf '/usr/local/Ascend/driver/lib64/%s:' driver "
     "common)$LD_LIBRARY_PATH",
 )
 
 
 def install_commands(recipe: Recipe, wheel_file: str | None) -> list[str]:
-    """For a shell that has the cell's Python, and its CANN if it has one."""
+    """For a shell that has the cell's Python, and its CANN if it has one.
+
+    `wheel_file` is used where the index has no wheel to install.
+    """
     build = recipe.build
     indexes = [f"--extra-index-url={url}" for url in build.indexes]
-    wheel = build.wheel if isinstance(build.wheel, str) else wheel_file
+    wheel = build.wheel if isinstance(build.wheel, str) and recipe.published else wheel_file
     if not wheel:
         return []
     probes_only = (*recipe.framework.probe_packages, "pytest")

@@ -15,7 +15,7 @@ from packaging.version import InvalidVersion, Version
 
 from harness.catalog.axes import compile_when
 from harness.catalog.catalog import Catalog, Installer, Pairing
-from harness.catalog.model import Framework, Statement
+from harness.catalog.model import Framework, Pair, Statement
 from harness.config.conditions import PLACEHOLDER, Axes, Rule, Test, matches
 from harness.config.document import locate
 from harness.config.fields import shown
@@ -110,6 +110,12 @@ class Recipe:
     pairing: Pairing | None
     obstacle: str | None
     """Why no image can be made, though the wheel can still be inspected."""
+    pair: Pair | None
+    """The catalog's entry for the plugin's release, if the cell's wheel is that release."""
+
+    @property
+    def published(self) -> bool:
+        return not self.pair or self.pair.published
 
 
 @functools.cache
@@ -173,7 +179,15 @@ class Resolver:
             unsupported=unsupported,
             pairing=pairing,
             obstacle=obstacle,
+            pair=self._pair(build),
         )
+
+    def _pair(self, build: Build) -> Pair | None:
+        product, plugin = self._target.catalog, self._axes.get("plugin")
+        known = self._catalog.framework(self._target.framework).targets.get(product)
+        if not known or "cann" not in self._axes or build.wheel != f"{known.package}=={plugin}":
+            return None
+        return self._catalog.pair(product, self._axes)
 
     def _base(self) -> tuple[str | None, Cann | None]:
         """The base image, and how CANN gets into it."""

@@ -11,6 +11,7 @@ import sysconfig
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from . import installation
 from .records import listed
 
 if TYPE_CHECKING:
@@ -21,11 +22,15 @@ _DRIVER = re.compile(r"lib(ascend_hal|drv\w*|dcmi)\.so")
 _EXTENSION = r"\.(cpython-[\w-]+|abi3)\.so$"
 
 
+def _installed(libraries: list[str]) -> dict[str, Path]:
+    site = Path(sysconfig.get_paths()["platlib"])
+    names = [re.sub(r"^[^/]+\.data/(purelib|platlib)/", "", name) for name in libraries]
+    return {name: site / name for name in names if ".so" in name and (site / name).is_file()}
+
+
 def check(request: dict[str, Any]) -> LinkRecord:
     """Only libraries that an import loads can fail the check. The others give warnings."""
-    site = Path(sysconfig.get_paths()["platlib"])
-    names = [re.sub(r"^[^/]+\.data/(purelib|platlib)/", "", name) for name in request["libraries"]]
-    own = {name: site / name for name in names if ".so" in name and (site / name).is_file()}
+    site, own = Path(sysconfig.get_paths()["platlib"]), _installed(request["libraries"])
     folders = [
         *(site / name for name in request["library_folders"]),
         *(path.parent for path in own.values()),
@@ -110,8 +115,23 @@ def _resolve(
     }
 
 
-if __name__ == "__main__":
-    record = check(json.loads(Path(sys.argv[1]).read_text(encoding="utf-8")))
+def main(request_file: str, output_file: str) -> None:
+    """The output has the record, and the operators that CANN exports if there is a CANN."""
+    request = json.loads(Path(request_file).read_text(encoding="utf-8"))
+    record, operators = check(request), None
+    home = os.environ.get("ASCEND_HOME_PATH") or os.environ.get("ASCEND_TOOLKIT_HOME")
+    if home:
+        functions = installation.installed_functions(Path(home), os.environ)
+        own = list(_installed(request["libraries"]).values())
+        built_in = installation.operator_packages(Path(home), os.environ)[0]
+        record["absent_functions"] = installation.absent_functions(own, functions)
+        record["kernel_folders"] = installation.kernel_folders(built_in)
+        operators = sorted(functions)
     print(json.dumps(record, indent=1))
-    Path(sys.argv[2]).parent.mkdir(exist_ok=True)
-    Path(sys.argv[2]).write_text(json.dumps(record), encoding="utf-8")
+    Path(output_file).parent.mkdir(exist_ok=True)
+    output = json.dumps({"record": record, "operators": operators})
+    Path(output_file).write_text(output, encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -58,6 +58,11 @@ class CellContext:
         return self.job.axes.get("chip")
 
     @property
+    def card_lack(self) -> Stop | None:
+        """Why this host cannot give the cell a card; None when it may."""
+        return self.services.cards.lack(self.chip, self.job.axes.get("cann"))
+
+    @property
     def emulated(self) -> bool:
         return self.services.emulates(self.job)
 

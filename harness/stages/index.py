@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 
 from packaging.requirements import Requirement
 
 from harness.executor.step import StageContext
 from harness.executor.store import Outcome
-from harness.network.index import IndexFile, Listing, find_releases, list_project
+from harness.network.index import IndexFile, Listing, find_releases, is_reachable, list_project
 from harness.redaction import hide_userinfo
 from harness.stages.context import CellContext, Findings
 
@@ -45,6 +46,16 @@ def index_files(
 
     more = build.indexes if indexes is None else indexes
     return find_releases(requirement, build.arch, python, network, more, ask)
+
+
+def reachable_indexes(cell: CellContext) -> tuple[str, ...]:
+    """Those of the target's that answer. pip would wait for each of the others at every package."""
+    network, executor = cell.services.network, cell.services.executor
+    return tuple(
+        index
+        for index in cell.build.indexes
+        if executor.once(("reachable", index), functools.partial(is_reachable, network, index))
+    )
 
 
 def origins(cell: CellContext) -> list[object]:

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import re
+import shutil
+import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import requests
 
-from harness.catalog.catalog import Installer
+from harness.catalog.catalog import Installer, bundle_name
 from harness.config.document import locate
 from harness.errors import InfrastructureError
 from harness.executor.step import StageContext
 from harness.executor.store import Outcome
-from harness.network.download import download
+from harness.network.download import NotFoundError, download
 from harness.network.settings import describe_failure
 from harness.stages.context import Caveat, CellContext, Findings
 from harness.stops import UnavailableError
@@ -55,8 +57,12 @@ def fetch_installers(cell: CellContext, found: Findings) -> Iterator[Installers 
 def _fetch(cell: CellContext, installer: Installer, place: str | Path) -> Outcome:
     name = installer.file
     version: object = None
+    # The vendor publishes checksums only for the bundles.
+    bundle_sum = None if installer.sha256 else installer.bundle_sha256
     if isinstance(place, Path):
-        if not (place / name).is_file():
+        if (place / name).is_file():
+            bundle_sum = None
+        elif not bundle_sum or not (place / bundle_name(name)).is_file():
             origin = f"; it is at {installer.url}" if installer.url else ""
             raise UnavailableError(f"put the installer {name} in {place}{origin}")
         url: str | None = (place / name).as_uri()
@@ -74,11 +80,18 @@ def _fetch(cell: CellContext, installer: Installer, place: str | Path) -> Outcom
         )
 
     def work(step: StageContext) -> Outcome:
-        store = cell.runner.store
+        store, network = cell.runner.store, cell.services.network
         expected = installer.sha256 or _listed_sum(cell, place, name)
-        sha256 = download(
-            step, cell.services.network, store, url, expected, None if place else _HEADERS
-        )
+        headers = None if place else _HEADERS
+        if bundle_sum and not expected:
+            try:
+                bundle = download(step, network, store, bundle_name(url), bundle_sum, headers)
+            except NotFoundError as error:
+                step.log.say(str(error))
+            else:
+                unpacked = _unpack(store.blob(bundle), name, step.scratch)
+                return Outcome(files={name: store.add(unpacked)}, data={"checked": True})
+        sha256 = download(step, network, store, url, expected, headers)
         with store.blob(sha256).open("rb") as file:
             if not file.read(2).startswith((b"#!", b"PK")):
                 raise InfrastructureError(
@@ -86,7 +99,20 @@ def _fetch(cell: CellContext, installer: Installer, place: str | Path) -> Outcom
                 )
         return Outcome(files={name: sha256}, data={"checked": bool(expected)})
 
-    return cell.runner.run(name, "download", [url, installer.sha256, version], work)
+    return cell.runner.run(name, "download", [url, installer.sha256 or bundle_sum, version], work)
+
+
+def _unpack(bundle: Path, name: str, folder: Path) -> Path:
+    with zipfile.ZipFile(bundle) as archive:
+        members = [member for member in archive.namelist() if member.rpartition("/")[2] == name]
+        if not members:
+            raise InfrastructureError(
+                f"{bundle_name(name)} does not hold {name}; add the checksum of that file to the "
+                "catalog, so that it is fetched by itself"
+            )
+        with archive.open(members[0]) as packed, (folder / name).open("wb") as file:
+            shutil.copyfileobj(packed, file)
+    return folder / name
 
 
 def _listed_sum(cell: CellContext, place: str | Path, name: str) -> str | None:

@@ -7,15 +7,16 @@ import functools
 from collections.abc import Iterator, Mapping
 
 from harness.ascend.cards import Lease
-from harness.ascend.smi import parse_smi
+from harness.ascend.smi import Report, parse_smi
 from harness.engines.protocol import Sandbox
 from harness.errors import InfrastructureError
 from harness.stages.context import CellContext, Findings
+from harness.stages.runtime import Runtime
 from harness.stages.sandboxes import shell_output
 
 
 @contextlib.contextmanager
-def lease_cards(cell: CellContext, most: int) -> Iterator[Lease | None]:
+def lease_cards(cell: CellContext, found: Findings, most: int) -> Iterator[Lease | None]:
     """None for a cell that names no chip."""
     if not cell.chip:
         yield None
@@ -23,22 +24,54 @@ def lease_cards(cell: CellContext, most: int) -> Iterator[Lease | None]:
     executor = cell.services.executor
     message = f"{cell.job.id}: waiting for a {cell.chip} that another run or cell holds"
     notice = functools.cache(lambda: executor.listener.say(message))
-    with cell.services.cards.lease(cell.chip, most, executor.cancel, notice) as lease:
-        # A killed run's lock ends at once, but its container still has the card.
-        cell.services.engine.sweep()
-        yield lease
+    cards = cell.services.cards
+    hidden: dict[int, str] = {}
+    while True:
+        with cards.lease(cell.chip, most, executor.cancel, notice, hidden) as lease:
+            # A killed run's lock ends at once, but its container still has the card.
+            cell.services.engine.sweep()
+            for part in cards.parts(cell.chip, lease):
+                if reason := _why_hidden(cell, found, part):
+                    hidden |= {chip.device: reason for chip in part.chips}
+            if not any(chip.device in hidden for chip in lease.chips):
+                yield lease
+                return
+
+
+def _why_hidden(cell: CellContext, found: Findings, lease: Lease) -> str | None:
+    """Try a card by itself, once in a run. An idle container can hold one with no sign on the host."""
+    engine, runner, runtime = cell.services.engine, cell.runner, found[Runtime].environment
+
+    def look() -> str | None:
+        with (
+            runner.context("cards", "probes", runner.limits.timeouts["probes"], 1) as step,
+            engine.sandbox(step, runtime, online=False, lease=lease) as sandbox,
+        ):
+            report = _list_chips(found, sandbox, dict(cell.build.env))
+        return None if report.chips else f"not visible in a container {_explain(report)}"
+
+    key = ("card", runtime.id, *(chip.device for chip in lease.chips))
+    return runner.executor.once(key, look) if engine.abilities.isolation else None
+
+
+def _list_chips(found: Findings, sandbox: Sandbox, env: Mapping[str, str]) -> Report:
+    return parse_smi(shell_output(found, sandbox, "npu-smi info", env))
+
+
+def _explain(report: Report) -> str:
+    return (
+        f"({report.error or 'npu-smi listed none'}); "
+        "another container may hold it, or this host needs `settings.cards`"
+    )
 
 
 def chips_inside(
     cell: CellContext, found: Findings, sandbox: Sandbox, lease: Lease, env: Mapping[str, str]
 ) -> list[str]:
     """The names of the chips that the sandbox sees. Raises unless they are the cell's."""
-    report = parse_smi(shell_output(found, sandbox, "npu-smi info", env))
+    report = _list_chips(found, sandbox, env)
     if not report.chips:
-        raise InfrastructureError(
-            f"no card is visible in the container ({report.error or 'npu-smi listed none'}); "
-            "another container may hold it, or this host needs `settings.cards`"
-        )
+        raise InfrastructureError(f"no card is visible in the container {_explain(report)}")
     confined = cell.services.engine.abilities.isolation and not lease.privileged
     leased = {chip.device for chip in lease.chips}
     names = sorted({chip.name for chip in report.chips if confined or chip.device in leased})

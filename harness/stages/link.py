@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from harness.errors import InfrastructureError
 from harness.executor.step import StageContext
 from harness.executor.store import Outcome
+from harness.probes.installation import describe_absent, describe_missing_kernels
 from harness.probes.schema import LinkRecord
 from harness.stages.context import Caveat, CellContext, Findings
 from harness.stages.inspect import stack
@@ -23,6 +24,8 @@ from harness.text import listed
 @dataclass(frozen=True)
 class Linked:
     record: LinkRecord
+    operators: list[str] | None
+    """The aclnn operators of the installed CANN, if there is one."""
 
 
 def check_link(cell: CellContext, found: Findings) -> Iterator[Linked | Caveat]:
@@ -46,18 +49,31 @@ def check_link(cell: CellContext, found: Findings) -> Iterator[Linked | Caveat]:
             command = ["python", "-m", f"{PROBES}.linker", "request.json", "records/link.json"]
             if sandbox.run(with_cann(found, sandbox, command), env):
                 raise InfrastructureError(f"the link check broke: {step.error_line()}")
-            record = json.loads(sandbox.fetch("records")[0].read_bytes())
-        reusable = cell.services.executor.reuses_failures or not _missing(record)
-        return Outcome(data={"record": record}, reusable=reusable)
+            output = json.loads(sandbox.fetch("records")[0].read_bytes())
+        reusable = cell.services.executor.reuses_failures or not _missing(output["record"])
+        return Outcome(data=output, reusable=reusable)
 
     inputs = [runtime.key, wheels, code_digest("linker", ""), request, env, cann_script(found)]
-    record: LinkRecord = cell.runner.run("link", "probes", inputs, work).data["record"]
-    yield Linked(record)
+    linked = Linked(**cell.runner.run("link", "probes", inputs, work).data)
+    record = linked.record
+    yield linked
     yield from (Caveat(f"link: {text}") for text in record["warnings"])
+    yield from (Caveat(f"link: {text}") for text in _gaps_in_cann(cell, record))
     if missing := _missing(record):
         cann = found.get(InstalledCann)
         against = f"CANN {cann.version}" if cann else "the image"
         raise SoftwareError(f"the wheel does not link against {against}: missing {missing}")
+
+
+def _gaps_in_cann(cell: CellContext, record: LinkRecord) -> Iterator[str]:
+    """These never fail a cell: even a pair that upstream recommends has absent functions."""
+    cann, folders = cell.job.axes.get("cann"), record.get("kernel_folders")
+    if cann and cell.chip and folders is not None:
+        wanted = cell.services.cards.catalog.kernel_folders(cann, cell.chip)
+        if wanted and not set(wanted) & set(folders):
+            yield f"{describe_missing_kernels(cell.chip, folders)}; install that package"
+    if cell.build.cann and (absent := record.get("absent_functions")):
+        yield describe_absent(absent)
 
 
 def _missing(record: LinkRecord) -> str:

@@ -66,8 +66,8 @@ def complete_packages(cell: CellContext, found: Findings) -> Iterator[ExtraPacka
         yield ExtraPackages(extra)
         have |= versions(extra)
     catalog, product = cell.services.cards.catalog, cell.job.definition.catalog
-    advised = catalog.requirements(product, cell.job.axes) if cell.build.cann else ()
-    for requirement in map(Requirement, advised):
+    advised = catalog.requirements(product, cell.job.axes, precautions=False)
+    for requirement in map(Requirement, advised if cell.build.cann else ()):
         version = have.get(requirement.name)
         if version and not requirement.specifier.contains(version, prereleases=True):
             yield Caveat(f"this CANN needs {requirement}, but {version} is installed")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 from harness.plan.render import Rendered
-from harness.stages.context import CellContext, Findings
+from harness.stages.context import Caveat, CellContext, Findings
 from harness.stops import StoppedError, UnavailableError, UnsupportedError
 
 
@@ -21,6 +21,17 @@ def check_support(cell: CellContext, found: Findings) -> None:
         raise UnsupportedError(str(rule.reason), str(rule.source))
 
 
+def check_driver(cell: CellContext, found: Findings) -> Caveat | None:
+    """Say at once that the host's driver is old. Only `check_host` stops a cell for it."""
+    executor = cell.services.executor
+    problem = cell.services.cards.driver_problem(cell.chip, cell.job.axes.get("cann"))
+    if not problem or cell.build.arch != cell.services.engine.machine.arch:
+        return None
+    text = f"{problem.message}; {problem.remedy}"
+    executor.once(("said", text), lambda: executor.listener.say(f"warning: {text}"))
+    return None if problem.is_certain else Caveat(text)
+
+
 def render_files(cell: CellContext, found: Findings) -> Rendered:
     return cell.services.renderer.render(cell.build)
 
@@ -28,7 +39,7 @@ def render_files(cell: CellContext, found: Findings) -> Rendered:
 def check_host(cell: CellContext, found: Findings) -> None:
     """A plain run gets CANN only for a chip that this host has."""
     services = cell.services
-    if cell.build.cann and not services.without_cards and (lack := services.cards.lack(cell.chip)):
+    if cell.build.cann and not services.without_cards and (lack := cell.card_lack):
         reason = f"{lack.reason}; --without-cards builds and links without one"
         raise StoppedError(replace(lack, reason=reason))
     if cell.job.recipe.obstacle and services.engine.abilities.images:
@@ -45,5 +56,5 @@ def check_device(cell: CellContext, found: Findings) -> None:
     if not cell.job.recipe.framework.adapter:
         name = cell.build.framework
         raise UnavailableError(f"no device was used: cann-matrix has no adapter to probe {name}")
-    if cell.build.cann and (lack := cell.services.cards.lack(cell.chip)):
+    if cell.build.cann and (lack := cell.card_lack):
         raise StoppedError(replace(lack, reason=f"no device was used: {lack.reason}"))

@@ -13,19 +13,22 @@ from typing import NoReturn
 from packaging.requirements import Requirement
 from packaging.utils import parse_wheel_filename
 
+from harness.engines import threads
 from harness.engines.protocol import Environment
 from harness.errors import InfrastructureError
 from harness.executor.step import StageContext
 from harness.executor.store import Outcome
 from harness.network.download import download
 from harness.network.uv import Interpreter, lock_wheels
+from harness.redaction import hide_userinfo
 from harness.stages.context import CellContext, Findings
-from harness.stages.index import index_files, origins
+from harness.stages.index import index_files, origins, reachable_indexes
 from harness.stages.outages import NETWORK_TROUBLE
 from harness.stages.sandboxes import environment, go_online
-from harness.stops import SoftwareError
+from harness.stops import HostFaultError, SoftwareError
 
-_DESCRIBE_PYTHON = """
+_DESCRIBE_PYTHON = f"""
+{threads.START_THREAD}
 import json, platform, sys
 from pip._vendor.packaging import tags
 library, version = platform.libc_ver()
@@ -59,6 +62,7 @@ class Stub:
         with zipfile.ZipFile(buffer, "w") as archive:
             archive.writestr(f"{self.stem}.dist-info/METADATA", "\n".join([*headers, ""]))
             archive.writestr(f"{self.stem}.dist-info/WHEEL", "Wheel-Version: 1.0\n")
+            archive.writestr(f"{self.stem}.dist-info/RECORD", "")
         return buffer.getvalue()
 
 
@@ -92,18 +96,28 @@ def resolve_wheels(
     inputs = {**files, "pins.txt": constraints.encode()}
 
     def work(step: StageContext) -> Outcome:
-        wheels = _with_uv(cell, step, interpreter, wanted, options, inputs) if interpreter else None
+        indexes = reachable_indexes(cell)
+        for index in (index for index in cell.build.indexes if index not in indexes):
+            step.log.say(f"cann-matrix: {hide_userinfo(index)} is out of reach, and is left out")
+        wheels = None
+        if interpreter:
+            wheels = _with_uv(cell, step, interpreter, indexes, wanted, options, inputs)
         if wheels is None:
             step.log.say("cann-matrix: resolving with pip, since uv could not")
-            wheels = _with_pip(cell, step, system, wanted, options, inputs)
+            wheels = _with_pip(cell, step, system, indexes, wanted, options, inputs)
         if wheels is None:
             if may_conflict and step.log.search(_CONFLICT):
                 return Outcome(data={"conflict": True})
             _explain(cell, step)
-        return Outcome(files=wheels)
+        return Outcome(files=wheels, data={"left_out": len(cell.build.indexes) - len(indexes)})
+
+    def still_valid(outcome: Outcome) -> bool:
+        """A resolution without an index stands only while that index is out of reach."""
+        left_out = outcome.data.get("left_out")
+        return not left_out or len(cell.build.indexes) - len(reachable_indexes(cell)) >= left_out
 
     key = [system.id, wanted, options, constraints, list(map(asdict, stubs)), origins(cell)]
-    outcome = cell.runner.run(name, "download", [*key, may_conflict], work)
+    outcome = cell.runner.run(name, "download", [*key, may_conflict], work, still_valid)
     if outcome.data.get("conflict"):
         raise PinConflictError
     return outcome.files
@@ -120,6 +134,10 @@ def _interpreter(cell: CellContext, system: Environment) -> Interpreter | None:
         with cell.services.engine.sandbox(step, system, online=False) as sandbox:
             sandbox.put({"python/record.json": b"{}"})
             if sandbox.run(["python", "-c", _DESCRIBE_PYTHON]):
+                if step.log.search(threads.FAILURE):
+                    raise HostFaultError(
+                        f"a container cannot start a thread: {threads.CAUSE}; {threads.REMEDY}"
+                    )
                 return Outcome()
             return Outcome(data=json.loads(sandbox.fetch("python")[0].read_bytes()))
 
@@ -131,6 +149,7 @@ def _with_uv(
     cell: CellContext,
     step: StageContext,
     interpreter: Interpreter,
+    indexes: tuple[str, ...],
     wanted: Sequence[str],
     options: Sequence[str],
     inputs: Mapping[str, bytes],
@@ -140,7 +159,7 @@ def _with_uv(
     (step.scratch / "stack").mkdir(exist_ok=True)
     for path, content in {**inputs, "requirements.txt": "\n".join(wanted).encode()}.items():
         (step.scratch / path).write_bytes(content)
-    locked = lock_wheels(step, network, cell.build.indexes, cell.build.arch, interpreter, options)
+    locked = lock_wheels(step, network, indexes, cell.build.arch, interpreter, options)
     if locked is None:
         return None
     step.log.say(f"uv chose {', '.join(wheel.filename for wheel in locked)}")
@@ -155,13 +174,14 @@ def _with_pip(
     cell: CellContext,
     step: StageContext,
     system: Environment,
+    indexes: tuple[str, ...],
     wanted: Sequence[str],
     options: Sequence[str],
     inputs: Mapping[str, bytes],
 ) -> dict[str, str] | None:
     """pip also builds source archives, knows old Pythons, and words the reason for a failure."""
     with cell.services.engine.sandbox(step, system, online=True) as sandbox:
-        env = go_online(cell, sandbox)
+        env = go_online(cell, sandbox, indexes)
         sandbox.put(inputs)
         sandbox.run(["python", "-V"])
         command = ["python", "-m", "pip", "wheel", "-w", "out", "--prefer-binary"]

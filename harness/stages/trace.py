@@ -17,19 +17,14 @@ from harness.probes.schema import Request, TraceSweep
 from harness.results.record import Trace
 from harness.stages.context import Caveat, CellContext, Findings
 from harness.stages.inspect import InspectedWheel, stack
+from harness.stages.link import Linked
 from harness.stages.probe_code import PROBES, code_digest, probe_code
-from harness.stages.runtime import InstalledCann, Runtime
-from harness.stages.sandboxes import cann_script, shell_output
 from harness.stages.trace_environment import PLUGIN, TraceEnvironment, make_trace_environment
 from harness.stops import Stop, StopCause, UnavailableError
 
 SCRIPT = files.DATA / "repeat_case.py"
 _PROJECT = "torch-npu"
 _GRACE = 60  # Seconds for the stage beyond the sweep's own deadline.
-LIST_OPERATORS = r"""
-IFS=:; for folder in $LD_LIBRARY_PATH; do
-    LC_ALL=C grep -saohP 'acl\w+(?=GetWorkspaceSize\x00)' "$folder"/lib{opapi,aclnn_}*.so
-done | sort -u"""
 
 
 @dataclass(frozen=True)
@@ -56,7 +51,8 @@ def trace_operators(cell: CellContext, found: Findings) -> Iterator[Traced | Cav
     if not wheel or not cell.services.trace or not cell.job.definition.trace.enabled:
         return
     variables = trace_variables(cell)
-    available = _cann_operators(cell, found) if found.get(InstalledCann) else None
+    linked = found.get(Linked)
+    available = linked.operators if linked else None
     made = make_trace_environment(cell, wheel, available)
     sweep = _sweep(cell, made, variables, available is not None)
     yield from (Caveat(f"trace: {text}") for text in sweep.get("warnings", ()))
@@ -82,19 +78,6 @@ def trace_variables(cell: CellContext) -> dict[str, str]:
         raise UnavailableError("a trace needs a cell with both a `chip` and a `cann`")
     soc = cell.job.axes.get("soc_version") or str(chips[cell.chip].soc_version)
     return {**dict(cell.build.env), "RECORDING_SOC": soc, "RECORDING_CANN": cann.version}
-
-
-def _cann_operators(cell: CellContext, found: Findings) -> list[str]:
-    """The aclnn operators in the libraries of the cell's real CANN."""
-    runtime = found[Runtime].environment
-
-    def work(step: StageContext) -> Outcome:
-        with cell.services.engine.sandbox(step, runtime, online=False) as sandbox:
-            text = shell_output(found, sandbox, LIST_OPERATORS, {})
-        return Outcome(data={"names": re.findall(r"(?m)^acl\w+$", text)})
-
-    inputs = [runtime.key, cann_script(found), LIST_OPERATORS]
-    return list(cell.runner.run("cann operators", "probes", inputs, work).data["names"])
 
 
 def _request(cell: CellContext, real_operators: bool) -> Request:

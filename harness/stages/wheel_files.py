@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,7 +17,7 @@ from harness.network.index import best_wheel
 from harness.stages.context import CellContext, Findings
 from harness.stages.index import ask_index, index_files, origins
 from harness.stages.resolver import resolve_wheels
-from harness.stops import UnavailableError
+from harness.stops import StopCause, StoppedError, UnavailableError
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,9 +44,33 @@ def fetch_published_wheels(cell: CellContext, found: Findings) -> Iterator[Wheel
     """On any host. A wheel that only pip can choose is left to `download_wheels`."""
     for layer, wheel in _missing(cell, found):
         if Requirement(str(wheel)).url or not cell.build.python:
-            ask_index(cell, f"{layer_name(layer)} index", [str(wheel)])
-        elif chosen := _choose(cell, layer, str(wheel)):
+            with _explaining_absence(cell, layer):
+                ask_index(cell, f"{layer_name(layer)} index", [str(wheel)])
+            continue
+        with _explaining_absence(cell, layer):
+            chosen = _choose(cell, layer, str(wheel))
+        if chosen:
             yield WheelFile(layer=layer, name=chosen["name"], sha256=_fetch(cell, layer, chosen))
+
+
+@contextlib.contextmanager
+def _explaining_absence(cell: CellContext, layer: int) -> Iterator[None]:
+    """A release that upstream documents is not unsupported just because the index lacks it."""
+    pair, python = cell.job.recipe.pair, cell.build.python
+    try:
+        yield
+    except StoppedError as error:
+        if layer or not pair or (python and pair.python and python not in pair.python):
+            raise
+        if pair.published and error.stop.cause != StopCause.UNSUPPORTED:
+            raise
+        lack = error.stop.reason
+        if not pair.published:
+            lack = f"{cell.build.wheel} is not published on a package index"
+        raise UnavailableError(
+            f"{lack}; build it as upstream describes ({pair.source}), "
+            "and give the file as the target's `wheel`"
+        ) from None
 
 
 def download_wheels(cell: CellContext, found: Findings) -> Iterator[WheelFile]:

@@ -22,6 +22,7 @@ from harness.stages.packages import complete_packages, resolve_packages
 from harness.stages.preconditions import (
     admit,
     check_device,
+    check_driver,
     check_host,
     check_support,
     render_files,
@@ -43,6 +44,7 @@ Stage = Callable[[CellContext, Findings], object]
 STAGES: tuple[Stage, ...] = (
     # What any host can find out.
     check_support,
+    check_driver,
     render_files,
     store_local_wheels,
     fetch_published_wheels,

@@ -76,11 +76,11 @@ def open_shell(plan: Plan, job: Job, options: Options, place: Place, command: st
 def _enter(cell: CellContext, found: Findings, builder: bool, command: list[str]) -> int:
     services, executor = cell.services, cell.services.executor
     environment = make_builder(cell, found) if builder else found[Runtime].environment
-    has_card = not builder and not services.cards.lack(cell.chip)
+    has_card = not builder and not cell.card_lack
     need = Need(rank=0, memory=cell.job.definition.memory, compiles=True)
     online = builder and not cell.build.offline
     with (
-        lease_cards(cell, 1) if has_card else contextlib.nullcontext() as lease,
+        lease_cards(cell, found, 1) if has_card else contextlib.nullcontext() as lease,
         executor.capacity.admit(need, executor.cancel) as cpus,
         cell.runner.context("shell", "probes", _LIFETIME, cpus) as step,
         services.engine.sandbox(step, environment, online=online, lease=lease) as sandbox,

@@ -13,7 +13,18 @@ export CMAKE_BUILD_PARALLEL_LEVEL="$JOBS" MAX_JOBS="$JOBS"
 export SOURCE_DATE_EPOCH=315532800  # The same source then gives the same wheel.
 cd "$SOURCE_DIR"
 
-cmake -C "$CMAKE_FLAGS_FILE" -S "$SOURCE_DIR" -B "$BUILD_DIR"
+# CMake's older modules look for Python's files beside the interpreter, and this one is in a virtual
+# environment. The flags are read later, so they take precedence.
+python -I - > "$BUILD_DIR/python.cmake" <<'END'
+import os, sys, sysconfig
+known = sysconfig.get_config_var
+names = ("libpython" + known("LDVERSION") + ".so", known("LDLIBRARY"))
+library = [os.path.join(known(folder), name) for name in names for folder in ("LIBDIR", "LIBPL")]
+for name, paths in (("EXECUTABLE", [sys.executable]), ("INCLUDE_DIR", [known("INCLUDEPY")]), ("LIBRARY", library)):
+    for path in list(filter(os.path.exists, paths))[:1]:
+        print('set(PYTHON_%s [==[%s]==] CACHE FILEPATH "")' % (name, path))
+END
+cmake -C "$BUILD_DIR/python.cmake" -C "$CMAKE_FLAGS_FILE" -S "$SOURCE_DIR" -B "$BUILD_DIR"
 cmake --build "$BUILD_DIR"
 
 # Take the wheel that the project made. If it made none, what it installs becomes the wheel.

@@ -38,7 +38,12 @@ case $task in
 python)
     python=$1
     set --
-    if ! "$python" -c 'import ensurepip' 2> /dev/null; then
+    without_pip=
+    if "$python" -c 'import ensurepip' 2> /dev/null; then
+        :
+    elif "$python" -c 'import pip, venv' 2> /dev/null; then
+        without_pip=--without-pip  # The image's own pip serves. Its archive may have no venv package.
+    else
         if has apt-get; then set -- "$python" "$python-venv" ca-certificates; else set -- "$python"; fi
     fi
     # Paddle and torch both load OpenMP.
@@ -46,12 +51,12 @@ python)
         if has apt-get; then set -- "$@" libgomp1; else set -- "$@" libgomp; fi
     fi
     os_install "$@"
-    "$python" -m venv --system-site-packages /opt/venv
+    "$python" -m venv --system-site-packages $without_pip /opt/venv
     # Before 20.3, pip cannot read today's manylinux tags.
-    if ! ls /opt/venv/lib/*/site-packages | grep -Eq '^pip-(20\.3|2[1-9]|[3-9][0-9])'; then
+    if ! /opt/venv/bin/python -c 'import pip; print(pip.__version__)' | grep -Eq '^(20\.3|2[1-9]|[3-9][0-9])'; then
         [ -z "${ONLY_IF_PRESENT:-}" ] || { echo "The image lacks a newer pip"; exit 1; }
         [ ! -f $bundle ] || export PIP_CERT=$bundle
-        /opt/venv/bin/pip install --no-cache-dir --upgrade ${PIP_MIRROR:+--index-url "$PIP_MIRROR"} pip
+        /opt/venv/bin/python -m pip install --no-cache-dir --upgrade ${PIP_MIRROR:+--index-url "$PIP_MIRROR"} pip
     fi
     ;;
 os)

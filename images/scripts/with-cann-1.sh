@@ -9,9 +9,9 @@ set --  # The scripts below read their arguments.
 for script in "$ASCEND_ROOT"/{ascend-toolkit,cann}/set_env.sh; do
     if [ -f "$script" ]; then . "$script"; break; fi
 done
-if [ -f "$ASCEND_ROOT/nnal/atb/set_env.sh" ]; then
-    . "$ASCEND_ROOT/nnal/atb/set_env.sh" ${ATB_CXX_ABI:+--cxx_abi=$ATB_CXX_ABI}
-fi
+for script in "$ASCEND_ROOT"/{nnal/atb,atb}/set_env.sh; do
+    if [ -f "$script" ]; then . "$script" ${ATB_CXX_ABI:+--cxx_abi=$ATB_CXX_ABI}; break; fi
+done
 export PATH="$venv:$PATH"
 
 # devlib holds stand-ins for the driver. They let a build link, and must never hide the real one.

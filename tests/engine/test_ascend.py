@@ -1,9 +1,12 @@
 """The real Ascend templates in the real engine, against the stand-in."""
 
+import hashlib
+import io
 import json
 import shutil
 import subprocess
 import uuid
+import zipfile
 
 import standin
 from support import containers_of, docker, holds, outcomes, ran, wheel_bytes
@@ -205,6 +208,7 @@ def test_a_failed_cell_is_diagnosed_from_canns_own_logs(on_cards):
 def test_the_local_engine_uses_the_hosts_cann(ascend, canns, tmp_path):
     project = ascend("[8.3.RC1, 8.5.0]")
     shutil.copytree(canns["8.5.0"].root, tmp_path / "host/usr/local/Ascend", symlinks=True)
+    project.write(tmp_path / "host/usr/local/Ascend/atb/set_env.sh", "echo the older ATB is set up")
     only = ("--select", "cann=8.5.0")
     other, same = project.run("--engine", "local", "--without-cards").values()
     assert (other["status"], "this host has CANN 8.5.0" in other["reason"]) == ("inspected", True)
@@ -212,9 +216,30 @@ def test_the_local_engine_uses_the_hosts_cann(ascend, canns, tmp_path):
         "built",
         ["paddle_custom_device/libuser.so"],
     )
+    assert "the older ATB is set up" in project.log(same, "link")
+    assert "this CANN has kernels for no chip" in same["warnings"][0]
     assert ran(project.run_one("--engine", "local", "--without-cards", *only)) == []
     (tmp_path / "host/usr/local/Ascend/ascend-toolkit/latest/kernels").touch()
     assert ran(project.run_one("--engine", "local", "--without-cards", *only)) == [
         "cann version",
         "link",
     ]
+
+
+def test_the_vendors_bundle_is_checked_and_unpacked(ascend, canns, site):
+    project, (toolkit, ops, _) = ascend(), canns["8.5.0"].files
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as bundle:
+        bundle.writestr(f"{toolkit}.cms", "a signature")
+        bundle.writestr(toolkit, canns["8.5.0"].files[toolkit])
+    folder, name = "/CANN/CANN%208.5.0", toolkit.replace(".run", ".zip")
+    site.pages[f"{folder}/{name}"] = buffer.getvalue()
+    project.write("catalog.yaml", f"installer_host: {site.url}")
+    assert f"{name} has the wrong checksum" in project.run_one(*GO, code=4)["reason"]
+    sha256 = hashlib.sha256(buffer.getvalue()).hexdigest()
+    project.write("catalog.yaml", f"installer_host: {site.url}\nchecksums: {{{name}: {sha256}}}")
+    cell = project.run_one(*GO)
+    assert (cell["status"], cell["installers"]) == ("built", canns["8.5.0"].sums())
+    assert f"{folder}/{toolkit}" not in site.requests
+    # The server has no bundle of this one, so it comes by itself and unchecked.
+    assert [toolkit in cell["warnings"][0], ops in cell["warnings"][0]] == [False, True]

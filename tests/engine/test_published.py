@@ -1,9 +1,14 @@
 """The real torch-npu wheels, from the package index."""
 
 import json
+import re
+import subprocess
+import zipfile
 
 import pytest
-from support import Project
+from support import Project, published_wheel
+
+from harness.probes import installation
 
 OLD, NEW = (
     "torch-npu-cann9.0.0-x86_64-910b-plugin2.10.0",
@@ -58,3 +63,26 @@ def test_diff_finds_set_state(inspected, form):
     assert "Declared operators: 15 added, 0 removed" in text
     back = json.loads(inspected.cli("diff", *reversed(names), "--json").stdout)
     assert SET_STATE in [change["name"] for change in back["regressions"]]
+
+
+@pytest.mark.parametrize(
+    ("requirement", "package", "folders"),
+    [
+        ("vllm-ascend==0.18.0", "vllm_ascend/_cann_ops_custom/vendors/vllm-ascend", ["ascend910b"]),
+        (
+            "mindiesd==3.1.0",
+            "mindiesd/ops/vendors/aie_ascendc",
+            ["ascend910", "ascend910_93", "ascend910b", "ascend950"],
+        ),
+    ],
+)
+def test_real_operator_packages_are_read(tmp_path, requirement, package, folders):
+    with zipfile.ZipFile(published_wheel(requirement, tmp_path)) as wheel:
+        wheel.extractall(tmp_path, [name for name in wheel.namelist() if name.startswith(package)])
+    assert installation.kernel_folders(tmp_path / package) == folders
+    found = installation.installed_functions(
+        tmp_path / "cann", {"ASCEND_CUSTOM_OPP_PATH": str(tmp_path / package)}
+    )
+    library = tmp_path / package / "op_api/lib/libcust_opapi.so"
+    listing = subprocess.check_output(["nm", "-D", "--defined-only", library], text=True)
+    assert found == set(re.findall(r" (acl\w+)GetWorkspaceSize\n", listing)) != set()

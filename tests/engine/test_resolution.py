@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 from memory import native_wheel
-from support import wheel_bytes
+from support import free_port, ran, serve, wheel_bytes
 
 
 @pytest.fixture
@@ -112,3 +112,15 @@ def test_a_build_can_ask_git_for_its_version(scripted):
     project.matrix(matrix.read_text().replace("source: src", "source: {git: src, ref: main}"))
     cell = project.run_one(code=1)
     assert cell["reason"].endswith(f"error: v1.2-1-g{cell['source_tree']['commit'][:7]}")
+
+
+def test_an_index_that_is_out_of_reach_is_left_out_until_it_answers(toys):
+    port = free_port()
+    project = toys(f"{READY}, indexes: 'http://127.0.0.1:{port}/simple'", plug=[])
+    cell = project.run_one()
+    assert (cell["status"], cell["packages"]["lib"]) == ("built", "2.0")
+    assert "is out of reach, and is left out" in project.log(cell, "runtime packages")
+    assert ran(project.run_one()) == []
+    with serve(port) as other:
+        other.publish("lib-3.0-py3-none-any.whl", wheel_bytes("lib", "3.0"))
+        assert project.run_one()["packages"]["lib"] == "3.0"

@@ -168,3 +168,21 @@ def test_a_git_source_built_by_pip_with_a_dependency(project, plugin):
     second = project.run_one()
     assert second["probes"]["verify"]["kernels"] == 11
     assert second["source_tree"]["commit"] != first["source_tree"]["commit"]
+
+
+def test_cmakes_old_modules_are_told_where_pythons_files_are(project):
+    lines = [
+        f'message("{name} is ${{PYTHON_{name}}}")'
+        for name in ("EXECUTABLE", "INCLUDE_DIR", "LIBRARY")
+    ]
+    project.write(
+        "src/CMakeLists.txt", "\n".join(["project(p NONE)", *lines, "message(FATAL_ERROR end)"])
+    )
+    project.matrix("""
+        matrix: {target: t, arch: x86}
+        targets: {t: {framework: frame, source: src, cmake: {PYTHON_EXECUTABLE: /mine}}}
+        """)
+    assert (
+        "EXECUTABLE is /mine\nINCLUDE_DIR is /usr/include/python3.11\n"
+        "LIBRARY is /usr/lib/x86_64-linux-gnu/libpython3.11.so\n"
+    ) in project.log(project.run_one(code=1), "build")

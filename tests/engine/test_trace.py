@@ -10,8 +10,8 @@ from harness.plan.plan import make_plan
 from harness.report.progress import Progress
 from harness.results.record import TRACE_NOTE
 from harness.stages import trace
+from harness.stages.link import Linked
 from harness.stages.preconditions import check_host
-from harness.stages.runtime import InstalledCann
 from harness.workflows.cell import Handover, open_cell, run_stages, stages_before
 from harness.workflows.session import Options, open_session
 
@@ -107,14 +107,14 @@ def test_the_local_engine_finds_the_same(traced):
     assert cell["trace"] == traced.cells[NEW]["trace"], cell["reason"]
 
 
-def test_without_an_aclnn_operator_the_plugin_takes_the_older_one(traced, tmp_path, monkeypatch):
+def test_without_an_aclnn_operator_the_plugin_takes_the_older_one(traced, tmp_path):
     """No CANN can be had here, so the list of its operators is given."""
-    monkeypatch.setattr(trace, "_cann_operators", lambda *_: ["aclnnLogit", "aclnnInplaceCopy"])
+    linked = Linked({}, ["aclnnLogit", "aclnnInplaceCopy"])
     plan = make_plan(traced.path / "matrix.yaml")
     options = Options(out=tmp_path, cache=traced.cache, pull="never", engine="docker")
     with open_session(plan, options, Progress(1, tmp_path, verbose=False, live=False)) as session:
         cell = open_cell(session, next(job for job in plan.jobs if job.id == OLD))
         found = run_stages(cell, stages_before(check_host), Handover())
-        *_, made = trace.trace_operators(cell, found.plus("given", InstalledCann("8.2.RC1")))
+        *_, made = trace.trace_operators(cell, found.plus("given", linked))
     calls = {case["op"]: case["calls"] for case in made.record.cases}
     assert (calls["add"], calls["logit"]) == (["Add"], ["aclnnLogit"])

@@ -1,6 +1,7 @@
 """What commit aa5b88a offered, and what it stored, still works with today's code."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -43,6 +44,13 @@ def today(tmp_path_factory):
     return SimpleNamespace(**capture(ROOT, folder), folder=folder)
 
 
+def uncorrected(value):
+    """Take out what has been corrected since: NumPy's limit, where ATB is, and the bundles' sums."""
+    text = re.sub(r"'numpy<2'(?= decorator)|numpy<2", "numpy", json.dumps(value))
+    text = re.sub(r'"(\[ ! -d |for f in )/usr/local/Ascend/.*?(?<!\\)"', '"ATB"', text)
+    return json.loads(re.sub(r', "bundle_sha256": [^,}]+|, bundle_sha256=[^,)]+', "", text))
+
+
 def test_every_command_takes_the_arguments_that_it_took(released, today):
     assert len(released.arguments) == 18
     for command, arguments in released.arguments.items():
@@ -73,12 +81,12 @@ def test_a_matrix_file_and_a_catalog_give_the_same_plan_and_verdicts(released, t
         ("plan --json", planned),
         ("run --json", ("id", "status", "device", "source", "known_failure", "install", "command")),
     ):
-        assert cells(today, line, keys) == cells(released, line, keys)
+        assert uncorrected(cells(today, line, keys)) == uncorrected(cells(released, line, keys))
     assert today.calls["plan --github"] == released.calls["plan --github"]
 
 
 def test_templates_see_the_same_variables_and_every_block_takes_effect(released, today):
-    assert today.variables == released.variables != {}
+    assert uncorrected(today.variables) == uncorrected(released.variables) != {}
     (folder,) = today.folder.glob("images/source-*")
     for name, blocks in {
         "Dockerfile": ["system block", "runtime block", "builder block"],

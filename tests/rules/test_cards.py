@@ -2,7 +2,10 @@
 
 import threading
 
+import pytest
+import standin
 from memory import PASSED, VERIFIED
+from support import wheel_bytes
 
 from harness.advice.advise import Question, advise
 from harness.catalog.load import load_catalog
@@ -99,3 +102,61 @@ def test_the_wrong_cann_or_a_missing_symbol_ends_the_cell_before_the_probes(lab)
     cell = lab.one()
     assert (cell.status, cell.probes, cell.link["missing_symbols"]) == ("failed", {}, ["aclNew"])
     assert cell.log.endswith("link.log")
+
+
+def test_a_card_that_a_container_cannot_see_is_passed_over(lab):
+    leased = {}
+
+    def note(sandbox, request):
+        leased[request["name"]] = [chip.device for chip in sandbox.lease.chips]
+        return VERIFIED
+
+    lab.software.probes = {"verify": note, "multi-card": note}
+    lab.software.hidden_cards = (0, 2)
+    lab.on_cards([FREE] * 4, more="probes: [multi-card]")
+    assert (lab.one().status, leased) == ("verified", {"verify": [1], "multi-card": [1, 3]})
+    lab.software.hidden_cards = range(4)
+    cell = lab.one(fresh=True)
+    assert (cell.status, cell.host_fault) == ("built", True)
+    assert "davinci0 is not visible in a container (dcmi module initialize failed" in cell.reason
+
+
+def test_an_old_driver_is_named_before_any_stage(lab, capsys):
+    lab.on_cards([FREE])
+    standin.host(lab.host.root, {0: ("910B3", "OK", FREE)}, driver="24.1.rc2")
+    cell = lab.one()
+    assert (cell.status, "may be too old for CANN 8.5.0" in cell.warnings[0]) == ("verified", True)
+    assert "driver 24.1.rc2 may be too old" in capsys.readouterr().err.partition(" started")[0]
+    lab.matrix("target: ready, cann: 9.1.0, chip: 910b")
+    cell = lab.one()
+    assert (cell.status, [stage.name for stage in cell.stages]) == ("inspected", ["inspect"])
+    assert "too old for CANN 9.1.0, which needs 25.2; install driver 26.0.RC1" in cell.reason
+
+
+def test_what_the_installed_cann_lacks_never_fails_a_cell(lab):
+    lab.on_cards([FREE])
+    lab.software.installed = {"kernel_folders": ["ascend910"], "absent_functions": ["aclnnNew"]}
+    cell = lab.one()
+    kernels, functions = cell.warnings
+    assert (cell.status, "(aclnnNew)" in functions) == ("verified", True)
+    assert "package for the 910b is missing: this CANN has kernels only for ascend910;" in kernels
+
+
+@pytest.mark.parametrize(
+    ("axes", "status", "reason"),
+    [
+        (
+            "cann: 7.0.1, chip: 910",
+            "not-run",
+            "2.6.1 is not published on a package index; build it",
+        ),
+        ("cann: 8.0.0, chip: 910b", "not-run", "the newest there is 0.1; build it as upstream"),
+        ("cann: 8.0.0, chip: 910b, python: 3.12", "unsupported", "the package index has no"),
+    ],
+)
+def test_a_documented_release_with_no_wheel_is_not_unsupported(lab, axes, status, reason):
+    lab.site.publish("paddle_custom_npu-0.1-py3-none-any.whl", wheel_bytes("paddle_custom_npu"))
+    target = "{framework: paddle, catalog: paddle-npu, wheel: 'paddle-custom-npu==${{ plugin }}'}"
+    lab.project.matrix(f"matrix: {{target: t, arch: x86, {axes}}}\ntargets: {{t: {target}}}")
+    cell = lab.one()
+    assert (cell.status, reason in cell.reason) == (status, True), cell.reason

@@ -11,7 +11,8 @@ import standin
 from records import result, save
 from support import SHARED, needs_shared
 
-from harness.advice.doctor import check_cards, check_packages
+from harness.advice.doctor import check_cards
+from harness.advice.packages import check_packages
 from harness.ascend.smi import parse_smi
 from harness.catalog.load import load_catalog
 
@@ -97,7 +98,8 @@ def test_doctor_checks_a_host(project, tmp_path):
         f["check"] for f in findings
     }
     assert [f["message"] for f in findings if f["level"] == "problem"] == [
-        "torch-npu 2.8.0 needs torch 2.8.0, but 2.7.1+cpu is installed"
+        "the kernels or ops package for the 910b is missing: this CANN has kernels for no chip",
+        "torch-npu 2.8.0 needs torch 2.8.0, but 2.7.1+cpu is installed",
     ]
     assert all(f["remedy"] for f in findings if f["level"] != "ok")
 
@@ -125,6 +127,52 @@ def test_installed_packages(have, cann, chip, problem):
     assert [problem in message for message in found] == [True] * bool(problem)
 
 
+def test_doctor_reads_the_installed_cann_and_the_driver(project, tmp_path):
+    def doctor(driver):
+        standin.host(root, {0: ("910B3", "OK", 3400)}, driver=driver)
+        done = project.start("doctor", "--json", "--python", sys.executable).communicate()[0]
+        return {f["check"]: (f["level"], f["message"]) for f in json.loads(done)["findings"]}
+
+    root = tmp_path / "host"
+    project.env = {"CANN_MATRIX_HOST_ROOT": str(root), "PYTHONPATH": str(project.path / "site")}
+    assert doctor("25.0.rc1.1")["driver"] == (
+        "note",
+        "25.0.rc1.1; it is too old for CANN 9.1.0; it may be too old for CANN 8.2.RC1, 8.3.RC1, 8.5.0",
+    )
+    home = standin.Cann(tmp_path, "9.1.0").root / "cann"
+    (root / "usr/local/Ascend/cann").symlink_to(home)
+    project.write(home / standin.KERNELS / "ascend910b/ops_nn/binary_info_config.json", "{}")
+    standin.library(home / "lib64/libopapi_nn.so", "void aclnnAddGetWorkspaceSize() {}")
+    names = 'char *names[] = {"aclnnAddGetWorkspaceSize", "aclnnNewGetWorkspaceSize"};'
+    standin.library(project.path / "site/torch_npu/lib/libtorch_npu.so", names)
+    project.write("site/torch_npu-2.12.0.dist-info/RECORD", "torch_npu/lib/libtorch_npu.so,,\n")
+    found = doctor("25.0.rc1.1")
+    assert found["driver"] == (
+        "problem",
+        "driver 25.0.rc1.1 is too old for CANN 9.1.0, which needs 25.2",
+    )
+    assert (found["kernels"][0], found["torch-npu"][0]) == ("ok", "warning")
+    assert (
+        "has 1 of the aclnn functions that the wheel can call (aclnnNew)" in found["torch-npu"][1]
+    )
+    assert doctor("25.2.0")["driver"] == ("ok", "25.2.0")
+
+
+@pytest.mark.parametrize(
+    ("cann", "python", "level"),
+    [
+        ("8.2.RC1", "3.11", "problem"),
+        ("8.5.0", "3.11", "warning"),
+        ("8.5.0", "3.13", None),
+        ("9.0.0", "3.11", None),
+    ],
+)
+def test_numpy_2(cann, python, level):
+    have = {"torch-npu": "2.9.0", "torch": "2.9.0", "numpy": "2.1.0"}
+    found = check_packages(have, cann, [], CATALOG, python)
+    assert next((f.level for f in found if "numpy<2" in f.message), None) == level
+
+
 def advice(project, *arguments):
     return json.loads(project.cli("advise", "--json", "--arch", "arm", *arguments).stdout)
 
@@ -136,6 +184,22 @@ def test_paddle_on_a_310(project):
     assert "Nothing else is known to work for this chip." in text
     other = advice(project, "--chip", "310P3", "--framework", "paddle")
     assert (other["options"], other["alternatives"][0]["target"]) == ([], "torch-npu")
+
+
+def test_a_release_that_predates_the_chip_is_never_advised(project):
+    options = advice(project, "--chip", "950", "--framework", "torch")["options"]
+    assert {option["axes"]["cann"] for option in options} == {"9.0.0", "9.1.0"}
+    assert options[0]["image"] == "quay.io/ascend/cann:9.1.0-950-ubuntu22.04-py3.12"
+    assert "torch==2.12.0+cpu" in " ".join(options[0]["commands"])
+    assert advice(project, "--chip", "950", "--cann", "8.5.0")["options"] == []
+
+
+def test_no_pip_command_names_a_release_that_is_not_published(project):
+    options = advice(project, "--chip", "910", "--framework", "paddle")["options"]
+    assert options[0]["axes"]["plugin"] == "2.6.1"
+    for option in options:
+        assert "paddle-custom-npu" not in " ".join(option["commands"])
+        assert any("there is no published wheel" in text for text in option["evidence"])
 
 
 def test_advice_is_complete_and_for_this_hosts_free_card(project, tmp_path):

@@ -219,3 +219,65 @@ def test_mistakes_in_a_users_catalog(project):
         "mine.yaml:5: unknown key 'pair'",
     ):
         assert message in err
+
+
+@pytest.mark.parametrize(
+    ("cann", "driver", "certain"),
+    [
+        ("9.1.0", "25.0.rc1.1", True),
+        ("9.1.0", "25.2.0", None),
+        ("9.0.0", "25.0.RC1", None),
+        ("9.0.0", "24.1.0", False),
+        ("8.0.0", "24.1.rc3.b010", False),
+        ("8.0.RC3", "24.1.0", None),
+        ("8.5.0", "a development build", None),
+        ("7.0.1", "22.0.3", None),
+    ],
+)
+def test_whether_a_driver_is_too_old(cann, driver, certain):
+    problem = load_catalog().drivers(cann).problem(driver)
+    assert (problem and problem.is_certain) == certain
+
+
+@needs_shared
+def test_drivers_and_checksums_agree_with_the_vendors_tables():
+    def rows(name):
+        return csv.DictReader((SHARED / "facts" / name).read_text().splitlines())
+
+    catalog = load_catalog()
+    for row in rows("cann_driver_compatibility.csv"):
+        drivers = catalog.drivers(row["cann"].replace("x", "1"))
+        problem = drivers.problem(row["driver"].replace("x", "RC1"))
+        assert (problem and problem.is_certain) == {"yes": None, "no": True}[row["compatible"]], row
+    for row in (
+        row
+        for row in rows("vendor_pairs.csv")
+        if row["needs"] == "NPU" and row["product"] == "CANN"
+    ):
+        assert catalog.drivers(row["version"]).paired == row["needs_version"]
+    sums = {row["url"]: row["sha256"] for row in rows("vendor_checksums.csv")}
+    for cann in ("8.0.0", "8.2.RC1", "8.5.0", "9.0.0"):
+        *covered, nnal = catalog.installers("", {"cann": cann, "arch": "aarch64", "chip": "310p"})
+        assert [i.bundle_sha256 for i in covered] == [sums[i.url[:-3] + "zip"] for i in covered]
+        assert (len(covered), nnal.bundle_sha256) == (2, None)
+
+
+@pytest.mark.parametrize(
+    ("axes", "level", "source"),
+    [
+        *(
+            ({"cann": cann}, "compatible", "release_notes")
+            for cann in ("8.5.1", "8.5.2", "9.0.1", "9.1.1")
+        ),
+        ({"cann": "8.5.0", "chip": "950"}, "not-recommended", "cann-container-image"),
+        (
+            {"cann": "9.0.0", "chip": "950", "plugin": "2.9.0"},
+            "not-recommended",
+            "cann-container-image",
+        ),
+        ({"cann": "9.0.0", "chip": "950"}, "recommended", "README"),
+    ],
+)
+def test_pairings_of_later_patches_and_newer_chips(axes, level, source):
+    pairing = load_catalog().pairing("torch-npu", axes)
+    assert (pairing.level, source in pairing.source) == (level, True)

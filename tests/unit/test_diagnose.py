@@ -16,6 +16,11 @@ from harness.advice.signatures import load_signatures
 # Written from how the tools word each kind of fault.
 LOGS = [
     (
+        "container-cannot-start-threads",
+        "OpenBLAS blas_thread_init: pthread_create failed for thread 1 of 64: Operation not permitted",
+    ),
+    ("container-cannot-start-threads", "RuntimeError: can't start new thread"),
+    (
         "cann-env-not-sourced",
         "OSError: libatb.so: cannot open shared object file: No such file or directory",
     ),

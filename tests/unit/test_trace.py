@@ -4,13 +4,11 @@ import ctypes
 import subprocess
 
 import pytest
-import standin
 from support import wheel_bytes
 
 from harness.files import DATA
 from harness.probes.trace.events import Event, Observation, judge, reconcile
 from harness.stages.recording_runtime import exports_source, named_functions
-from harness.stages.trace import LIST_OPERATORS
 
 NAMED = {"aclnnAdd", "aclnnAddGetWorkspaceSize", "aclnnNewGetWorkspaceSize", "aclrtNewWait"}
 NAMED |= {"aclStftGetWorkspaceSize", "aclrtGetNewThing", "aclGetCompileopt"}
@@ -108,13 +106,7 @@ def test_the_exports_follow_the_wheel_and_leave_each_chip_its_default_path(tmp_p
 
 
 def test_with_a_real_cann_only_its_operators_are_exported(tmp_path):
-    for name, operator in (("opapi", "Add"), ("opapi_math", "Sub"), ("other", "New")):
-        code = f"int aclnn{operator}GetWorkspaceSize() {{}} int aclnn{operator}() {{}}"
-        standin.library(tmp_path / f"my cann/lib{name}.so", code)
-    env = {"LD_LIBRARY_PATH": f"/absent:{tmp_path}/my cann"}
-    listed = subprocess.run(["bash", "-c", LIST_OPERATORS], env=env, capture_output=True, text=True)
-    assert (listed.stdout.split(), listed.stderr) == (["aclnnAdd", "aclnnSub"], "")
-    library = compiled(tmp_path, listed.stdout.split())
+    library = compiled(tmp_path, ["aclnnAdd", "aclnnSub"])
     names = ("aclnnAdd", "aclnnNew", "aclnnNewGetWorkspaceSize", "aclStft", "aclInit")
     assert [name for name in names if hasattr(library, name)] == ["aclnnAdd", "aclInit"]
 

@@ -1,15 +1,24 @@
 # Chip families. `names` are patterns for what people write in a matrix, and `reported` for what
 # npu-smi prints; both in lower case and without a leading "Ascend". The two differ: a bare 910B from
 # npu-smi is first generation, and its "Ascend910" is A3.
+# `since` is the first CANN release that is known to have a package of operators for the chip.
 x-source: &source >-
-  Ascend/pytorch torch_npu/csrc/core/npu/NpuVariables.cpp at 9e73e708 (SoC names);
-  Ascend/mind-cluster ascend-docker-runtime at 22bb3d98 (device nodes)
+  Ascend/pytorch torch_npu/csrc/core/npu/NpuVariables.cpp at 9e73e708 (SoC names, infinity) and
+  framework/LazyInitAclops.cpp (precision); Ascend/mind-cluster ascend-docker-runtime at 22bb3d98
+  (device nodes); Ascend/cann-container-image at c5a67b3a (releases)
 x-nodes: &nodes [davinci_manager, devmm_svm, hisi_hdc]
 chips:
   "310":
     {names: "310", reported: "310", soc_version: Ascend310, nodes: *nodes, source: *source}
   310p:
-    {names: '310p\d?', reported: '310p\w*', soc_version: Ascend310P3, nodes: *nodes, source: *source}
+    names: '310p\d?'
+    reported: '310p\w*'
+    soc_version: Ascend310P3
+    nodes: *nodes
+    kernel_folders: ascend310p
+    float32_as_float16: true
+    saturates: true
+    source: *source
   310b:
     names: '310b\d?'
     reported: '310b\w*'
@@ -17,24 +26,33 @@ chips:
     nodes: [davinci_manager, davinci_manager_docker, svm0, ts_aisle, upgrade, sys, vdec, vpc, pngd,
             venc, log_drv, dvpp_cmdlist]
     shares_host_memory: true
+    kernel_folders: ascend310b
+    saturates: true
     source: *source
   "910":
     names: ["910", 910a, "910pro[ab]", 910premiuma]
     reported: ["910[ab]", "910pro[ab]", 910premiuma]
     soc_version: Ascend910A
     nodes: *nodes
+    kernel_folders: ascend910
+    float32_as_float16: true
+    saturates: true
     source: *source
   910b:
     names: [910b, '910b\dc?(-\d)?', a2, a2g3]
     reported: ['910b\d[\w-]*', 'a2g\d']
     soc_version: Ascend910B1
     nodes: *nodes
+    kernel_folders: ascend910b
+    since: 7.0.RC1
     source: *source
   a3:
     names: [a3, 910c, '910_93(\d\d)?']
     reported: ["910", 910c, '910_93\d*']
     soc_version: Ascend910_9391
     nodes: *nodes
+    kernel_folders: ascend910_93
+    since: 8.1.RC1
     together: 2  # vllm-project/vllm-ascend docs/source/quick_start.md at 182b75ea
     source: *source
   "950":
@@ -42,4 +60,7 @@ chips:
     reported: '950\w*'
     soc_version: Ascend950
     nodes: [davinci_manager, hisi_hdc]
+    optional_nodes: [uburma, ummu]
+    kernel_folders: [ascend950, ascend910_95]
+    since: 9.0.0-beta.1
     source: *source

@@ -76,6 +76,9 @@ images:
     when: {cann: [9.0.0, 9.0.1, 9.1.0-beta.1, 9.1.0-beta.3], chip: [310p, 910, 910b, a3, 950]}
     os: [ubuntu22.04, openeuler24.03]
     python: [3.11, 3.10, 3.12]
+  - {<<: *official, when: {cann: 9.1.0, chip: [310p, 910b, a3, 950]},
+     os: [ubuntu22.04, openeuler24.03], python: 3.12,
+     source: vllm-project/vllm-ascend Dockerfiles at 182b75ea}
 
 # Plain images to install CANN into, with the Pythons that their own packages offer.
 x-packages: &packages the distribution's package archive

@@ -47,6 +47,13 @@ pip:
   - install: [attrs, cython, numpy, decorator, sympy, cffi, pyyaml, pathlib2, psutil,
               "protobuf>=3.20,<3.21", scipy, requests, absl-py]
     source: *images
+  - when: {cann: "<9.0"}
+    install: numpy<2
+    precaution: true
+    source: the vendor's images pin NumPy 1 up to the 8.5.0 previews, and first leave it free in 9.0.0
+  - when: {cann: "<9.0", python: ">=3.13"}
+    install: numpy
+    source: NumPy 1 has no wheel for these Pythons
   - when: {cann: "<8.3"}
     install: numpy<2
     source: sgl-project/sglang issue 9232; PaddlePaddle/PaddleCustomDevice issue 1214

@@ -6,8 +6,10 @@ unsupported:
     source: https://github.com/PaddlePaddle/Paddle/issues/47007
   - for: paddle-npu
     when: {chip: [310, 310p]}
-    reason: Paddle's maintainers say that the plugin was never validated on the 310 or 310P
-    source: https://github.com/PaddlePaddle/PaddleCustomDevice/issues/965 and issue 1713
+    reason: users report that the plugin fails on the 310P, and its maintainers never validated it on the 310 or 310P
+    source: >-
+      https://github.com/PaddlePaddle/PaddleCustomDevice/issues/1356 and PaddlePaddle/Paddle issue 71882
+      (the failures); PaddleCustomDevice issues 965 and 1713 (the maintainers)
   - for: paddle-npu
     when: {chip: 910, plugin: ">=3.0.0a0"}
     reason: the 3.x plugin supports the A2 (910b) only; the first-generation 910 needs 2.6
@@ -18,5 +20,5 @@ unsupported:
     source: PaddlePaddle/PaddleCustomDevice backends/npu/README.md at 67bfaa99
   - for: torch-npu
     when: {chip: 310, plugin: ">=2.1"}
-    reason: 'torch_npu has no entry for the plain 310, and stops with "Unsupported soc version: Ascend310"'
-    source: Ascend/pytorch torch_npu/csrc/core/npu/NpuVariables.cpp at 9e73e708
+    reason: 'torch_npu has no entry for the plain 310, and stops with "Unsupported soc version: Ascend310", though upstream''s table lists the 310 series as supported'
+    source: Ascend/pytorch torch_npu/csrc/core/npu/NpuVariables.cpp and COMPATIBILITY.en.md at 9e73e708

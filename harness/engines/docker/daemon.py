@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import json
 import os
+import shutil
 import socket
 import threading
 import time
@@ -19,7 +21,7 @@ import docker.errors
 import requests
 import urllib3
 from docker.types import CancellableStream, DriverConfig, Mount
-from docker.utils import parse_repository_tag
+from docker.utils import parse_repository_tag, version_gte
 
 from harness.ascend.cards import Lease
 from harness.catalog.axes import ARCHES
@@ -40,6 +42,7 @@ _CALL_TIMEOUT = 300
 _END = b"\x04"
 _SIGNED = ("sh", "-c", r'"$@" 2>&1; code=$?; printf "\004" >&2; exit $code', "sh")
 _KILLED = 137
+_CONTAINERD = "/var/lib/containerd"
 _USUAL_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 _FAULTS = (
     docker.errors.DockerException,
@@ -105,6 +108,7 @@ class Daemon:
         self._threads = threading.local()
         self._version: str | None = None
         self._unremoved: set[str] = set()
+        self._has_init = True
         try:
             api: Any = docker.from_env(timeout=20).api
             info = api.info()
@@ -126,6 +130,16 @@ class Daemon:
         )
 
     @property
+    def _uses_containerd(self) -> bool:
+        return "io.containerd.snapshotter" in str(self.info.get("DriverStatus"))
+
+    def free_space(self) -> int | None:
+        """On the disk that holds images. Only a local daemon's can be seen from here."""
+        folders = [self.info["DockerRootDir"], *([_CONTAINERD] if self._uses_containerd else [])]
+        seen = filter(os.path.exists, folders if self.machine.is_here else ())
+        return min((shutil.disk_usage(folder).free for folder in seen), default=None)
+
+    @property
     def _api(self) -> Any:
         """A client per thread, since the SDK's is not safe to share."""
         if not hasattr(self._threads, "api"):
@@ -140,7 +154,24 @@ class Daemon:
                 image = self._api.inspect_image(name)
             except docker.errors.NotFound:
                 return None
-        return str(image["Id"]) if arch in (None, ARCHES.get(image["Architecture"])) else None
+            fits = arch in (None, ARCHES.get(image["Architecture"]))
+            takes_platform = version_gte(self._api.api_version, "1.49")
+            if arch and not fits and self._uses_containerd and takes_platform:
+                fits = self._has_platform(image["Id"], arch)
+        return str(image["Id"]) if fits else None
+
+    def _has_platform(self, image: str, arch: str) -> bool:
+        """There one image holds several platforms, and a plain inspection describes the host's."""
+        api, (system, architecture) = self._api, PLATFORMS[arch].split("/")
+        platform = json.dumps({"os": system, "architecture": architecture})
+        url = f"{api.base_url}/v{self._version}/images/{image}/json"
+        response = api.get(url, params={"platform": platform}, timeout=_CALL_TIMEOUT)
+        return bool(response.ok and response.json()["Architecture"] == architecture)
+
+    def images(self, pattern: str) -> list[str]:
+        """The ids of the stored images whose names match."""
+        with _asking("list images"):
+            return list(self._api.images(name=pattern, quiet=True))
 
     @_repeatable
     def tag(self, image: str, name: str) -> None:
@@ -260,7 +291,8 @@ class Daemon:
             ]
         if self._unremoved:  # It may still be building, or hold this very card.
             self.sweep()
-        try:
+
+        def start(init: bool) -> None:
             with _asking("start a container"):
                 api = self._api
                 api.create_container(
@@ -279,7 +311,7 @@ class Daemon:
                         mem_limit=step.memory,
                         memswap_limit=step.memory,
                         shm_size=step.memory // 2,
-                        init=True,
+                        init=init,
                         devices=[f"{here}:{there}:rwm" for here, there in cards.devices.items()],
                         mounts=mounts,
                         runtime=cards.runtime,
@@ -287,6 +319,16 @@ class Daemon:
                     ),
                 )
                 api.start(name)
+
+        try:
+            try:
+                start(self._has_init)
+            except RefusedError as error:
+                if "docker-init" not in str(error):  # Some packages of Docker 18.09 lack it.
+                    raise
+                self._has_init = False
+                self._remove(name)
+                start(init=False)
             yield name
         finally:
             self._remove(name)
@@ -409,16 +451,19 @@ class Daemon:
         A user's own image inherits our label from its base, so tags are removed by name.
         """
         with _asking("remove images"):
-            before = self._api.df()["LayersSize"] if everything else 0
+            before = self._images_size() if everything else 0
             for image in self._api.images() if everything else ():
                 for tag in image["RepoTags"] or ():
                     if tag.startswith(f"{LABEL}/"):
                         with contextlib.suppress(docker.errors.APIError):  # It is in use.
                             self._api.remove_image(tag)
             pruned = self._prune(LABEL)
-            return int(
-                before - self._api.df()["LayersSize"] if everything else pruned["SpaceReclaimed"]
-            )
+            return int(before - self._images_size() if everything else pruned["SpaceReclaimed"])
+
+    def _images_size(self) -> int:
+        """API 1.52 moved the figure, and an engine leaves it out when it is zero."""
+        usage = self._api.df()
+        return int((usage.get("ImageUsage") or {}).get("TotalSize") or usage.get("LayersSize", 0))
 
 
 def _hang_up(response: requests.Response) -> None:

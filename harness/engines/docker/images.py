@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import fnmatch
-import os
 import re
 import shlex
-import shutil
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 
+from harness.engines import threads
 from harness.engines.archive import pack
 from harness.engines.docker.daemon import Daemon, RefusedError
 from harness.engines.docker.debian import SUITE, bootstrap_context
@@ -133,11 +131,7 @@ class Images:
         return found
 
     def require_space(self, size: int) -> None:
-        """Only a local daemon's disk can be seen from here."""
-        root = Path(self.daemon.info["DockerRootDir"])
-        if not size or not self.daemon.machine.is_here or not os.path.exists(root):
-            return
-        if (free := shutil.disk_usage(root).free) < size:
+        if (free := self.daemon.free_space()) is not None and free < size:
             raise HostFaultError(
                 f"Docker's disk has {format_size(free)} free, "
                 f"and CANN needs {format_size(size)}; free some, or lower `cann.min_free`",
@@ -160,7 +154,8 @@ class Images:
             )
         step.log.say(f"Making {bootstrapped} from the Debian archive, in place of {name}")
         context = bootstrap_context(step, self.network, candidate_mirrors(self.debian_mirror), arch)
-        with _explained(step, arch):  # Fresh: the layer cache mixes architectures up on `scratch`.
+        # Fresh, since the layer cache mixes architectures up on `scratch`.
+        with _explained(self.daemon, step, arch):
             self.daemon.build(
                 step, context, bootstrapped, arch, network="none", arguments={}, fresh=True
             )
@@ -197,7 +192,7 @@ class Images:
         files = {**context, "mirrors.sh": settings.encode()}
         if bundle := self.network.certificates():
             files["ca-bundle.crt"] = bundle
-        with _explained(step, arch):
+        with _explained(self.daemon, step, arch):
             return self.daemon.build(
                 step,
                 pack(files, step.scratch / "context.tar"),
@@ -211,7 +206,7 @@ class Images:
 
 
 @contextlib.contextmanager
-def _explained(step: StageContext, arch: str) -> Iterator[None]:
+def _explained(daemon: Daemon, step: StageContext, arch: str) -> Iterator[None]:
     """Docker says only that a command failed. The log says why."""
     try:
         yield
@@ -222,9 +217,10 @@ def _explained(step: StageContext, arch: str) -> Iterator[None]:
             raise step.out_of_memory() from None
         if "returned a non-zero code" not in str(error):
             raise
-        raise InfrastructureError(
-            f"the {step.name} could not be built: {step.error_line()}"
-        ) from None
+        message = f"the {step.name} could not be built: {step.error_line()}"
+        if threads.may_forbid_threads(daemon.info["ServerVersion"]):
+            message += f"; this may be because {threads.CAUSE}, so {threads.REMEDY}"
+        raise InfrastructureError(message) from None
 
 
 def _copied(name: str, patterns: list[str]) -> bool:

@@ -1,0 +1,56 @@
+"""Whether a driver suits a CANN release."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from harness.catalog.model import DriverRule
+from harness.catalog.versions import parse_driver
+
+
+@dataclass(frozen=True)
+class DriverProblem:
+    message: str
+    remedy: str
+    is_certain: bool
+    """The vendor says that it does not work. Otherwise it only recommends a newer driver."""
+
+
+@dataclass(frozen=True)
+class Drivers:
+    """What the catalog's rules say of one CANN release. Unknown versions are empty."""
+
+    cann: str
+    paired: str
+    oldest: str
+    listed_from: str
+
+    @classmethod
+    def of(cls, cann: str, rules: Sequence[DriverRule]) -> Drivers:
+        def first(key: str) -> str:
+            return next((str(getattr(rule, key)) for rule in rules if getattr(rule, key)), "")
+
+        return cls(cann, first("paired"), first("oldest"), first("listed_from"))
+
+    @property
+    def needed(self) -> str:
+        """The oldest driver that the vendor names for it."""
+        return self.oldest or self.listed_from or self.paired
+
+    def problem(self, driver: str | None) -> DriverProblem | None:
+        """None also where a version is unknown or cannot be read."""
+        try:
+            if parse_driver(driver or "") >= parse_driver(self.needed):
+                return None
+        except ValueError:
+            return None
+        remedy = f"install driver {self.paired or self.needed} or later, or choose an older CANN"
+        if self.oldest:
+            message = f"driver {driver} is too old for CANN {self.cann}, which needs {self.oldest}"
+        else:
+            message = (
+                f"driver {driver} may be too old for CANN {self.cann}: "
+                f"the vendor names none before {self.needed} for it"
+            )
+        return DriverProblem(message, remedy, is_certain=bool(self.oldest))

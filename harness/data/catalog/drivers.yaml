@@ -1,0 +1,21 @@
+# The drivers that go with each CANN release. `paired` is the one that the vendor released with it,
+# and those before `oldest` are stated not to work. Those from `listed_from` on are stated to work.
+# For each key, the first rule that has it and fits is used.
+x-sources:
+  - &deployer the download lists of ascend-deployer 6.0.0, 7.3.0 and 26.0.0
+  - &notes the release notes of CANN 9.1.0 and 9.2.0
+drivers:
+  - {when: {cann: 8.0.RC1}, paired: 24.1.RC1, source: *deployer}
+  - {when: {cann: 8.0.RC2}, paired: 24.1.RC2, source: *deployer}
+  - {when: {cann: 8.0.RC3}, paired: 24.1.RC3, source: *deployer}
+  - {when: {cann: 8.0.0}, paired: 24.1.0, source: *deployer}
+  - {when: {cann: 8.1.RC1}, paired: 25.0.RC1, source: *deployer}
+  - {when: {cann: 8.2.RC1}, paired: 25.2.0, source: *deployer}
+  - {when: {cann: 8.3.RC1}, paired: 25.3.RC1, source: *deployer}
+  - {when: {cann: 8.5.0}, paired: 25.5.0, source: *deployer}
+  - {when: {cann: 9.0.0}, paired: 26.0.RC1, source: *deployer}
+  - {when: {cann: 9.1.0}, paired: 26.0.RC1, source: *notes}
+  - {when: {cann: 9.2.0}, paired: 26.2.RC1, oldest: 25.3, source: *notes}
+  - {when: {cann: 9.1.*}, oldest: 25.2, source: *notes}
+  # The vendor's table starts at this driver, and does not say that an older one fails.
+  - {when: {cann: [8.5.2, 9.0.*]}, listed_from: 25.0, source: *notes}
