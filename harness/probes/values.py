@@ -100,12 +100,10 @@ def compare(
         return found[0] if all(found) else None
 
     wrong = differs(tolerances[dtype] if dtype in (*HALVES, "float64") else single)
-    if dtype != "float64":
-        return ("wrong", wrong) if wrong else ("right", "")
-    if wrong and differs(single):
+    if wrong and (dtype != "float64" or differs(single)):
         return "wrong", wrong
     for got, want in zip(actual, references[0]):
-        if want.dtype.kind in "fc" and got.dtype.itemsize < want.dtype.itemsize:
+        if want.dtype in ("float64", "complex128") and got.dtype != want.dtype:
             return "narrowed", f"the result is {got.dtype}, but the CPU gives {want.dtype}"
     return ("narrowed", f"only as exact as float32: {wrong}") if wrong else ("right", "")
 

@@ -71,6 +71,7 @@ def numbers(dtype, *items):
         (numbers("f2", 3), [numbers("f2", 2), numbers("f4", 3)], "float16", {}, "right"),
         (numbers("f2", 4), [numbers("f2", 2), numbers("f4", 3)], "float16", {}, "wrong"),
         (numbers("f4", 1), [numbers("f8", 1)], "float64", {}, "narrowed"),
+        (numbers("f4", 1), [numbers("f8", 1)], "float32", {}, "narrowed"),
         (numbers("f8", 1.00001), [numbers("f8", 1)], "float64", {}, "narrowed"),
         (numbers("f4", 1.1), [numbers("f8", 1)], "float64", {}, "wrong"),
     ],

@@ -6,22 +6,37 @@ written into the device's memory, which is host memory.
 
 from __future__ import annotations
 
-import ctypes
 from typing import Any, Sequence
 
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_flatten, tree_map
 
+from .cpu_kernels import compute
 from .events import Event, announced, reads_values, take
+from .host_memory import address, can_be_written, host_view, is_dense
 
-_HALVES = (torch.float16, torch.bfloat16)
+
+def operator_name(operator: Any) -> str:
+    return str(operator._schema.name.replace("aten::", ""))
+
+
+def computes(operator: Any) -> bool:
+    """False for an operator that only allocates memory, or changes how memory is read."""
+    is_allocation = operator_name(operator).startswith(("empty", "new_empty"))
+    return not (operator.is_view or is_allocation or torch.Tag.inplace_view in operator.tags)
+
+
+def call_plugin(operator: Any, args: Sequence[Any], kwargs: Any) -> Any:
+    # A mode turns this off, but the plugin's kernels may make tensors that have no data.
+    with torch._C._SetExcludeDispatchKeyGuard(torch._C.DispatchKey.ZeroTensor, False):
+        return operator(*args, **kwargs)
 
 
 class RealValues(TorchDispatchMode):  # type: ignore[misc]
     def __init__(self, device: str) -> None:
         super().__init__()
-        self._device = device
+        self.device = device
         self.events: list[Event] = []
         self.doubt = ""
         """Why a value that was read may have been wrong."""
@@ -31,42 +46,54 @@ class RealValues(TorchDispatchMode):  # type: ignore[misc]
     ) -> Any:
         kwargs = kwargs or {}
         self.events += take()
-        name = operator._schema.name.replace("aten::", "")
-        # The copies are made first, since the plugin may change its arguments.
-        on_host = None if operator.is_view else tree_map(self._to_host, (args, kwargs))
+        name = operator_name(operator)
+        on_host = self.host_arguments(operator, args, kwargs) if computes(operator) else None
         try:
-            # A mode turns this off, but the plugin's kernels may make tensors that have no data.
-            with torch._C._SetExcludeDispatchKeyGuard(torch._C.DispatchKey.ZeroTensor, False):
-                result = operator(*args, **kwargs)
+            result = call_plugin(operator, args, kwargs)
         except Exception:
             events = take(name)
             self.events += events
-            if on_host and reads_values(events) and _computed(operator, *on_host):
+            if on_host and reads_values(events) and compute(operator, *on_host):
                 self.doubt = f"{name} read values that were never computed"
             raise
         events = take(name)
         self.events += events
         if name in announced() and not any(event.kind == "call" for event in events):
             self.events.append(Event("announced", name, name))
-        given = tree_flatten((args, kwargs, result))[0]
-        if on_host and any(map(self._is_on_device, given)):
-            result = self._correct(name, operator, (args, kwargs), on_host, result)
+        if on_host and any(map(self.is_on_device, tree_flatten((args, kwargs, result))[0])):
+            expected = self.expect(operator, on_host)
+            result = self.correct(operator, (args, kwargs), result, expected)
         take()
         return result
 
-    def _correct(self, name: str, operator: Any, given: Any, on_host: Any, result: Any) -> Any:
-        # Cards have half-precision kernels that the CPU lacks.
-        expected = _computed(operator, *on_host) or _computed(
-            operator, *tree_map(_widened, on_host)
-        )
+    def host_arguments(self, operator: Any, args: Sequence[Any], kwargs: Any) -> Any:
+        """The arguments as the CPU takes them. Those that the plugin may change are copied first."""
+        written = {address(t) for t in _written(operator, args, kwargs) if is_dense(t)}
+
+        def to_host(value: Any) -> Any:
+            if isinstance(value, torch.device) and value.type == self.device:
+                return torch.device("cpu")
+            if not (self.is_on_device(value) and is_dense(value)):
+                return value
+            return host_view(value).clone() if address(value) in written else host_view(value)
+
+        return tree_map(to_host, (args, kwargs))
+
+    def expect(self, operator: Any, on_host: Any) -> tuple[Any, Any] | None:
+        """What the CPU gives, and its arguments afterwards."""
+        return compute(operator, *on_host)
+
+    def correct(self, operator: Any, given: Any, result: Any, expected: Any) -> Any:
+        """Write the expected values into the result, and into the arguments that it changed."""
         if expected is None:
-            self.doubt = f"the CPU has no kernel to give the values of {name}"
+            self.doubt = f"the CPU has no kernel to give the values of {operator_name(operator)}"
             return result
-        pairs = list(zip(tree_flatten(result)[0], tree_flatten(expected[0])[0]))
-        if operator._schema.is_mutable:
-            pairs += zip(tree_flatten(given)[0], tree_flatten(expected[1])[0])
-        for tensor, values in pairs:
-            if _is_dense(tensor) and _is_dense(values):
+        pairs = [
+            *zip(_written(operator, *given), _written(operator, *expected[1])),
+            *zip(tree_flatten(result)[0], tree_flatten(expected[0])[0]),
+        ]
+        for tensor, values in {id(pair[0]): pair for pair in pairs}.values():
+            if is_dense(tensor) and is_dense(values):
                 self._write(operator, tensor, values)
         return expected[0] if isinstance(result, (bool, int, float, complex)) else result
 
@@ -74,50 +101,18 @@ class RealValues(TorchDispatchMode):  # type: ignore[misc]
         if tensor.shape != values.shape and torch.Tag.dynamic_output_shape in operator.tags:
             tensor.resize_(values.shape)
         # The plugin may shape the results that only its own gradient kernel reads in another way.
-        if tensor.shape == values.shape and 0 not in _strides_that_matter(tensor):
-            (_host_view(tensor) if self._is_on_device(tensor) else tensor).copy_(values)
+        if tensor.shape == values.shape and can_be_written(tensor):
+            (host_view(tensor) if self.is_on_device(tensor) else tensor).copy_(values)
 
-    def _is_on_device(self, value: Any) -> bool:
-        return isinstance(value, torch.Tensor) and value.device.type == self._device
-
-    def _to_host(self, value: Any) -> Any:
-        if isinstance(value, torch.device) and value.type == self._device:
-            return torch.device("cpu")
-        if self._is_on_device(value) and _is_dense(value):
-            return _host_view(value, copy=True)
-        return value
+    def is_on_device(self, value: Any) -> bool:
+        return isinstance(value, torch.Tensor) and value.device.type == self.device
 
 
-def _is_dense(value: Any) -> bool:
-    return isinstance(value, torch.Tensor) and value.layout == torch.strided
-
-
-def _strides_that_matter(tensor: Any) -> list[int]:
-    return [stride for stride, size in zip(tensor.stride(), tensor.shape) if size > 1]
-
-
-def _host_view(tensor: Any, copy: bool = False) -> Any:
-    """A CPU tensor on the same memory, or on a copy of it."""
-    storage = tensor.untyped_storage()
-    if not tensor.numel() or not storage.data_ptr():
-        return torch.zeros(tensor.shape, dtype=tensor.dtype)
-    count = storage.nbytes() // tensor.element_size()
-    memory = (ctypes.c_char * storage.nbytes()).from_address(storage.data_ptr())
-    flat = torch.frombuffer(bytearray(memory) if copy else memory, dtype=tensor.dtype, count=count)
-    view = flat.as_strided(tensor.shape, tensor.stride(), tensor.storage_offset())
-    return view.conj() if tensor.is_conj() else view
-
-
-def _computed(operator: Any, args: Any, kwargs: Any) -> tuple[Any, Any] | None:
-    """The CPU's result, and its arguments afterwards. None if the CPU cannot run the operator."""
-    if operator._schema.name.endswith("_dtype_cast"):  # The plugin's own name for Tensor.to.
-        return args[0].to(args[1]), (args, kwargs)
-    try:
-        return operator(*args, **kwargs), (args, kwargs)
-    except Exception:
-        return None
-
-
-def _widened(value: Any) -> Any:
-    is_half = isinstance(value, torch.Tensor) and value.dtype in _HALVES
-    return value.float() if is_half else value
+def _written(operator: Any, args: Sequence[Any], kwargs: Any) -> list[Any]:
+    """The arguments whose values the operator changes."""
+    schema = operator._schema
+    if not schema.is_mutable:
+        return []
+    given = {**dict(zip((argument.name for argument in schema.arguments), args)), **kwargs}
+    names = (a.name for a in schema.arguments if a.alias_info and a.alias_info.is_write)
+    return list(tree_flatten([given.get(name) for name in names])[0])

@@ -1,0 +1,35 @@
+"""Read and write device tensors in place. The recording runtime keeps them in host memory."""
+
+from __future__ import annotations
+
+import ctypes
+from typing import Any
+
+import torch
+
+
+def is_dense(value: Any) -> bool:
+    return isinstance(value, torch.Tensor) and value.layout == torch.strided
+
+
+def address(tensor: Any) -> int:
+    """Equal for tensors that share their memory."""
+    return int(tensor.untyped_storage().data_ptr())
+
+
+def host_view(tensor: Any) -> Any:
+    """A CPU tensor on the same memory."""
+    storage = tensor.untyped_storage()
+    if not tensor.numel() or not storage.data_ptr():
+        return torch.zeros(tensor.shape, dtype=tensor.dtype, device="cpu")
+    count = storage.nbytes() // tensor.element_size()
+    memory = (ctypes.c_char * storage.nbytes()).from_address(storage.data_ptr())
+    flat = torch.frombuffer(memory, dtype=tensor.dtype, count=count)
+    view = flat.as_strided(tensor.shape, tensor.stride(), tensor.storage_offset())
+    view = view.conj() if tensor.is_conj() else view
+    return torch._neg_view(view) if tensor.is_neg() else view
+
+
+def can_be_written(tensor: Any) -> bool:
+    """An expanded tensor has one place for many values."""
+    return all(stride or size < 2 for stride, size in zip(tensor.stride(), tensor.shape))
