@@ -25,12 +25,14 @@ if(NOT EXISTS "${PADDLE_ROOT}/include/paddle/phi/capi/all.h")
   message(FATAL_ERROR "Paddle's headers were not found: install paddlepaddle, or set PADDLE_ROOT")
 endif()
 
-add_library(paddle-reference MODULE runtime.cc collectives.cc kernels.cc)
+add_library(paddle-reference MODULE runtime.cc collectives.cc profiler.cc kernels.cc)
 target_compile_features(paddle-reference PRIVATE cxx_std_17)
 target_compile_options(paddle-reference PRIVATE -Wall)
 target_include_directories(paddle-reference SYSTEM PRIVATE "${PADDLE_ROOT}/include")
 target_compile_definitions(paddle-reference PRIVATE PADDLE_WITH_CUSTOM_DEVICE)
-target_link_libraries(paddle-reference PRIVATE rt "${PADDLE_ROOT}/libs/libphi_core.so")
+# The kernel interface is in libphi_core.so, and the profiler's is in libpaddle.so.
+set(paddle_libraries "${PADDLE_ROOT}/libs/libphi_core.so" "${PADDLE_ROOT}/base/libpaddle.so")
+target_link_libraries(paddle-reference PRIVATE rt ${paddle_libraries})
 
 if(REFERENCE_PROFILE STREQUAL "train")
   target_sources(paddle-reference PRIVATE gradients.cc)
@@ -41,5 +43,6 @@ string(TOUPPER "${fault}" fault)
 target_compile_definitions(paddle-reference PRIVATE ${fault})
 
 # What is installed becomes the wheel. Paddle loads every library in paddle_custom_device/.
-set_target_properties(paddle-reference PROPERTIES INSTALL_RPATH "$ORIGIN/../paddle/libs")
+set_target_properties(paddle-reference PROPERTIES
+                      INSTALL_RPATH "$ORIGIN/../paddle/libs;$ORIGIN/../paddle/base")
 install(TARGETS paddle-reference LIBRARY DESTINATION paddle_custom_device)

@@ -6,10 +6,12 @@
 #include <csignal>
 
 #include "indexing.h"
+#include "profiler.h"
 
 #define UNARY(name, expression)                                         \
   template <typename T>                                                 \
   void name##_kernel(const Context& context, const Tensor& x, Tensor* out) { \
+    const KernelTimer timer(#name);                                     \
     const T* in = x.data<T>();                                          \
     std::transform(in, in + x.numel(), context.Alloc<T>(out),           \
                    [](T a) -> T { return expression; });                \
@@ -19,6 +21,7 @@
 #define BINARY(name, expression)                                                              \
   template <typename T>                                                                       \
   void name##_kernel(const Context& context, const Tensor& x, const Tensor& y, Tensor* out) { \
+    const KernelTimer timer(#name);                                                           \
     const T *left = x.data<T>(), *right = y.data<T>();                                        \
     T* result = context.Alloc<T>(out);                                                        \
     ForEachPair(x.dims(), y.dims(), out->dims(), [&](int64_t i, int64_t j, int64_t k) {       \
@@ -55,6 +58,7 @@ UNARY(sigmoid, 1 / (1 + std::exp(-a)))
 template <typename T>
 void Matmul(const Context& context, const Tensor& x, const Tensor& y, bool flip_x, bool flip_y,
             Tensor* out) {
+  const KernelTimer timer("matmul");
   const T *left = x.data<T>(), *right = y.data<T>();
   T* result = Zeroed<T>(context, out);
   ForEachProduct(x.dims(), y.dims(), flip_x, flip_y,
@@ -64,6 +68,7 @@ REGISTER(matmul, Matmul)
 
 template <typename T>
 void Softmax(const Context& context, const Tensor& x, int axis, Tensor* out) {
+  const KernelTimer timer("softmax");
   const Shape shape = x.dims();
   Shape reduced = shape;
   if (!shape.empty()) reduced[axis < 0 ? axis + shape.size() : axis] = 1;

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "collectives.h"
+#include "profiler.h"
 
 namespace {
 
@@ -133,14 +134,6 @@ void AddMemory(C_DeviceInterface* api) {
     return C_SUCCESS;
   };
   api->device_min_chunk_size = Report<kAlignment>;
-}
-
-// The work is the host's, so there are no device events to add to Paddle's own.
-void AddProfiler(C_DeviceInterface* api) {
-  api->profiler_initialize = Succeed;
-  api->profiler_finalize = api->profiler_prepare_tracing = Succeed;
-  api->profiler_start_tracing = api->profiler_stop_tracing = Succeed;
-  api->profiler_collect_trace_data = Succeed;
 }
 
 }  // namespace
