@@ -30,9 +30,13 @@ target_compile_features(paddle-reference PRIVATE cxx_std_17)
 target_compile_options(paddle-reference PRIVATE -Wall)
 target_include_directories(paddle-reference SYSTEM PRIVATE "${PADDLE_ROOT}/include")
 target_compile_definitions(paddle-reference PRIVATE PADDLE_WITH_CUSTOM_DEVICE)
-# The kernel interface is in libphi_core.so, and the profiler's is in libpaddle.so.
-set(paddle_libraries "${PADDLE_ROOT}/libs/libphi_core.so" "${PADDLE_ROOT}/base/libpaddle.so")
-target_link_libraries(paddle-reference PRIVATE rt ${paddle_libraries})
+# The profiler's interface is in libpaddle.so. In Paddle 2.6, the kernel interface is there too.
+target_link_libraries(paddle-reference PRIVATE rt "${PADDLE_ROOT}/base/libpaddle.so")
+if(EXISTS "${PADDLE_ROOT}/libs/libphi_core.so")
+  target_link_libraries(paddle-reference PRIVATE "${PADDLE_ROOT}/libs/libphi_core.so")
+else()
+  target_sources(paddle-reference PRIVATE copies.cc)
+endif()
 
 if(REFERENCE_PROFILE STREQUAL "train")
   target_sources(paddle-reference PRIVATE gradients.cc)
