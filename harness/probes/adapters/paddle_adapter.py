@@ -27,11 +27,12 @@ from . import (
 )
 
 # Fallback is silent, and the result still claims the device's place. Only this log tells of it.
-WATCH_ENVIRONMENT = {"GLOG_vmodule": "kernel_factory=3,prepared_operator=3,operator=3"}
+# Paddle 2 logs from phi_utils for static graphs and for its legacy operators.
+WATCH_ENVIRONMENT = {"GLOG_vmodule": "kernel_factory=3,prepared_operator=3,operator=3,phi_utils=3"}
 # With this set, Paddle frees a string twice as it exits. A worker never exits that way, but the
 # processes that a user's script starts do.
 IMPORT_ONLY = ("GLOG_vmodule",)
-_FALLBACK = re.compile(r"missing \w+ kernel: (\w+).*fallbacking to CPU")
+_FALLBACK = re.compile(r"missing \w+ kernel: (\w+).*fallback(?:ing)? to CPU")
 _FALLBACK_FLAG = "FLAGS_enable_api_kernel_fallback"
 _REFUSED = re.compile(r"kernel `(\w+)` is not registered")
 
