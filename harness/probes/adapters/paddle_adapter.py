@@ -35,6 +35,14 @@ IMPORT_ONLY = ("GLOG_vmodule",)
 _FALLBACK = re.compile(r"missing \w+ kernel: (\w+).*fallback(?:ing)? to CPU")
 _FALLBACK_FLAG = "FLAGS_enable_api_kernel_fallback"
 _REFUSED = re.compile(r"kernel `(\w+)` is not registered")
+# The older table of kernels gives each dtype as a C++ type.
+_CPP_DTYPES = {
+    "float": "float32",
+    "double": "float64",
+    "int": "int32",
+    "complex<float>": "complex64",
+    "complex<double>": "complex128",
+}
 
 
 def import_framework() -> Any:
@@ -92,14 +100,15 @@ class PaddleAdapter(Training, Transfers, Profiling, Distributed, Operators):
         return int(self.core.get_custom_device_count(self.device))
 
     def kernels(self, device: str) -> dict[str, list[str]]:
-        if self.built_in:
+        if self.built_in or not hasattr(self.core, "_get_registered_phi_kernels"):
             table = self.core._get_all_register_op_kernels()
-            key = re.compile(rf"(?i)data_type\[([\w:]+)\].*place\[(?:Place\()?{device}")
+            place = rf"(?:Place\()?{re.escape(device)}(?:Place)?\b"
+            key = re.compile(rf"(?i)data_type\[(?:\w*::)*([\w<>]+?)(?:_t)?\].*place\[{place}")
         else:
             table = self.core._get_registered_phi_kernels("all")
             key = re.compile(rf"(?i)^\({re.escape(device)}, .*, (\w+)\)$")
         found = {
-            name: sorted({match.group(1) for match in map(key.search, keys) if match})
+            name: sorted({_CPP_DTYPES.get(m[1], m[1]) for m in map(key.search, keys) if m})
             for name, keys in table.items()
         }
         return {name: dtypes for name, dtypes in sorted(found.items()) if dtypes}
