@@ -331,10 +331,11 @@ class PaddleAdapter(Training, Transfers, Profiling, Distributed, Operators):
         lines.append(f"    out = {paddle_ops.OPERATORS[op]}")
         if gradient:
             lines += [
-                "    out = out[0] if isinstance(out, (list, tuple)) else out",
-                "    seed = paddle.arange(1.0, "
-                "out.size + 1.0).astype(out.dtype).reshape(out.shape)",
-                f"    out = paddle.grad(out, [{', '.join(sources)}], seed, allow_unused=True)",
+                "    ends = out if isinstance(out, (list, tuple)) else [out]",
+                "    ends = [e for e in ends if paddle.is_floating_point(e) and not e.stop_gradient]",
+                "    seeds = [paddle.arange(1.0, e.size + 1.0).reshape(e.shape) for e in ends]",
+                "    seeds = [seed.astype(end.dtype) for seed, end in zip(seeds, ends)]",
+                f"    out = paddle.grad(ends, [{', '.join(sources)}], seeds, allow_unused=True)",
             ]
         return "\n".join([*lines, "    print(device, out)", ""])
 
