@@ -48,6 +48,11 @@ _CPP_DTYPES = {
 def import_framework() -> Any:
     import paddle
 
+    release = tuple(int(part) for part in re.findall(r"\d+", paddle.__version__)[:2])
+    if (0, 0) < release < (2, 3):  # A build from an untagged checkout has the version 0.0.0.
+        raise SoftwareFault(
+            f"the probes need Paddle 2.3 or newer, but this is {paddle.__version__}"
+        )
     return paddle
 
 
