@@ -254,7 +254,10 @@ OPERATORS = {
     "batch_norm": "F.batch_norm(img, shift.detach(), gain.detach(), gain, shift)",
     "layer_norm": "F.layer_norm(x, 4, v, t)",
     "instance_norm": "F.instance_norm(img, weight=gain, bias=shift)",
-    "group_norm": "F.group_norm(img, 2, weight=gain, bias=shift)",
+    "group_norm": (
+        "F.group_norm(img, 2, weight=gain, bias=shift) if hasattr(F, 'group_norm') "
+        "else paddle._C_ops.group_norm(img, gain, shift, 1e-5, 2, 'NCHW')"
+    ),
     "prelu": "F.prelu(img, gain)",
     "embedding": "F.embedding(rows, x)",
     "dropout": "F.dropout(x, 0.5, training=False, mode='downscale_in_infer')",
