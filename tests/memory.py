@@ -102,7 +102,7 @@ class MemoryEngine:
         return replace(below, prefix=Prefix(key=digest(inputs), path="/prefix", facts=facts))
 
     @contextlib.contextmanager
-    def sandbox(self, step, environment, *, online, lease=None):
+    def sandbox(self, step, environment, *, online, lease=None, mounts=()):
         yield MemorySandbox(self.software, step, self._packages[environment.id], lease)
 
 

@@ -48,8 +48,9 @@ class Project:
     def start(self, *arguments, command=COMMAND, **options):
         shared = [] if arguments[0] in ("init", "schema") else ["--cache", self.cache]
         pull = ["--pull", "never"] if shared and "--pull" not in arguments else []
+        end = 1 if arguments[0] == "check" else len(arguments)  # The rest is the script's.
         return subprocess.Popen(
-            [*command, *map(str, (*arguments, *shared, *pull))],
+            [*command, *map(str, (*arguments[:end], *shared, *pull, *arguments[end:]))],
             cwd=self.path,
             env={**os.environ, **self.env},
             stdout=subprocess.PIPE,

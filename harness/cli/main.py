@@ -25,6 +25,7 @@ COMMANDS = {
     "render": "write a Dockerfile and a cmake flag set for each build",
     "run": "build and probe the cells, and print the support table",
     "show": "show the last support table, or one cell in full",
+    "check": "find the operators of a script that fall back to the CPU, with no card",
     "doctor": "check this host, or pasted npu-smi output",
     "advise": "say what works on a chip, and how to install it",
     "diagnose": "explain a failure log",

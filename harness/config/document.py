@@ -65,7 +65,7 @@ def locate(written: str, resolved: str) -> Path:
 
 def load_document(path: Path, problems: Problems) -> Any:
     """The file's one document; None when it has none."""
-    text = _read(path, problems)
+    text = read_text(path, problems)
     try:
         return _Composer(yaml.parse(text, _LOADER), path, problems).document()
     except yaml.MarkedYAMLError as error:
@@ -83,7 +83,8 @@ def load_document(path: Path, problems: Problems) -> Any:
         raise problems.fatal(line + 1, message) from None
 
 
-def _read(path: Path, problems: Problems) -> str:
+def read_text(path: Path, problems: Problems) -> str:
+    """A text file of the user's, with plain line ends."""
     try:
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)

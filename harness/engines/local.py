@@ -187,8 +187,12 @@ class LocalEngine:
         *,
         online: bool,
         lease: Lease | None = None,
+        mounts: Sequence[Path] = (),
     ) -> Iterator[Folder]:
         root = Path(tempfile.mkdtemp(dir=step.scratch))
+        (root / "mounts").mkdir()
+        for number, path in enumerate(mounts):
+            (root / f"mounts/{number}").symlink_to(path)
         shared = self._folder / environment.id
         self._clone(step, shared, root / "venv")
         env = self._variables(root / "venv", shared)

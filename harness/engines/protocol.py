@@ -135,4 +135,6 @@ class Engine(Protocol):
         *,
         online: bool,
         lease: Lease | None = None,
-    ) -> AbstractContextManager[Sandbox]: ...
+        mounts: Sequence[Path] = (),
+    ) -> AbstractContextManager[Sandbox]:
+        """`mounts` are paths of the engine's host, to be read as mounts/0, mounts/1 and so on."""

@@ -48,6 +48,20 @@ def load_matrix(path: Path, problems: Problems) -> Matrix:
     return _expand(document, catalog, problems)
 
 
+def load_settings(path: Path) -> Settings:
+    """Only the settings of a matrix file, or the defaults if there is no such file."""
+    problems = Problems(path)
+    written = load_document(path, problems) if path.is_file() else None
+    own = (
+        {"settings": written["settings"]}
+        if isinstance(written, dict) and "settings" in written
+        else {}
+    )
+    settings = Document.model_validate(own, context=problems).settings
+    problems.raise_errors()
+    return settings
+
+
 def matrix_of(blocks: Sequence[Mapping[str, str]], catalog: Catalog, problems: Problems) -> Matrix:
     """A matrix with no file: blocks that each give one value for each axis."""
     document = Document.model_construct(matrix=[dict(block) for block in blocks])

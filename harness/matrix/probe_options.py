@@ -112,7 +112,7 @@ class Workload(Probe):
     """For each run of a model."""
     models: Many[Annotated[str, one_of(*MODELS)]] = Field(default_factory=lambda: list(MODELS))
     script: Line = ""
-    """A Python file that trains on $CANN_MATRIX_DEVICE and prints `loss: NUMBER` at each step."""
+    """A Python file that runs on $CANN_MATRIX_DEVICE. Each `loss: NUMBER` that it prints is compared."""
     steps: Count = 5
     tolerance: Number = 0.02
     """Relative, on each step's loss."""

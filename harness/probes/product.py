@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from . import values
-from .adapters import Adapter, Inference, Training
+from .adapters import Adapter, Inference, Training, kernels_of
 
 _INFERENCE = "inference"
 
@@ -31,5 +31,5 @@ def check_product(adapter: Adapter, mode: str) -> tuple[bool, str]:
     # First-generation cards multiply float32 matrices in half precision.
     wrong = values.difference(outputs, expected, values.TOLERANCES["float16"])
     what = "values" if mode == _INFERENCE else "values and gradient"
-    aside = f"; fell back to the CPU: {', '.join(sorted(set(fell_back)))}" if fell_back else ""
+    aside = f"; fell back to the CPU: {', '.join(kernels_of(fell_back))}" if fell_back else ""
     return wrong is None, wrong or f"{what} on {place} are right{aside}"

@@ -130,13 +130,16 @@ class ModelRun(TypedDict, total=False):
     cpu_step_seconds: float
     speedup: float
     fell_back: Dict[str, int]
+    bytes_to_host: Dict[str, int]
     fault: str
     timed_out: bool
     too_slow: bool
 
 
 # The functional form, since `in` is a keyword.
-MissingKernel = TypedDict("MissingKernel", {"kernel": str, "calls": int, "in": List[str]})
+MissingKernel = TypedDict(
+    "MissingKernel", {"kernel": str, "calls": int, "bytes": NotRequired[int], "in": List[str]}
+)
 
 
 class WorkloadRecord(ProbeRecord, total=False):
@@ -213,6 +216,44 @@ class TraceCase(TraceResult):
 class TraceSweep(ProbeRecord):
     framework: str
     cases: List[TraceCase]
+
+
+class CheckedCalls(TypedDict):
+    """The calls of one operator from one line of a script, in one dtype and with one outcome."""
+
+    op: str
+    outcome: str
+    """fallback, rejected or undecided; or ran, for a kernel of Paddle on the CPU.
+
+    The others are warnings: narrowed, float64, bfloat16, uncomputed and static.
+    """
+    dtype: str
+    where: str
+    construction: bool
+    count: int
+    bytes: int
+    detail: str
+
+
+class ScriptRun(TypedDict):
+    ending: str
+    """finished, steps, time, hang, failed, crashed or input."""
+    error: str
+    at: str
+    """The user's line that was running at the end."""
+    processes: Optional[str]
+    """The line that started another process, if work was done in one."""
+    framework: str
+    cuda: bool
+    replayed: bool
+    steps: int
+    dispatched: int
+    calls: List[CheckedCalls]
+    output: List[str]
+
+
+class CheckRecord(ProbeRecord):
+    run: ScriptRun
 
 
 class LinkRecord(TypedDict, total=False):

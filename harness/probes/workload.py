@@ -6,19 +6,18 @@ import contextlib
 import io
 import os
 import re
-import runpy
 import statistics
-import sys
 import time
 from collections import Counter
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Iterator
 
 import numpy as np
 
 from . import models
-from .adapters import Training
-from .failures import Inconclusive, SoftwareFault, WorkerError
+from .adapters import Fallback, Training
+from .failures import Inconclusive, WorkerError
 from .records import conclude, listed
+from .user_script import cost, following_construction, run_as_main
 from .worker import Note, Worker
 
 if TYPE_CHECKING:
@@ -41,23 +40,17 @@ def run(request: Request, options: Options) -> WorkloadRecord:
                 results[name] = _compare(worker, function, arguments, options, request["emulated"])
         except Inconclusive as error:
             stop = error
-    calls: Counter[str] = Counter()
-    for result in results.values():
-        calls.update(result.get("fell_back", {}))
-    ranked: list[MissingKernel] = [
-        {
-            "kernel": kernel,
-            "calls": count,
-            "in": [n for n, r in results.items() if kernel in r.get("fell_back", {})],
-        }
-        for kernel, count in sorted(calls.items(), key=lambda item: (-item[1], item[0]))
-    ]
+    # The user's own script says more about what matters than the built-in models do.
+    ranked = _rank({"script": results["script"]} if "script" in results else results)
     faults = [f"{name}: {result['fault']}" for name, result in results.items() if "fault" in result]
     advice = (
         f"{len(ranked)} kernels fell back; implement first: "
         f"{listed([r['kernel'] for r in ranked], 3)}"
     )
-    summary = f"the losses match the CPU's; {advice if ranked else 'no kernel fell back'}"
+    compared = ["the losses match the CPU's"] * any(r.get("losses") for r in results.values())
+    if results.get("script", {}).get("losses") == []:
+        compared.append("the script printed no `loss: NUMBER`, so its values were not compared")
+    summary = "; ".join([*compared, advice if ranked else "no kernel fell back"])
     hung = any(result.get("timed_out") for result in results.values())
     return {
         **conclude(faults, summary, stop),
@@ -66,6 +59,23 @@ def run(request: Request, options: Options) -> WorkloadRecord:
         "timed_out": hung or bool(stop and stop.timed_out),
         "too_slow": any(result.get("too_slow") for result in results.values()),
     }
+
+
+def _rank(results: dict[str, ModelRun]) -> list[MissingKernel]:
+    calls: Counter[str] = Counter()
+    sizes: Counter[str] = Counter()
+    for result in results.values():
+        calls.update(result.get("fell_back", {}))
+        sizes.update(result.get("bytes_to_host", {}))
+    return [
+        {
+            "kernel": kernel,
+            "calls": calls[kernel],
+            "bytes": sizes[kernel],
+            "in": [n for n, r in results.items() if kernel in r.get("fell_back", {})],
+        }
+        for kernel in sorted(calls, key=lambda name: (-cost(calls[name], sizes[name]), name))
+    ]
 
 
 def _compare(
@@ -95,9 +105,7 @@ def _compare(
     }
     got, want = (np.array(side["losses"], float) for side in (device, cpu))
     fallbacks = sum(device["fell_back"].values())
-    if not len(want):
-        result["fault"] = "it printed no `loss: NUMBER` line to compare"
-    elif len(got) != len(want):
+    if len(got) != len(want):
         result["fault"] = f"{len(got)} losses, but {len(want)} on the CPU"
     elif not np.allclose(got, want, rtol=options["tolerance"], atol=1e-4):
         step = int(np.argmin(np.isclose(got, want, rtol=options["tolerance"], atol=1e-4)))
@@ -142,10 +150,18 @@ def train(adapter: Training, note: Note, model: str, steps: int, on_cpu: bool) -
         started = time.perf_counter()
         losses.append(step())
         times.append(time.perf_counter() - started)
+    return _measured(losses, statistics.median(times), fell_back)
+
+
+def _measured(losses: list[float | None], seconds: float, fell_back: list[Fallback]) -> ModelRun:
+    sizes: Counter[str] = Counter()
+    for call in fell_back:
+        sizes[call.kernel] += call.bytes
     return {
         "losses": losses,
-        "step_seconds": statistics.median(times),
-        "fell_back": Counter(fell_back),
+        "step_seconds": seconds,
+        "fell_back": Counter(call.kernel for call in fell_back),
+        "bytes_to_host": sizes,
     }
 
 
@@ -166,22 +182,29 @@ class _Losses(io.TextIOBase):
 
 
 def run_script(adapter: Training, note: Note, path: str, on_cpu: bool) -> ModelRun:
-    """In the worker: the user's script. Fallbacks are those of the whole run."""
+    """In the worker: the user's script. Fallbacks are those of the whole run, less construction."""
     device = os.environ["CANN_MATRIX_DEVICE"] = "cpu" if on_cpu else adapter.device
     adapter.use(device)
-    sys.argv, sys.path[0] = [path], os.path.dirname(os.path.abspath(path))
     output, started = _Losses(), time.perf_counter()
-    with adapter.watch_fallback() as fell_back, contextlib.redirect_stdout(output):
-        try:
-            runpy.run_path(path, run_name="__main__")
-        except SystemExit as stop:
-            if stop.code:
-                raise SoftwareFault(f"the script exited with {stop.code}") from None
+    with _watching_outside_construction(adapter) as parts, contextlib.redirect_stdout(output):
+        run_as_main(path)
     moments = [moment for moment, _ in output.seen]
     times = np.diff(moments) if len(moments) > 1 else [time.perf_counter() - started]
     losses = [_plain(loss) for _, loss in output.seen]
-    return {
-        "losses": losses,
-        "step_seconds": float(np.median(times)),
-        "fell_back": Counter(fell_back),
-    }
+    return _measured(losses, float(np.median(times)), [call for part in parts for call in part])
+
+
+@contextlib.contextmanager
+def _watching_outside_construction(adapter: Training) -> Iterator[list[list[Fallback]]]:
+    """Yields the fallbacks of each part of a run that lies between the construction of models."""
+    parts: list[list[Fallback]] = []
+    with contextlib.ExitStack() as watch:
+
+        def changed(is_construction: bool) -> None:
+            watch.close()
+            if not is_construction:
+                parts.append(watch.enter_context(adapter.watch_fallback()))
+
+        changed(False)
+        with following_construction(changed):
+            yield parts

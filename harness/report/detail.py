@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
+from harness.files import format_size
 from harness.report.terminal import failure_details, table, wrap
 from harness.report.traces import describe_trace
 from harness.results.record import CellResult, Results
@@ -18,6 +19,7 @@ _DEVICES = {
     "none": "none was used",
 }
 _MOST_CASES = 20
+_MOST_KERNELS = 10
 
 
 def describe_cell(cell: CellResult, results: Results, out: Path, every_op: bool) -> str:
@@ -95,9 +97,20 @@ def _workloads(cell: CellResult, every_op: bool) -> Iterator[str]:
     ]
     if rows:
         yield table(rows, ["model", "ms a step", "on the CPU", "calls that fell back"])
-    ranked = [[k["kernel"], str(k["calls"]), ", ".join(k["in"])] for k in record["implement_first"]]
-    if ranked:
-        yield table(ranked[:10], ["implement first", "calls", "in"])
+    ranked = [
+        [
+            k["kernel"],
+            str(k["calls"]),
+            format_size(k["bytes"]) if "bytes" in k else "",
+            ", ".join(k["in"]),
+        ]
+        for k in record["implement_first"]
+    ]
+    shown = ranked if every_op else ranked[:_MOST_KERNELS]
+    if shown:
+        yield table(shown, ["implement first", "calls", "to the host", "in"])
+    if len(shown) < len(ranked):
+        yield f"{len(ranked) - len(shown)} more kernels fell back; --all lists them."
 
 
 def _operators(cell: CellResult, every_op: bool) -> Iterator[str]:

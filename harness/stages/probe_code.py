@@ -11,6 +11,7 @@ from harness.matrix.probe_options import PROBE_NAMES
 
 PROBES = "cann_matrix_probes"
 _PROGRAMS = {"custom", "linker", *(name.replace("-", "_") for name in PROBE_NAMES)}
+_BUILDS_ON = {"check": "trace"}
 
 
 @functools.cache
@@ -31,7 +32,7 @@ def probe_code(module: str, adapter: str) -> dict[str, bytes]:
         if path.parent.name == "adapters":
             return path.name.startswith(f"{adapter}_") or not path.name.startswith(other_adapters)
         if path.parent.name != PROBES:
-            return path.parent.name == module
+            return path.parent.name in (module, _BUILDS_ON.get(module))
         if path.stem == "installation":
             return module == "linker"
         return path.stem == module or path.stem not in _PROGRAMS

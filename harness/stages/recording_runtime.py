@@ -15,6 +15,7 @@ from harness.executor.step import StageContext
 from harness.executor.store import Outcome
 from harness.stages.context import CellContext
 from harness.stages.inspect import InspectedWheel
+from harness.stages.sandboxes import isolated
 
 LIBRARY = "librecording.so"
 _SOURCES = files.DATA / "recording"
@@ -33,7 +34,6 @@ _VARIABLES = {
     "TORCH_DEVICE_BACKEND_AUTOLOAD": "0",  # It would hide the reason why an import fails.
     "OMP_NUM_THREADS": "1",
     "PYTHONHASHSEED": "0",
-    "LANG": "C.UTF-8",
 }
 
 
@@ -108,10 +108,7 @@ def build_runtime(
 def load_runtime(
     sandbox: Sandbox, runtime: RecordingRuntime, prefix: str, variables: Mapping[str, str]
 ) -> list[str]:
-    """Lay the runtime out as a CANN installation. Returns the start of a command that uses it.
-
-    The command gets none of the sandbox's variables, which on a host could lead to a real CANN.
-    """
+    """Lay the runtime out as a CANN installation. Returns the start of a command that uses it."""
     sandbox.put({f"cann/{LIBRARY}": runtime.file})
     script = (
         f'cd cann && mkdir opp runtime compiler && for name; do ln -s {LIBRARY} "./$name"; done'
@@ -120,5 +117,4 @@ def load_runtime(
         raise InfrastructureError("the recording runtime could not be put in place")
     home = f"{sandbox.root}/cann"
     places = {"LD_LIBRARY_PATH": home, "ASCEND_HOME_PATH": home, "ASCEND_OPP_PATH": f"{home}/opp"}
-    places |= {"PATH": f"{prefix}/bin:/usr/bin:/bin", "HOME": sandbox.root}
-    return ["env", "-i", *(f"{n}={v}" for n, v in {**variables, **_VARIABLES, **places}.items())]
+    return isolated(sandbox, prefix, {**variables, **_VARIABLES, **places})

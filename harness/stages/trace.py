@@ -117,7 +117,7 @@ def _sweep(
         if record["status"] == "error" or record.get("timed_out"):
             raise InfrastructureError(record["summary"])
         if record["status"] == "failed":
-            reason = _explain_failed_start(record["summary"], made.from_conda)
+            reason = explain_failed_start(record["summary"], made.from_conda)
             return Outcome(stop=Stop(StopCause.UNAVAILABLE, reason), lasting=True)
         try:
             Trace.check_cases(record["cases"])
@@ -138,7 +138,7 @@ def _sweep(
     return sweep
 
 
-def _explain_failed_start(error: str, from_conda: bool) -> str:
+def explain_failed_start(error: str, from_conda: bool) -> str:
     if from_conda and (symbol := re.search(r"undefined symbol: (_Z\w+)", error)):
         return (
             f"the wheel needs a symbol that conda-forge's build of torch lacks ({symbol[1]}); "

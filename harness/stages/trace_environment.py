@@ -1,11 +1,11 @@
-"""The environment of a trace: the wheel and CPU torch on plain Debian, with no CANN."""
+"""The environment of a trace or a check: a CPU framework on plain Debian, with no CANN."""
 
 from __future__ import annotations
 
 import json
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from harness import files
+from harness.checking.packages import Packages
 from harness.engines.protocol import Environment, Sandbox
 from harness.errors import InfrastructureError
 from harness.executor.step import StageContext
@@ -24,8 +25,8 @@ from harness.stages.context import CellContext
 from harness.stages.index import index_files, origins
 from harness.stages.inspect import InspectedWheel
 from harness.stages.recording_runtime import RecordingRuntime, build_runtime, load_runtime
-from harness.stages.sandboxes import go_online
-from harness.stops import StageError, UnavailableError
+from harness.stages.sandboxes import go_online, isolated
+from harness.stops import SoftwareError, StageError, UnavailableError
 
 PLUGIN = "torch_npu"
 _PROGRAM = files.DATA / "make_trace_environment.py"
@@ -33,7 +34,15 @@ _PROGRAM = files.DATA / "make_trace_environment.py"
 _UNDECLARED = ("numpy", "pyyaml", "packaging", "setuptools", "expecttest")
 # Until then, the aarch64 wheels with no local version were CPU builds.
 _FIRST_ARM_WITH_CUDA = Version("2.11")
-_WARM_UP = f"import torch, {PLUGIN}, torch.testing._internal.common_methods_invocations"
+_WARM_UP = (
+    f"import torch, {PLUGIN}, torch.testing._internal.common_methods_invocations, torch._dynamo"
+)
+_PADDLE_PYTHON = "3.11"
+_NO_PACKAGES = Packages()
+_USERS_PACKAGES_FAILED = 3
+_NETWORK_TROUBLE = "Retrying|ConnectionError|timed out|No space left"
+# Gives the start of a command that runs in an environment.
+Command = Callable[[Sandbox], list[str]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,51 +60,122 @@ class TraceEnvironment:
 
 
 def make_trace_environment(
-    cell: CellContext, wheel: InspectedWheel, available: list[str] | None
+    cell: CellContext,
+    wheel: InspectedWheel,
+    available: list[str] | None,
+    packages: Packages = _NO_PACKAGES,
 ) -> TraceEnvironment:
     """`available` are the operators of the cell's real CANN, if it has one."""
     plain = _on_plain_debian(cell)
-    engine, runner = cell.services.engine, plain.runner
-    engine.admit(plain.job)
+    cell.services.engine.admit(plain.job)
     version, python = _torch_version(cell, wheel.inspection), _python(cell, wheel.inspection)
     is_plain_cpu = cell.build.arch == "aarch64" and Version(version) < _FIRST_ARM_WITH_CUDA
     torch = f"torch=={version}{'' if is_plain_cpu else '+cpu'}"
     indexes = _indexes_for(plain, torch, python)
     from_conda = indexes is None
-    rendered = cell.services.plain_renderer.render(plain.build)
-    no_wheels: dict[str, dict[str, str]] = {"runtime-wheels": {}, "builder-wheels": {}}
-    system, builder = (
-        engine.environment(runner, plain.job, rendered, role, no_wheels)
-        for role in ("system", "builder")
-    )
-    runtime = build_runtime(plain, builder, wheel, available)
+    system = _image(plain, "system")
+    runtime = build_runtime(plain, _image(plain, "builder"), wheel, available)
     others = [text for text in wheel.inspection.requires if _name(text) != "torch"]
-    request = {
-        "python": python,
-        "conda": _conda_choices(version) if from_conda else [],
-        "channel": cell.services.conda_channel,
-        "requirements": [*([] if from_conda else [torch]), *others, *_UNDECLARED],
-        "wheel": f"./{wheel.file.name}",
-        "plugin": PLUGIN,
-    }
+    recipe = _Recipe(
+        framework="torch",
+        python=python,
+        conda=_conda_choices(version) if from_conda else [],
+        requirements=[*([] if from_conda else [torch]), *others, *_UNDECLARED],
+        indexes=indexes or (),  # An index that does not answer would only delay pip.
+        wheel=wheel,
+    )
 
-    def fill(step: StageContext, sandbox: Sandbox, prefix: str) -> dict[str, Any]:
-        # An index that does not answer would only delay pip.
-        env = go_online(plain, sandbox, indexes or ())
-        sandbox.put({"request.json": json.dumps({**request, "prefix": prefix}).encode()})
-        sandbox.put({"make.py": _PROGRAM, wheel.file.name: runner.store.blob(wheel.file.sha256)})
-        if sandbox.run(["python", "make.py", "request.json"], env):
-            raise InfrastructureError(f"CPU torch could not be installed: {step.error_line()}")
-        # This compiles the modules that are used. Later, the folder cannot be written.
-        sandbox.run([*load_runtime(sandbox, runtime, prefix, {}), "python", "-c", _WARM_UP])
-        return dict(json.loads(sandbox.fetch("facts")[0].read_bytes()))
+    def warm_up(sandbox: Sandbox, prefix: str) -> list[str]:
+        return [*load_runtime(sandbox, runtime, prefix, {}), "python", "-c", _WARM_UP]
 
-    inputs = [request, wheel.file.sha256, origins(cell), files.file_digest(_PROGRAM)]
-    made = engine.add_prefix(runner, "environment", system, inputs, fill)
+    made = _install(plain, system, recipe, packages, warm_up)
     assert made.prefix
     return TraceEnvironment(
         environment=made, runtime=runtime, from_conda=from_conda, **made.prefix.facts
     )
+
+
+def make_paddle_environment(
+    cell: CellContext, version: str, packages: Packages
+) -> tuple[Environment, Command]:
+    """CPU Paddle of the same series as `version`, and no plugin."""
+    plain = _on_plain_debian(cell)
+    cell.services.engine.admit(plain.job)
+    series = "{}.{}.*".format(*Version(version).release)
+    recipe = _Recipe(
+        framework="paddlepaddle",
+        python=_PADDLE_PYTHON,
+        requirements=[f"paddlepaddle=={series}", "setuptools"],
+    )
+
+    def warm_up(sandbox: Sandbox, prefix: str) -> list[str]:
+        return [*isolated(sandbox, prefix, {}), "python", "-c", "import paddle"]
+
+    made = _install(plain, _image(plain, "system"), recipe, packages, warm_up)
+    assert made.prefix
+    path = made.prefix.path
+    return made, lambda sandbox: isolated(sandbox, path, {})
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Recipe:
+    framework: str
+    """Its package, which the user's packages must not replace."""
+    python: str
+    requirements: list[str]
+    conda: list[list[str]] = field(default_factory=list)
+    indexes: tuple[str, ...] = ()
+    wheel: InspectedWheel | None = None
+
+
+def _image(plain: CellContext, role: str) -> Environment:
+    rendered = plain.services.plain_renderer.render(plain.build)
+    no_wheels: dict[str, dict[str, str]] = {"runtime-wheels": {}, "builder-wheels": {}}
+    return plain.services.engine.environment(plain.runner, plain.job, rendered, role, no_wheels)
+
+
+def _install(
+    plain: CellContext,
+    system: Environment,
+    recipe: _Recipe,
+    packages: Packages,
+    warm_up: Callable[[Sandbox, str], list[str]],
+) -> Environment:
+    wheel = recipe.wheel.file if recipe.wheel else None
+    archives = {f"./{path.name}": path for path in packages.files}
+    request = {
+        "framework": recipe.framework,
+        "python": recipe.python,
+        "conda": recipe.conda,
+        "channel": plain.services.conda_channel,
+        "requirements": recipe.requirements,
+        "wheel": wheel and f"./{wheel.name}",
+        "wanted": [*packages.requirements, *archives],
+    }
+
+    def fill(step: StageContext, sandbox: Sandbox, prefix: str) -> dict[str, Any]:
+        env = go_online(plain, sandbox, recipe.indexes)
+        sandbox.put({"request.json": json.dumps({**request, "prefix": prefix}).encode()})
+        sandbox.put({"make.py": _PROGRAM, **archives})
+        sandbox.put({wheel.name: plain.runner.store.blob(wheel.sha256)} if wheel else {})
+        code = sandbox.run(["python", "make.py", "request.json"], env)
+        if code == _USERS_PACKAGES_FAILED and not step.log.search(_NETWORK_TROUBLE):
+            raise SoftwareError(
+                f"the script's packages cannot be installed beside CPU {recipe.framework}: "
+                f"{step.error_line()}; correct them, or choose another --plugin",
+                reusable=False,
+            )
+        if code:
+            raise InfrastructureError(
+                f"CPU {recipe.framework} could not be installed: {step.error_line()}"
+            )
+        # This compiles the modules that are used. Later, the folder cannot be written.
+        sandbox.run(warm_up(sandbox, prefix))
+        return dict(json.loads(sandbox.fetch("facts")[0].read_bytes()))
+
+    contents = [wheel and wheel.sha256, *map(files.file_digest, (_PROGRAM, *packages.files))]
+    inputs = [request, contents, origins(plain)]
+    return plain.services.engine.add_prefix(plain.runner, "environment", system, inputs, fill)
 
 
 def _on_plain_debian(cell: CellContext) -> CellContext:

@@ -105,8 +105,11 @@ def test_what_the_probes_record(faulty):
         3,
         1,
     )
-    calls = [entry["calls"] for entry in probes["workload"]["implement_first"]]
-    assert calls == sorted(calls, reverse=True)
+    ranked = probes["workload"]["implement_first"]
+    costs = [entry["bytes"] + entry["calls"] * 16384 for entry in ranked]
+    assert costs == sorted(costs, reverse=True)
+    assert segmentation["bytes_to_host"]["bilinear_interp"] == 4 * 16 * 16 * 16 * 4
+    assert ranked[-1]["kernel"] in faulty.cli("show", cell["id"], "--all").stdout.split("ops ")[-1]
     assert [(rank["backend"], rank["all_reduce"]) for rank in probes["multi-card"]["ranks"]] == [
         ("xccl", "right")
     ] * 2
@@ -186,7 +189,7 @@ def test_a_users_own_script_and_suite(project):
     project.matrix(text.replace("SLOW", "{script: hang.py, timeout: 1s}"))
     probes = project.run_one("--engine", "local", code=1)["probes"]
     assert probes["workload"]["implement_first"] == [
-        {"kernel": "erf", "calls": 3, "in": ["script"]}
+        {"kernel": "erf", "calls": 3, "bytes": 24, "in": ["script"]}
     ]
     assert probes["workload"]["summary"] == "script: 3 calls fell back, over the 2 allowed"
     assert (probes["mine"]["status"], probes["slow"]["status"]) == ("passed", "error")

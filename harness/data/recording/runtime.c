@@ -1,6 +1,7 @@
 /* The functions of CANN's runtime that must answer. Device memory is host memory.
  *
  * RECORDING_SOC and RECORDING_CANN name the chip and the CANN release to report.
+ * RECORDING_DEVICES, if it is set, is the number of devices.
  */
 #define _GNU_SOURCE
 #include <pthread.h>
@@ -76,7 +77,12 @@ static int new_handle(void **handle) {
     return SUCCESS;
 }
 
-int aclrtGetDeviceCount(uint32_t *count) { *count = DEVICES; return SUCCESS; }
+int aclrtGetDeviceCount(uint32_t *count) {
+    int asked = atoi(setting("RECORDING_DEVICES"));
+    *count = asked ? asked : DEVICES;
+    return SUCCESS;
+}
+
 int aclrtSetDevice(int32_t number) { device = number; return SUCCESS; }
 
 int aclrtGetDevice(int32_t *number) {

@@ -14,7 +14,7 @@ import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, Literal, ParamSpec, TypeVar
 
 import docker
 import docker.errors
@@ -68,6 +68,8 @@ class Volume:
     name: str
     target: str
     read_only: bool
+    kind: Literal["volume", "bind"] = "volume"
+    """With `bind`, the name is a path on the daemon's host."""
 
 
 class NoDaemonError(InfrastructureError):
@@ -278,7 +280,9 @@ class Daemon:
         mounts = [
             Mount(there, here, "bind", read_only=True) for here, there in cards.mounts.items()
         ]
-        mounts += [Mount(v.target, v.name, read_only=v.read_only, no_copy=True) for v in more]
+        mounts += [
+            Mount(v.target, v.name, v.kind, v.read_only, no_copy=v.kind == "volume") for v in more
+        ]
         env = cards.env | (cards.visible if cards.privileged else {})
         if venv:
             env["PATH"] = f"{venv.target}/bin:{self._search_path(image)}"

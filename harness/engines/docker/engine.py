@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
+from pathlib import Path
 
 from harness.ascend.cards import Lease
 from harness.engines.docker import layers, volumes
@@ -117,6 +118,7 @@ class DockerEngine:
         *,
         online: bool,
         lease: Lease | None = None,
+        mounts: Sequence[Path] = (),
     ) -> AbstractContextManager[Container]:
         network = self._images.network_mode if online else "none"
-        return layers.start(self._daemon, step, environment, network, lease)
+        return layers.start(self._daemon, step, environment, network, lease, mounts=mounts)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import platform
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -183,6 +183,7 @@ def start(
     lease: Lease | None = None,
     top: str | None = None,
     fills_prefix: bool = False,
+    mounts: Sequence[Path] = (),
 ) -> Iterator[Container]:
     """`top` is a volume that keeps what the container changes in its virtual environment."""
     image, arch = image_of(environment), environment.arch
@@ -190,10 +191,12 @@ def start(
         venv = None
         if isinstance(environment, Layered):
             venv = stack.enter_context(volumes.overlay(daemon, environment.layers, top))
-        more = []
+        more = [
+            Volume(str(path), f"{ROOT}/mounts/{n}", True, "bind") for n, path in enumerate(mounts)
+        ]
         if prefix := environment.prefix:
             daemon.volume_path(prefix.volume)  # Docker would mount an empty one if it were gone.
-            more = [Volume(prefix.volume, prefix.path, read_only=not fills_prefix)]
+            more.append(Volume(prefix.volume, prefix.path, read_only=not fills_prefix))
         name = stack.enter_context(
             daemon.container(
                 step, image, arch, network=network, workdir=ROOT, lease=lease, venv=venv, more=more

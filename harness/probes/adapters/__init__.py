@@ -9,9 +9,21 @@ import abc
 import importlib
 import os
 from dataclasses import dataclass
-from typing import Any, Callable, ContextManager
+from typing import Any, Callable, ContextManager, Iterable, NamedTuple
 
 from ..values import Array
+
+
+class Fallback(NamedTuple):
+    """One call that ran on the CPU in place of the device."""
+
+    kernel: str
+    bytes: int = 0
+    """What it moved to the host, if the framework tells."""
+
+
+def kernels_of(calls: Iterable[Fallback]) -> list[str]:
+    return sorted({call.kernel for call in calls})
 
 
 @dataclass
@@ -49,8 +61,8 @@ class Adapter(abc.ABC):
         """How many devices are visible."""
 
     @abc.abstractmethod
-    def watch_fallback(self) -> ContextManager[list[str]]:
-        """A list that, once the block ends, names a kernel for each call that fell back."""
+    def watch_fallback(self) -> ContextManager[list[Fallback]]:
+        """A list that, once the block ends, holds each call that fell back."""
 
 
 class Inference(Adapter):

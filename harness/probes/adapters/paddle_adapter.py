@@ -18,21 +18,26 @@ from ..values import Array
 from . import (
     Distributed,
     Evaluation,
+    Fallback,
     Operators,
     Profiling,
     Training,
     Transfers,
     first_visible_card,
+    kernels_of,
     paddle_ops,
 )
 
 # Fallback is silent, and the result still claims the device's place. Only this log tells of it.
 # Paddle 2 logs from phi_utils for static graphs and for its legacy operators.
-WATCH_ENVIRONMENT = {"GLOG_vmodule": "kernel_factory=3,prepared_operator=3,operator=3,phi_utils=3"}
+WATCH_ENVIRONMENT = {
+    "GLOG_vmodule": "kernel_factory=3,prepared_operator=3,operator=3,phi_utils=3,memcpy=4"
+}
 # With this set, Paddle frees a string twice as it exits. A worker never exits that way, but the
 # processes that a user's script starts do.
 IMPORT_ONLY = ("GLOG_vmodule",)
 _FALLBACK = re.compile(r"missing \w+ kernel: (\w+).*fallback(?:ing)? to CPU")
+_COPY = re.compile(r"memory::Copy (\d+) Bytes from .* to (.*)")
 _FALLBACK_FLAG = "FLAGS_enable_api_kernel_fallback"
 _REFUSED = re.compile(r"kernel `(\w+)` is not registered")
 # The older table of kernels gives each dtype as a C++ type.
@@ -119,11 +124,11 @@ class PaddleAdapter(Training, Transfers, Profiling, Distributed, Operators):
         return {name: dtypes for name, dtypes in sorted(found.items()) if dtypes}
 
     @contextlib.contextmanager
-    def watch_fallback(self) -> Iterator[list[str]]:
-        kernels: list[str] = []
+    def watch_fallback(self) -> Iterator[list[Fallback]]:
+        calls: list[Fallback] = []
         with native_output() as lines:
-            yield kernels
-        kernels.extend(_FALLBACK.findall("\n".join(lines)))
+            yield calls
+        calls.extend(read_fallbacks(lines))
 
     def train_step(self, mode: str, x: Array, weight: Array) -> tuple[Array, Array, str]:
         paddle = self.paddle
@@ -309,8 +314,8 @@ class PaddleAdapter(Training, Transfers, Profiling, Distributed, Operators):
                 paddle.set_flags({_FALLBACK_FLAG: True})
         # The device's place proves nothing, but the CPU's does.
         if not fell_back and all(_device_of(tensor.place) == "cpu" for tensor in tensors):
-            fell_back = [op]
-        return Evaluation(outputs, sorted(set(fell_back)))
+            fell_back = [Fallback(op)]
+        return Evaluation(outputs, kernels_of(fell_back))
 
     def _tensor(self, array: Array, dtype: str) -> Any:
         """Convert on the host, so that no cast kernel becomes part of the case."""
@@ -346,6 +351,22 @@ class PaddleAdapter(Training, Transfers, Profiling, Distributed, Operators):
 
 
 ADAPTER = PaddleAdapter
+
+
+def read_fallbacks(log: list[str]) -> list[Fallback]:
+    """A fallback's copies to the host follow its line, until a result is copied back."""
+    calls: list[Fallback] = []
+    is_open = False
+    for line in log:
+        fallback, copy = _FALLBACK.search(line), _COPY.search(line)
+        if fallback:
+            calls.append(Fallback(fallback[1]))
+            is_open = True
+        elif copy and is_open:
+            is_open = _device_of(copy[2]) == "cpu"
+            if is_open:
+                calls[-1] = Fallback(calls[-1].kernel, calls[-1].bytes + int(copy[1]))
+    return calls
 
 
 def _device_of(place: Any) -> str:

@@ -14,11 +14,13 @@ from ..values import Array
 from . import (
     Distributed,
     Evaluation,
+    Fallback,
     Operators,
     Profiling,
     Training,
     Transfers,
     first_visible_card,
+    kernels_of,
     torch_ops,
 )
 from .torch_fallback import watch_fallback
@@ -72,7 +74,7 @@ class TorchAdapter(Training, Transfers, Profiling, Distributed, Operators):
             if dispatcher._dispatch_has_kernel_for_dispatch_key(name, key)
         }
 
-    def watch_fallback(self) -> ContextManager[list[str]]:
+    def watch_fallback(self) -> ContextManager[list[Fallback]]:
         return watch_fallback(self.torch, self._warned)
 
     def train_step(self, mode: str, x: Array, weight: Array) -> tuple[Array, Array, str]:
@@ -213,7 +215,7 @@ class TorchAdapter(Training, Transfers, Profiling, Distributed, Operators):
             if op.split(".")[0] in torch_ops.VALUES_THEN_INDICES:
                 tensors = tensors[:1]
             evaluation.outputs += map(self.array, tensors)
-            evaluation.fell_back += fell_back
+            evaluation.fell_back += kernels_of(fell_back)
         if not evaluation.outputs:
             raise SoftwareFault(f"{op} gives no tensor")
         evaluation.fell_back = sorted(set(evaluation.fell_back))

@@ -3,24 +3,28 @@
 from __future__ import annotations
 
 import contextlib
-import re
 import signal
 import warnings
 from typing import TYPE_CHECKING, Any
 
 from ..adapters import Adapter, torch_ops
 from ..capture import native_output
-from ..failures import describe
 from ..values import HALVES
 from ..worker import Note
-from .events import Event, Observation, announced, judge, reads_values, reconcile, take
+from .events import (
+    Event,
+    Observation,
+    announced,
+    judge,
+    plugin_error,
+    reads_values,
+    reconcile,
+    take,
+)
 
 if TYPE_CHECKING:
     from ..schema import TraceResult
     from .real_values import RealValues
-
-# The plugin adds the time and the process to its messages, and torch a page of advice.
-_STAMP = re.compile(r" ?(\[ERROR\] \d{4}-|This could be because the operator).*")
 
 
 def survey(adapter: Adapter, note: Note) -> dict[str, Any]:
@@ -112,7 +116,7 @@ class _Run:
                 earlier = events()
                 work()
         except Exception as raised:
-            error = _STAMP.sub("", describe(raised))
+            error = plugin_error(raised)
         return earlier, Observation(events(), error, values.doubt if values else "")
 
     def _prepare(self) -> Any:

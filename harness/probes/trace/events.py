@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Sequence
 
 from ..adapters.torch_fallback import FALLBACK_WARNING
+from ..failures import describe
 
 if TYPE_CHECKING:
     from ..schema import TraceResult
@@ -20,6 +21,8 @@ _OUR_ERRORS = re.compile(
     r"GetOpApiFuncAddr|[Ff]ailed to find func|can not cast format|to be on cpu"
 )
 _MISSING_OPERATOR = re.compile(r"not in \S*libopapi")
+# The plugin adds the time and the process to its messages, and torch a page of advice.
+_STAMP = re.compile(r" ?(\[ERROR\] \d{4}-|This could be because the operator).*")
 _announced: set[str] = set()
 
 
@@ -61,6 +64,21 @@ def announced(lines: Sequence[str] = ()) -> set[str]:
     names = FALLBACK_WARNING.findall("\n".join(lines))
     _announced.update(name.replace("aten::", "") for name in names)
     return _announced
+
+
+def plugin_error(error: BaseException) -> str:
+    """An error on one line, without the parts that change from run to run."""
+    return _STAMP.sub("", describe(error))
+
+
+def may_be_our_fault(error: str, real_operators: bool = False) -> bool:
+    return bool(
+        _OUR_ERRORS.search(error) or (not real_operators and _MISSING_OPERATOR.search(error))
+    )
+
+
+def bytes_to_host(events: Sequence[Event]) -> int:
+    return sum(int(event.name) for event in events if event.kind == "to_host")
 
 
 def reads_values(events: Sequence[Event]) -> bool:
@@ -129,8 +147,6 @@ def judge(observations: Sequence[Observation], real_operators: bool) -> TraceRes
 
 
 def _doubt(seen: Observation, real_operators: bool) -> str:
-    if _OUR_ERRORS.search(seen.error) or (
-        not real_operators and _MISSING_OPERATOR.search(seen.error)
-    ):
+    if may_be_our_fault(seen.error, real_operators):
         return "the trace itself may have caused this"
     return seen.doubt

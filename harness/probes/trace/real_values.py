@@ -71,13 +71,16 @@ class RealValues(TorchDispatchMode):  # type: ignore[misc]
         written = {address(t) for t in _written(operator, args, kwargs) if is_dense(t)}
 
         def to_host(value: Any) -> Any:
-            if isinstance(value, torch.device) and value.type == self.device:
-                return torch.device("cpu")
-            if not (self.is_on_device(value) and is_dense(value)):
-                return value
-            return host_view(value).clone() if address(value) in written else host_view(value)
+            is_written = self.is_on_device(value) and is_dense(value) and address(value) in written
+            return self.on_host(value).clone() if is_written else self.on_host(value)
 
         return tree_map(to_host, (args, kwargs))
+
+    def on_host(self, value: Any) -> Any:
+        """One argument as the CPU takes it. A tensor keeps its memory."""
+        if isinstance(value, torch.device) and value.type == self.device:
+            return torch.device("cpu")
+        return host_view(value) if self.is_on_device(value) and is_dense(value) else value
 
     def expect(self, operator: Any, on_host: Any) -> tuple[Any, Any] | None:
         """What the CPU gives, and its arguments afterwards."""

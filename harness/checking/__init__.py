@@ -1,0 +1,1 @@
+"""The parts of `check` that need no engine: what a script needs, and what its run means."""

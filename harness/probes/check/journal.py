@@ -1,0 +1,133 @@
+"""What a script has done so far, kept in a file that outlives its process."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import sys
+import threading
+import time
+from types import FrameType
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
+
+from ..user_script import callers, constructs
+
+if TYPE_CHECKING:
+    from ..schema import Options
+
+_exit = os._exit
+
+
+class Finding(NamedTuple):
+    """One call of an operator, or one thing to warn of. schema.CheckedCalls has the outcomes."""
+
+    op: str
+    outcome: str
+    dtype: str = ""
+    bytes: int = 0
+    detail: str = ""
+
+
+class Journal:
+    def __init__(self, settings: Options) -> None:
+        self._path, self._most_steps = settings["journal"], settings["steps"]
+        self._files, self._folder = settings["files"] + os.sep, settings["folder"]
+        self._owner = os.getpid()
+        self._lock = threading.RLock()
+        self._rows: dict[tuple[object, ...], dict[str, Any]] = {}
+        self._names: dict[str, str] = {}
+        self._written = ""
+        self._state: dict[str, Any] = {
+            **dict.fromkeys(("ending", "error", "at", "framework"), ""),
+            **dict.fromkeys(("steps", "dispatched", "last_operator"), 0),
+            "replayed": False,
+        }
+
+    @property
+    def is_forked(self) -> bool:
+        return os.getpid() != self._owner
+
+    def file_name(self, frame: FrameType) -> str:
+        """The file as the user knows it. Empty for code that is not theirs."""
+        name = frame.f_code.co_filename
+        if name not in self._names:
+            path = os.path.abspath(name)
+            is_own = path.startswith(self._files) and os.path.isfile(path)
+            is_own = is_own and "site-packages" not in path
+            self._names[name] = os.path.relpath(path, self._folder) if is_own else ""
+        return self._names[name]
+
+    def line(self, frame: FrameType | None = None) -> str:
+        """FILE:LINE of the user's innermost code that led to this frame, or to this call."""
+        for caller in callers(frame or sys._getframe()):
+            if self.file_name(caller):
+                return f"{self.file_name(caller)}:{caller.f_lineno}"
+        return ""
+
+    def start(self, version: str) -> None:
+        self.note(framework=version, last_operator=time.monotonic())
+        self._write()
+        threading.Thread(target=self._keep_writing, daemon=True).start()
+
+    def note(self, **facts: object) -> None:
+        self._state.update(facts)
+
+    def add(self, finding: Finding, where: str = "", construction: bool | None = None) -> None:
+        """What is not given is read from the stack."""
+        self._state["last_operator"] = time.monotonic()
+        if finding.outcome == "dispatched":
+            self._state["dispatched"] += 1
+            return
+        if construction is None:
+            construction = any(map(constructs, callers(sys._getframe())))
+        row = {**finding._asdict(), "where": where or self.line(), "construction": construction}
+        key = tuple(value for name, value in row.items() if name not in ("bytes", "detail"))
+        with self._lock:
+            total = self._rows.setdefault(key, {**row, "count": 0, "bytes": 0})
+            total["count"] += 1
+            total["bytes"] += finding.bytes
+            if total["count"] == 1 and finding.outcome != "ran":  # The next call may be a crash.
+                self._write()
+
+    def forget_replay(self) -> None:
+        """The script uses the device itself, so what it does on the CPU is meant to be there."""
+        with self._lock:
+            self._rows.clear()
+            self.note(replayed=False, dispatched=0)
+
+    def step(self) -> None:
+        """An optimizer has taken a step."""
+        self._state["steps"] += 1
+        if self._state["steps"] == self._most_steps:
+            self.end("steps")
+
+    def note_other_process(self) -> None:
+        """Work goes on in a process that is not watched. Any process may say so."""
+        path = os.path.splitext(self._path)[0] + ".others"
+        with contextlib.suppress(FileExistsError), open(path, "x", encoding="utf-8") as file:
+            file.write(self.line())
+
+    def end(self, ending: str, error: str = "", at: str = "", code: int = 0) -> NoReturn:
+        if not self.is_forked:
+            with self._lock:
+                self.note(ending=ending, error=error, at=at or self.line())
+                self._write()
+        _exit(code)
+
+    def _keep_writing(self) -> None:
+        main = threading.main_thread().ident or 0
+        while True:
+            time.sleep(0.25)
+            with self._lock:
+                if not self._state["ending"]:
+                    self.note(at=self.line(sys._current_frames().get(main)))
+                    self._write()
+
+    def _write(self) -> None:
+        text = json.dumps({**self._state, "calls": list(self._rows.values())})
+        if text != self._written and not self.is_forked:
+            with open(f"{self._path}.new", "w", encoding="utf-8") as file:
+                file.write(text)
+            os.replace(f"{self._path}.new", self._path)
+            self._written = text

@@ -1,0 +1,101 @@
+"""Watch the torch functions that a script calls, each of which may be several operators."""
+
+from __future__ import annotations
+
+from typing import Any, Sequence
+
+import torch
+from torch.overrides import TorchFunctionMode
+
+from ..trace.events import may_be_our_fault, plugin_error
+from .journal import Finding
+from .torch_operators import Operators, dtype_name, tensors_in
+from .torch_replay import Replay
+from .torch_splice import cpu_result, splice
+
+# These only read or move a tensor, or lead to other calls that are watched.
+_NO_COMPUTATION = {
+    *("__get__", "__set__", "__delete__", "__deepcopy__", "__reduce_ex__", "__setstate__"),
+    *("backward", "grad", "register_hook", "size", "dim", "numel", "__len__", "__hash__"),
+    *("numpy", "__array__", "item", "tolist", "__format__", "requires_grad_", "detach", "cpu"),
+}
+
+
+class Functions(TorchFunctionMode):  # type: ignore[misc]
+    def __init__(self, operators: Operators) -> None:
+        super().__init__()
+        self._operators = operators
+        self._replay = Replay(operators, self._on_device)
+        self._has_bfloat16 = torch.npu.is_bf16_supported()
+
+    def __torch_function__(
+        self, function: Any, types: Any, args: Sequence[Any] = (), kwargs: Any = None
+    ) -> Any:
+        kwargs, operators = kwargs or {}, self._operators
+        name = getattr(function, "__name__", "")
+        if name in _NO_COMPUTATION or operators.journal.is_forked:
+            return function(*args, **kwargs)
+        if name == "__repr__" and operators.is_on_device(args[0]):
+            # Printing turns the modes off, so the device would compute what is printed.
+            values = repr(args[0].detach().cpu())
+            return f"{values[:-1]}, device='{args[0].device}')"
+        result = self._on_device(function, args, kwargs)
+        if not operators.script_uses_device:
+            self._replay.repeat(function, args, kwargs, result)
+        return result
+
+    def _on_device(self, function: Any, args: Sequence[Any], kwargs: Any) -> Any:
+        operators, state = self._operators, self._operators.state
+        name, given = getattr(function, "__name__", "a function"), (args, kwargs)
+        state.uncomputed, state.copies = [], []
+        first = torch._C._autograd._get_sequence_nr()
+        try:
+            result = function(*args, **kwargs)
+        except (RuntimeError, NotImplementedError) as error:
+            result = self._go_on_after(error, function, given)
+        finally:
+            missing, state.uncomputed = state.uncomputed, None
+        nodes = range(first, torch._C._autograd._get_sequence_nr())
+        if not any(map(operators.is_on_device, tensors_in((given, result)))):
+            return result
+        operators.report_round_trip(name, dtype_name(given))
+        state.copies = []
+        if nodes:
+            operators.remember_line(nodes)
+        if missing:
+            state.spliced.update(nodes)
+            try:
+                result = splice(operators, function, given, result)
+            except Exception:
+                operators.report(Finding(missing[0], "uncomputed"))
+        self._check_dtypes(name, given, result)
+        return result
+
+    def _go_on_after(self, error: Exception, function: Any, given: Any) -> Any:
+        """The plugin may refuse a function before any operator is called."""
+        operators, message = self._operators, plugin_error(error)
+        tensors = [tensor for tensor in tensors_in(given) if tensor.dim()]
+        name = getattr(function, "__name__", "")
+        changes_input = name.endswith("_") or "out" in given[1]
+        if changes_input or not tensors or not all(map(operators.is_on_device, tensors)):
+            raise error
+        try:
+            result = cpu_result(operators, function, given)
+        except Exception:
+            raise error from None
+        outcome = "undecided" if may_be_our_fault(message) else "rejected"
+        operators.report(Finding(name, outcome, dtype_name(given), 0, message))
+        operators.state.uncomputed = [name]
+        return result
+
+    def _check_dtypes(self, name: str, given: Any, result: Any) -> None:
+        made = {t.dtype for t in tensors_in(result) if self._operators.is_on_device(t)}
+        named = any(value is torch.float64 for value in (*given[0], *given[1].values()))
+        has_double = any(t.dtype == torch.float64 and t.dim() for t in tensors_in(given))
+        is_narrowed = named or name == "double" or (has_double and name in ("npu", "cuda"))
+        if torch.float64 in made:
+            self._operators.report(Finding("", "float64"))
+        elif is_narrowed and torch.float32 in made:
+            self._operators.report(Finding("", "narrowed"))
+        if torch.bfloat16 in made and not self._has_bfloat16:
+            self._operators.report(Finding("", "bfloat16"))

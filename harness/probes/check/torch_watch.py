@@ -1,0 +1,62 @@
+"""Start torch-npu on the recording runtime, and watch a script's calls at two levels."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+import threading
+import warnings
+from typing import TYPE_CHECKING, Any, Iterator
+
+import torch
+from torch.optim.optimizer import register_optimizer_step_post_hook
+
+from .journal import Journal
+from .torch_functions import Functions
+from .torch_operators import Operators
+
+if TYPE_CHECKING:
+    from ..schema import Options
+
+
+def start(settings: Options) -> str:
+    """Returns the framework's version."""
+    with warnings.catch_warnings(record=True):  # These are about the installation, which is ours.
+        importlib.import_module("torch_npu")
+        if settings["cuda"]:
+            importlib.import_module("torch_npu.contrib.transfer_to_npu")
+    # CANN would choose these layouts, and only CANN could read them.
+    torch.npu.config.allow_internal_format = False
+    warnings.filterwarnings("ignore", "Cannot create tensor with inter")
+    return str(torch.__version__)
+
+
+@contextlib.contextmanager
+def watching(journal: Journal, settings: Options) -> Iterator[None]:
+    operators = Operators(journal)
+    functions = Functions(operators)
+
+    @contextlib.contextmanager
+    def in_this_thread() -> Iterator[None]:
+        with torch.autograd.set_multithreading_enabled(False), operators, functions:
+            yield
+
+    register_optimizer_step_post_hook(lambda *_: journal.step())
+    _wrap(threading.Thread, "_bootstrap_inner", in_this_thread)
+    # backward() is itself a watched function, so what it calls back would not be watched.
+    _wrap(torch.autograd, "_engine_run_backward", lambda: functions)
+    # torch leaves out its fused layers while a mode is active, and it asks this function.
+    _wrap(torch.overrides, "has_torch_function", torch._C.DisableTorchFunction)
+    with in_this_thread():
+        yield
+
+
+def _wrap(owner: Any, name: str, context: Any) -> None:
+    """Make a function run inside a context manager."""
+    original = getattr(owner, name)
+
+    def wrapped(*args: Any, **kwargs: Any) -> Any:
+        with context():
+            return original(*args, **kwargs)
+
+    setattr(owner, name, wrapped)

@@ -1,0 +1,88 @@
+"""Run a user's script, and tell its own lines and its model construction from the rest."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import runpy
+import sys
+from types import FrameType
+from typing import Any, Callable, Iterator, Sequence
+
+from .failures import SoftwareFault
+
+# A fallback waits for the device, however little it copies. This many bytes stand for that wait.
+CALL_COST = 16 << 10
+_MODEL_CLASSES = {"torch.nn.modules.module.Module", "paddle.nn.layer.layers.Layer"}
+_MODEL_METHODS = {"__init__", "_apply", "apply", "load_state_dict", "set_state_dict"}
+_LOADERS = {"from_pretrained", "reset_parameters"}
+_SET_UP_FILES = ("/torch/nn/init.py", "/torch/serialization.py", "/paddle/framework/io.py")
+
+
+def cost(calls: int, size: int) -> int:
+    """What to rank fallbacks by. `size` is the bytes that they move to the host."""
+    return size + calls * CALL_COST
+
+
+def run_as_main(path: str, arguments: Sequence[str] = ()) -> None:
+    """As `python PATH ARGUMENTS` does. An exit with an error raises SoftwareFault."""
+    path = os.path.abspath(path)
+    sys.argv, sys.path[0] = [path, *arguments], os.path.dirname(os.path.realpath(path))
+    try:
+        runpy.run_path(path, run_name="__main__")
+    except SystemExit as stop:
+        if stop.code:
+            raise SoftwareFault(f"the script exited with {stop.code}") from stop
+
+
+def callers(frame: FrameType | None) -> Iterator[FrameType]:
+    """This frame and those that called it, the innermost first."""
+    while frame:
+        yield frame
+        frame = frame.f_back
+
+
+def constructs(frame: FrameType) -> bool:
+    """Whether a call builds a model, or initialises, moves, loads or saves its weights."""
+    code = frame.f_code
+    if code.co_name in _LOADERS or code.co_filename.endswith(_SET_UP_FILES):
+        return True
+    if code.co_name not in _MODEL_METHODS:
+        return False
+    classes = type(frame.f_locals.get("self")).__mro__
+    return any(f"{kind.__module__}.{kind.__name__}" in _MODEL_CLASSES for kind in classes)
+
+
+@contextlib.contextmanager
+def following_construction(
+    changed: Callable[[bool], None], trace_others: Callable[[FrameType], Any] | None = None
+) -> Iterator[None]:
+    """Call `changed` with True when this thread starts to construct a model, and False at the end.
+
+    `trace_others` gives the local trace function, if any, for a call outside construction.
+    """
+    is_inside = False
+
+    def on_call(frame: FrameType, event: str, value: object) -> Any:
+        nonlocal is_inside
+        if is_inside:
+            return None
+        if not constructs(frame):
+            return trace_others(frame) if trace_others else None
+        is_inside, frame.f_trace_lines = True, False
+        changed(True)
+        return on_end
+
+    def on_end(frame: FrameType, event: str, value: object) -> Any:
+        nonlocal is_inside
+        if event == "return":
+            is_inside = False
+            changed(False)
+        return on_end
+
+    before = sys.gettrace()
+    sys.settrace(on_call)
+    try:
+        yield
+    finally:
+        sys.settrace(before)
