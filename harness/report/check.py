@@ -24,7 +24,8 @@ def describe_answers(answers: Sequence[Answer], everything: bool) -> str:
 
 
 def _sentence(text: str) -> str:
-    return text[:1].upper() + text[1:].removesuffix(".") + "."
+    is_name = "_" in text.partition(" ")[0]
+    return (text if is_name else text[:1].upper() + text[1:]).removesuffix(".") + "."
 
 
 def _describe(answer: Answer, everything: bool) -> Iterator[str]:
@@ -46,7 +47,7 @@ def _describe(answer: Answer, everything: bool) -> Iterator[str]:
     ]
     lines += [line for operator in shown for line in _remarks(operator, answer)]
     lines += [
-        f"undecided: {o.op} at {o.where}; the check itself may have caused this: {o.detail}"
+        f"undecided, for a limit of the check itself: {o.op} at {o.where}: {o.detail}"
         for o in answer.undecided
     ]
     lines += [f"warning: {text}" for text in answer.warnings]

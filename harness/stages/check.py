@@ -106,9 +106,12 @@ def _limits(task: ScriptTask) -> Options:
 
 
 def _variables(cell: CellContext, task: ScriptTask, sandbox: Sandbox) -> dict[str, str]:
+    threads = (
+        cell.services.engine.machine.cpus if task.framework == "torch" else 1
+    )  # Paddle asks for 1.
     variables = {
         "RECORDING_DEVICES": str(task.script.devices),
-        "OMP_NUM_THREADS": str(cell.services.engine.machine.cpus),
+        "OMP_NUM_THREADS": str(threads),
         "TORCHDYNAMO_DISABLE": "1",  # A compiled graph would hide its operators.
         "PYTHONDONTWRITEBYTECODE": "1",
         "MPLBACKEND": "agg",

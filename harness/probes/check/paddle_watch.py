@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import fcntl
 import os
 import sys
 import tempfile
+import warnings
 from types import FrameType
 from typing import TYPE_CHECKING, Any, Iterator
 
@@ -27,9 +29,11 @@ def start(settings: Options) -> str:
     os.environ.update(GLOG_vmodule=paddle_log.MODULES, FLAGS_use_stride_kernel="0")
     sys.stderr = os.fdopen(os.dup(2), "w", buffering=1, errors="backslashreplace")
     with tempfile.TemporaryFile("a+b") as log:
+        fcntl.fcntl(log, fcntl.F_SETFL, os.O_APPEND)  # It is emptied whenever it has been read.
         os.dup2(log.fileno(), 2)
     os.register_at_fork(after_in_child=lambda: os.dup2(os.open(os.devnull, os.O_WRONLY), 2))
-    import paddle
+    with warnings.catch_warnings(record=True):  # These are about the installation, which is ours.
+        import paddle
 
     del os.environ["GLOG_vmodule"]  # noqa: SIM112 - glog's own spelling.
     os.ftruncate(2, 0)

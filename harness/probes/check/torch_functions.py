@@ -19,6 +19,7 @@ _NO_COMPUTATION = {
     *("backward", "grad", "register_hook", "size", "dim", "numel", "__len__", "__hash__"),
     *("numpy", "__array__", "item", "tolist", "__format__", "requires_grad_", "detach", "cpu"),
 }
+_PACKED = {"_pack_padded_sequence", "_pad_packed_sequence", "lstm", "gru", "rnn_tanh", "rnn_relu"}
 
 
 class Functions(TorchFunctionMode):  # type: ignore[misc]
@@ -39,6 +40,8 @@ class Functions(TorchFunctionMode):  # type: ignore[misc]
             # Printing turns the modes off, so the device would compute what is printed.
             values = repr(args[0].detach().cpu())
             return f"{values[:-1]}, device='{args[0].device}')"
+        if name == "ctc_loss":
+            args, kwargs = _with_plain_lengths(args, kwargs)
         result = self._on_device(function, args, kwargs)
         if not operators.script_uses_device:
             self._replay.repeat(function, args, kwargs, result)
@@ -50,7 +53,8 @@ class Functions(TorchFunctionMode):  # type: ignore[misc]
         state.uncomputed, state.copies = [], []
         first = torch._C._autograd._get_sequence_nr()
         try:
-            result = function(*args, **kwargs)
+            result = self._call(function, given)
+            operators.note_direct_calls()
         except (RuntimeError, NotImplementedError) as error:
             result = self._go_on_after(error, function, given)
         finally:
@@ -70,6 +74,19 @@ class Functions(TorchFunctionMode):  # type: ignore[misc]
                 operators.report(Finding(missing[0], "uncomputed"))
         self._check_dtypes(name, given, result)
         return result
+
+    def _call(self, function: Any, given: Any) -> Any:
+        """The plugin packs sequences in a form whose values the CPU cannot give."""
+        operators, name = self._operators, getattr(function, "__name__", "")
+        tensors = list(tensors_in(given)) if name in _PACKED else []
+        has_lengths = any(tensor.dtype == torch.int64 for tensor in tensors)
+        if not (has_lengths and operators.is_on_device(tensors[0])):
+            return function(*given[0], **given[1])
+        if not name.startswith("_"):
+            why = "a packed sequence cannot be traced, so the CPU computed this layer"
+            operators.report(Finding(name, "undecided", dtype_name(given), 0, why))
+        operators.state.uncomputed = [name]
+        return cpu_result(operators, function, given, keeps_integers=True)
 
     def _go_on_after(self, error: Exception, function: Any, given: Any) -> Any:
         """The plugin may refuse a function before any operator is called."""
@@ -99,3 +116,13 @@ class Functions(TorchFunctionMode):  # type: ignore[misc]
             self._operators.report(Finding("", "narrowed"))
         if torch.bfloat16 in made and not self._has_bfloat16:
             self._operators.report(Finding("", "bfloat16"))
+
+
+def _with_plain_lengths(args: Sequence[Any], kwargs: Any) -> tuple[Sequence[Any], Any]:
+    """torch reads these tensors into lists itself, except while a mode is active."""
+
+    def plain(value: Any) -> Any:
+        return value.reshape(-1).tolist() if torch.is_tensor(value) else value
+
+    named = {name: plain(v) if name.endswith("_lengths") else v for name, v in kwargs.items()}
+    return (*args[:2], *map(plain, args[2:4]), *args[4:]), named

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import re
 import threading
 from typing import Any, Iterator, Sequence
 
@@ -100,6 +101,14 @@ class Operators(RealValues):
             self.state.spliced.clear()
         self.state.lines.update(dict.fromkeys(nodes, self.journal.line()))
 
+    def note_direct_calls(self) -> None:
+        """Some of the plugin's functions call CANN themselves, with no operator that a mode sees."""
+        with self._lock:
+            calls = [event.name for event in take() if event.kind == "call"]
+        if calls:
+            self.report(Finding(calls[0], "dispatched"))
+            self._note_uncomputed(calls[0])
+
     def report_round_trip(self, name: str, dtype: str) -> None:
         """Some of the plugin's functions copy to the host and back through ordinary operators."""
         if fallbacks(self.state.copies):
@@ -119,7 +128,7 @@ class Operators(RealValues):
         on_host = self.host_arguments(operator, args, kwargs) if computes(operator) else None
         is_random = torch.Tag.nondeterministic_seeded in operator.tags
         seed = torch.get_rng_state() if is_random else None
-        take()
+        self.note_direct_calls()
         try:
             result = call_plugin(operator, args, kwargs)
         except Exception as error:
@@ -130,7 +139,8 @@ class Operators(RealValues):
             if has_called or bytes_to_host(events):
                 self.report(Finding(name, "fallback", dtype, bytes_to_host(events)))
         else:
-            self._note_copies(events, dtype)
+            is_data = any(tensor.is_floating_point() for tensor in tensors_in(args))
+            self._note_copies(events, dtype, is_data)
             if has_called:
                 self.report(Finding(name, "dispatched"))
         if has_called and (on_host or operator.is_view):  # Such a view is a copy.
@@ -139,7 +149,10 @@ class Operators(RealValues):
             if isinstance(result, tuple) and len(result) == 2 and result[0] is result[1]:
                 result = result[0], torch.empty_like(result[0])  # The plugin keeps no indices.
             expected = self.expect(operator, on_host or self.host_arguments(operator, args, kwargs))
+            if expected and is_dense(result) and is_dense(expected[0]):
+                result = _able_to_hold(operator, result, expected[0])
             result = self.correct(operator, (args, kwargs), result, expected)
+            take()
             if expected is None:
                 self._note_uncomputed(name)
             else:
@@ -153,12 +166,14 @@ class Operators(RealValues):
         elif not node or node._sequence_nr() not in self.state.spliced:
             self.report(Finding(name, "uncomputed"))
 
-    def _note_copies(self, events: list[Event], dtype: str) -> None:
+    def _note_copies(self, events: list[Event], dtype: str, is_data: bool) -> None:
+        """Lengths and indices are read on the host as a matter of course, so only data counts."""
         node = torch._C._current_autograd_node()
         number = node._sequence_nr() if node else None
         if number != self.state.node:
             self.state.node, self.state.copies = number, []
-        self.state.copies += [e for e in events if e.kind in ("to_host", "to_device")]
+        kinds = ("to_host", "to_device") if is_data else ("to_device",)
+        self.state.copies += [event for event in events if event.kind in kinds]
         if node and isinstance(node, torch.autograd.function.BackwardCFunction):
             return  # Python code, whose copies are its author's choice.
         if node:
@@ -172,9 +187,13 @@ class Operators(RealValues):
         is_misplaced = mixes_devices and "device" in message.lower()
         expected = on_host and not is_misplaced and self.expect(operator, on_host)
         if not expected:
+            if "not currently supported" in message:
+                self.report(Finding(name, "rejected", dtype_name(given), 0, message))
             raise error
         if bytes_to_host(events) and not _has_kernel(operator, "PrivateUse1"):
             outcome, message = "fallback", ""  # It failed on a copy that had no true values.
+        elif "index_put" in name and any(event.kind == "read" for event in events):
+            outcome = "dispatched"  # It counted a mask, and got a number that was never computed.
         else:
             read = any(event.kind in ("to_host", "read", "gap") for event in events)
             has_called = any(event.kind in ("call", "gap") for event in events)
@@ -202,11 +221,21 @@ class Operators(RealValues):
             if self._generators.get(value._cdata, (None,))[0] != seed:
                 self._generators[value._cdata] = seed, torch.Generator("cpu").manual_seed(seed)
             return self._generators[value._cdata][1]
+        if isinstance(value, str) and re.fullmatch(rf"{DEVICE}(:\d+)?", value):
+            return "cpu"
         if self.is_on_device(value) and is_dense(value):
             shape, values = getattr(value.untyped_storage(), "cpu_form", (None, None))
             if shape == value.shape:
                 return values
         return super().on_host(value)
+
+
+def _able_to_hold(operator: Any, result: Any, values: Any) -> Any:
+    """The plugin may have taken a shape from values that were never computed, or kept integers."""
+    dtype = result.dtype if torch.can_cast(values.dtype, result.dtype) else values.dtype
+    if (result.shape, result.dtype) == (values.shape, dtype) or operator._schema.is_mutable:
+        return result
+    return torch.empty(values.shape, dtype=dtype, device=result.device)
 
 
 def _keep_cpu_forms(result: Any, expected: Any) -> None:

@@ -27,7 +27,11 @@ def splice(operators: Operators, function: Any, given: Any, result: Any) -> Any:
     places = [n for n, leaf in enumerate(leaves) if isinstance(leaf, torch.Tensor)][: len(values)]
     with torch._C._DisableTorchDispatch():
         for place, value in zip(places, values):
-            host_view(leaves[place]).copy_(value.reshape(leaves[place].shape))
+            tensor = leaves[place]
+            if tensor.numel() == value.numel():
+                operators.on_host(tensor).copy_(value.reshape(tensor.shape))
+            else:
+                leaves[place] = _to_device(value, tensor.dtype, tensor.device)
     if torch.is_grad_enabled() and any(tensor.requires_grad for tensor in inputs):
         joined = _CpuGradient.apply(call, len(inputs), *inputs, *(leaves[n] for n in places))
         for place, tensor in zip(places, joined):
@@ -35,11 +39,18 @@ def splice(operators: Operators, function: Any, given: Any, result: Any) -> Any:
     return tree_unflatten(leaves, shape)
 
 
-def cpu_result(operators: Operators, function: Any, given: Any) -> Any:
+def cpu_result(
+    operators: Operators, function: Any, given: Any, keeps_integers: bool = False
+) -> Any:
     """What the CPU returns, with its tensors on the device."""
     with torch.no_grad():
         result = _CpuCall(operators, function, given).run(list(tensors_in(given)))[0]
-    return tree_map(lambda v: _to_device(v, v.dtype) if torch.is_tensor(v) else v, result)
+
+    def place(value: Any) -> Any:
+        stays = not torch.is_tensor(value) or (keeps_integers and value.dtype == torch.int64)
+        return value if stays else _to_device(value, value.dtype)
+
+    return tree_map(place, result)
 
 
 def _to_device(values: Any, dtype: Any, device: Any = DEVICE) -> Any:

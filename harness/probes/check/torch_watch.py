@@ -21,10 +21,18 @@ if TYPE_CHECKING:
 
 def start(settings: Options) -> str:
     """Returns the framework's version."""
+    plain_lstm = torch.nn.LSTM.forward
     with warnings.catch_warnings(record=True):  # These are about the installation, which is ours.
         importlib.import_module("torch_npu")
         if settings["cuda"]:
             importlib.import_module("torch_npu.contrib.transfer_to_npu")
+    own_lstm = torch.nn.LSTM.forward
+
+    def lstm(layer: Any, input: Any, hx: Any = None) -> Any:
+        """The plugin's own method expects its own form of a packed sequence."""
+        return (own_lstm if torch.is_tensor(input) else plain_lstm)(layer, input, hx)
+
+    torch.nn.LSTM.forward = lstm
     # CANN would choose these layouts, and only CANN could read them.
     torch.npu.config.allow_internal_format = False
     warnings.filterwarnings("ignore", "Cannot create tensor with inter")

@@ -9,7 +9,7 @@ import torch
 
 
 def is_dense(value: Any) -> bool:
-    return isinstance(value, torch.Tensor) and value.layout == torch.strided
+    return isinstance(value, torch.Tensor) and value.layout == torch.strided and not value.is_nested
 
 
 def address(tensor: Any) -> int:

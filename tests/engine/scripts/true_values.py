@@ -29,6 +29,17 @@ def fused(model, x):
     return torch.ops.npu.npu_fusion_attention(x, x, x, 2, "BNSD")[0]
 
 
+def shaped_by_values(model, x):
+    """The plugin reads lengths and counts back, or calls CANN with no operator in between."""
+    counts = torch.tensor([1, 2, 0, 3], device=x.device)
+    x = model(x) * torch.hann_window(4, device=x.device) + nn.functional.one_hot(counts)
+    x = x.repeat_interleave(counts, 0)
+    labels, lengths = counts[None, :2], torch.tensor([6])
+    return x[x > 0].sum() + nn.functional.ctc_loss(
+        x[:, None].log_softmax(2), labels, lengths, lengths // 3
+    )
+
+
 MODELS = {
     "resnet": (torchvision.models.resnet18, torch.randn(4, 3, 64, 64), lambda m, x: m(x)),
     "llama": (llama, torch.randint(99, (2, 9)), lambda m, x: m(x, labels=x).loss),
@@ -51,6 +62,7 @@ MODELS = {
         torch.randn(2, 1, 4, 4, 4),
         lambda m, x: m(x),
     ),
+    "counts": (lambda: nn.Linear(4, 4), torch.randn(4, 4), shaped_by_values),
     "fused": (lambda: nn.Linear(16, 16), torch.randn(1, 2, 4, 16), fused),
 }
 
