@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from packaging.version import Version
+from packaging.version import VERSION_PATTERN, Version
 
 from harness import files
 from harness.catalog.versions import parse_cann
@@ -28,9 +29,15 @@ class Release:
         return Version(self.plugin), parse_cann(self.cann).key
 
 
+def _is_release(cell: CellResult) -> bool:
+    return bool(
+        re.fullmatch(VERSION_PATTERN, cell.axes.get("plugin", ""), re.VERBOSE | re.IGNORECASE)
+    )
+
+
 def tabulate_traces(cells: Sequence[CellResult]) -> Table:
     """The operators that fall back in one trace of a chip, where another dispatches those cases."""
-    traced = [c for c in cells if c.trace and {"chip", "plugin", "cann"} <= c.axes.keys()]
+    traced = [c for c in cells if c.trace and {"chip", "cann"} <= c.axes.keys() and _is_release(c)]
     suspects: dict[tuple[str, str], set[tuple[str, str]]] = defaultdict(set)
     for cell in traced:
         for case in cell.trace.cases if cell.trace else ():

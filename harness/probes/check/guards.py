@@ -40,7 +40,7 @@ def is_loading_data() -> bool:
 
 def install(journal: Journal) -> None:
     sys.stdin = _NoInput(journal)
-    os._exit = lambda status: journal.end("", code=status)  # type: ignore[assignment]
+    os._exit = lambda status: journal.end("", code=status)
     _watch_commands(journal)
     _watch_multiprocessing(journal)
 

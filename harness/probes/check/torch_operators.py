@@ -149,7 +149,9 @@ class Operators(RealValues):
             if isinstance(result, tuple) and len(result) == 2 and result[0] is result[1]:
                 result = result[0], torch.empty_like(result[0])  # The plugin keeps no indices.
             expected = self.expect(operator, on_host or self.host_arguments(operator, args, kwargs))
-            if expected and is_dense(result) and is_dense(expected[0]):
+            if expected and isinstance(result, tuple) and name.endswith("_backward"):
+                result = tuple(_able_to_hold(operator, *pair) for pair in zip(result, expected[0]))
+            elif expected:
                 result = _able_to_hold(operator, result, expected[0])
             result = self.correct(operator, (args, kwargs), result, expected)
             take()
@@ -232,6 +234,8 @@ class Operators(RealValues):
 
 def _able_to_hold(operator: Any, result: Any, values: Any) -> Any:
     """The plugin may have taken a shape from values that were never computed, or kept integers."""
+    if not (is_dense(result) and is_dense(values)):
+        return result
     dtype = result.dtype if torch.can_cast(values.dtype, result.dtype) else values.dtype
     if (result.shape, result.dtype) == (values.shape, dtype) or operator._schema.is_mutable:
         return result

@@ -8,6 +8,7 @@ import torch
 from torch.utils._pytree import tree_map
 
 _HALVES = (torch.float16, torch.bfloat16)
+_MEAN = 1
 
 
 def _matmul_backward(gradient: Any, left: Any, right: Any, wanted: Any) -> tuple[Any, Any]:
@@ -29,6 +30,17 @@ def _max_pool_backward(gradient: Any, source: Any, *rest: Any) -> Any:
     return aten.max_pool2d_with_indices_backward(gradient, source, *settings, places)
 
 
+def _repeat_backward(gradient: Any, source: Any, repeats: Any, dim: int | None = None) -> Any:
+    total = torch.zeros_like(source.flatten() if dim is None else source)
+    places = torch.arange(total.shape[dim or 0]).repeat_interleave(repeats)
+    return total.index_add(dim or 0, places, gradient).reshape(source.shape)
+
+
+def _l1_loss_backward(gradient: Any, source: Any, target: Any, reduction: int) -> Any:
+    signs = torch.sign(source - target)
+    return gradient * signs / (signs.numel() if reduction == _MEAN else 1)
+
+
 def _cast(tensor: Any, dtype: Any, *_: Any, **__: Any) -> Any:
     return tensor.to(dtype)
 
@@ -40,6 +52,10 @@ def _same(tensor: Any, *_: Any, **__: Any) -> Any:
 _RULES: dict[str, Callable[..., Any]] = {
     "aten::matmul_backward": _matmul_backward,
     "aten::max_pool2d_with_indices_backward": _max_pool_backward,
+    "aten::log_sigmoid_backward": lambda gradient, source, _: gradient * torch.sigmoid(-source),
+    "npu::repeat_interleave_backward_int": _repeat_backward,
+    "npu::repeat_interleave_backward_tensor": _repeat_backward,
+    "npu::l1_loss_backward": _l1_loss_backward,
     "npu::npu_dtype_cast": _cast,
     "npu::_npu_dtype_cast": _cast,
     "npu::npu_dtype_cast_backward": _cast,

@@ -24,7 +24,7 @@ def host_view(tensor: Any) -> Any:
         return torch.zeros(tensor.shape, dtype=tensor.dtype, device="cpu")
     count = storage.nbytes() // tensor.element_size()
     memory = (ctypes.c_char * storage.nbytes()).from_address(storage.data_ptr())
-    memory.owner = storage  # type: ignore[attr-defined]  # The view may outlive the tensor.
+    memory.owner = storage  # The view may outlive the tensor.
     flat = torch.frombuffer(memory, dtype=tensor.dtype, count=count)
     view = flat.as_strided(tensor.shape, tensor.stride(), tensor.storage_offset())
     view = view.conj() if tensor.is_conj() else view

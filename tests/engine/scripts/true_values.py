@@ -35,8 +35,10 @@ def shaped_by_values(model, x):
     x = model(x) * torch.hann_window(4, device=x.device) + nn.functional.one_hot(counts)
     x = x.repeat_interleave(counts, 0)
     labels, lengths = counts[None, :2], torch.tensor([6])
-    return x[x > 0].sum() + nn.functional.ctc_loss(
-        x[:, None].log_softmax(2), labels, lengths, lengths // 3
+    return (
+        x[x > 0].sum()
+        + nn.functional.l1_loss(x, torch.ones_like(x))
+        + nn.functional.ctc_loss(x[:, None].log_softmax(2), labels, lengths, lengths // 3)
     )
 
 
