@@ -115,12 +115,11 @@ def _check_cell(
     packages: Packages,
     known: Table | Registrations | None,
 ) -> Answer:
-    cell, name, axes = open_cell(session, job), job.id, job.axes
     evidence: Evidence = "traced" if task.framework == "torch" else "declared"
-    known = from_catalog(axes["plugin"]) if known is None else known
+    known = from_catalog(job.axes["plugin"]) if known is None else known
     probed = known.cell if isinstance(known, Registrations) else None
-    if probed:
-        name, axes = probed.id, probed.axes
+    name, axes = (probed or job).id, (probed or job).axes
+    cell = open_cell(session, replace(job, id=name))
     try:
         if isinstance(known, Registrations):
             if not probed:

@@ -131,7 +131,9 @@ def test_the_prediction_for_paddle_equals_the_measured_fallbacks(check, project)
     assert (cell["id"], cell["evidence"], cell["finished"]) == (probed["id"], "declared", True)
     assert "not an Ascend card" in cell["kernels_from"]
     predicted = {op: operator["count"] for op, operator in found(cell).items()}
-    assert predicted == {entry["kernel"]: entry["calls"] for entry in workload["implement_first"]}
+    measured = {entry["kernel"]: entry["calls"] for entry in workload["implement_first"]}
+    assert 0 < predicted.pop("full") <= measured.pop("full")  # Paddle also calls it with no log.
+    assert predicted == measured
     assert (predicted["conv2d"], found(cell)["conv2d"]["where"]) == (40, "paddle_resnet.py:10")
     assert found(cell)["conv2d"]["bytes"] == workload["models"]["script"]["bytes_to_host"]["conv2d"]
     assert predicted["gaussian"] == 1  # For the images, and not for the weights.

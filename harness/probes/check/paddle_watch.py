@@ -50,7 +50,8 @@ def _send_devices_to_the_cpu(paddle: Any) -> None:
         for module in [m for n, m in sys.modules.items() if n.startswith("paddle") and m]:
             if name in vars(module):
                 setattr(module, name, on_cpu(getattr(module, name)))
-    paddle.CustomPlace = paddle.CUDAPlace = lambda *_: paddle.CPUPlace()
+    place = type("Place", (), {"__new__": lambda *_: paddle.CPUPlace()})
+    paddle.CustomPlace = paddle.CUDAPlace = place
     paddle.Tensor.cuda = lambda tensor, *_, **__: tensor
 
 
