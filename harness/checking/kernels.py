@@ -6,7 +6,7 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from packaging.version import Version
@@ -35,7 +35,11 @@ class Registrations:
     """Each kernel's dtypes."""
     source: str
     """Where the list comes from, in words."""
-    cell: CellResult | None = None
+    id: str = ""
+    """What the answer is about. Empty for the catalog's list, which is about a planned cell."""
+    axes: Mapping[str, str] = field(default_factory=dict)
+    paddle: str = ""
+    """The version that the kernels were registered with, if it is known."""
 
 
 def from_catalog(plugin: str) -> Registrations:
@@ -65,7 +69,9 @@ def from_cell(cells: Sequence[CellResult], wanted: str, place: str) -> Registrat
     return Registrations(
         kernels=cell.ops["registered"]["kernels"],
         source=f"the cell {cell.id}{device}, probed on {cell.date[:10]}",
-        cell=cell,
+        id=cell.id,
+        axes=cell.axes,
+        paddle=cell.packages.get("paddlepaddle", ""),
     )
 
 
@@ -83,10 +89,11 @@ def from_checkout(folder: Path) -> Registrations:
     if "npu" not in found and len(found) != 1:
         what = f"kernels for {', '.join(sorted(found))}" if found else "no kernel"
         raise InputError(f"--kernels {folder} registers {what}; give the folder of one plugin")
-    kernels = found.get("npu") or next(iter(found.values()))
+    backend = "npu" if "npu" in found else next(iter(found))
     return Registrations(
-        kernels={name: sorted(dtypes) for name, dtypes in kernels.items()},
+        kernels={name: sorted(dtypes) for name, dtypes in found[backend].items()},
         source=f"the source code in {folder}",
+        id=f"checkout-{backend}",
     )
 
 

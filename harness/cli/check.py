@@ -85,8 +85,8 @@ def execute(args: argparse.Namespace) -> int:
     known = _known(args, framework)
     catalog = users_catalog(args)
     chips, axes = _axes(args, catalog)
-    if isinstance(known, Registrations) and known.cell:
-        chips = chips[:1]  # The probed cell takes their place.
+    if isinstance(known, Registrations) and known.id:
+        chips = chips[:1]  # The answer is then about that plugin, and no chip.
     plan = plan_check(framework, chips, axes, catalog, load_settings(args.file))
     task = ScriptTask(
         script=script,

@@ -117,17 +117,15 @@ def _check_cell(
 ) -> Answer:
     evidence: Evidence = "traced" if task.framework == "torch" else "declared"
     known = from_catalog(job.axes["plugin"]) if known is None else known
-    probed = known.cell if isinstance(known, Registrations) else None
-    name, axes = (probed or job).id, (probed or job).axes
+    own = known if isinstance(known, Registrations) and known.id else None
+    name, axes = (own or job).id, (own or job).axes
     cell = open_cell(session, replace(job, id=name))
     try:
         if isinstance(known, Registrations):
-            if not probed:
+            if not own:
                 check_support(cell, Findings())
-            version = probed and probed.packages.get("paddlepaddle")
-            version = version or session.services.cards.catalog.framework_version(
-                job.target, job.axes
-            )
+            catalog = session.services.cards.catalog
+            version = known.paddle or catalog.framework_version(job.target, job.axes)
             made, command = make_paddle_environment(cell, version, packages)
         else:
             made, command = _torch_environment(cell, packages)
@@ -140,7 +138,7 @@ def _check_cell(
         if stop.cause == StopCause.SOFTWARE:  # Nothing is built here but the user's packages.
             raise InputError(stop.reason) from None
         return no_answer(name, axes, evidence, _ENDINGS.get(stop.cause, "error"), stop.reason)
-    return _with_advice(answer, task, None if probed else job)
+    return _with_advice(answer, task, None if own else job)
 
 
 def _torch_environment(cell: CellContext, packages: Packages) -> tuple[Environment, Command]:
