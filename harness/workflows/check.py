@@ -167,8 +167,8 @@ def _remedy(error: str, task: ScriptTask) -> str:
         return f"Install the package that has {missing[1]}, with --pip or -r"
     if "Read-only file system" in error:
         return "What is mounted is read-only; let the script write in its own folder"
-    if re.search(r"\b(LOCAL_)?RANK\b|WORLD_SIZE|MASTER_ADDR", error):
-        names = "RANK=0 LOCAL_RANK=0 WORLD_SIZE=1 MASTER_ADDR=127.0.0.1 MASTER_PORT=29500"
+    if re.search(r"\b(LOCAL_)?RANK\b|WORLD_SIZE", error):
+        names = "RANK=0 LOCAL_RANK=0 WORLD_SIZE=1"
         return f"To run it as one process, give each of these with --env: {names}"
     if not task.online and _OFFLINE.search(error):
         return "The script has no network; pass --model-cache to use your models, or --online"

@@ -81,6 +81,8 @@ def test_a_cuda_script_sees_its_files_and_stops_at_its_limit(check, project, tmp
         assert not os.access(sys.argv[2], os.W_OK)
         torch.save(net.state_dict(), "out/net.pt")
         data = torch.utils.data.DataLoader(torch.rand(999, 4).unbind(), 2, num_workers=1, pin_memory=True)
+        torch.distributed.init_process_group("nccl")
+        net = torch.nn.parallel.DistributedDataParallel(net, device_ids=[0])
         optimizer = torch.optim.SGD(net.parameters(), 0.1)
         for x in data:
             with torch.autocast("cuda"):

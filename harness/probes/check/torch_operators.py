@@ -123,8 +123,8 @@ class Operators(RealValues):
 
     def _run(self, operator: Any, args: Sequence[Any], kwargs: Any) -> Any:
         name, dtype = operator_name(operator), dtype_name((args, kwargs))
-        if operator.namespace == "c10d":  # There is one rank, so its values stay as they are.
-            return operator(*args, **kwargs)
+        if operator.namespace == "c10d":
+            return operator(*tree_map(self.on_host, args), **kwargs)
         on_host = self.host_arguments(operator, args, kwargs) if computes(operator) else None
         is_random = torch.Tag.nondeterministic_seeded in operator.tags
         seed = torch.get_rng_state() if is_random else None

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 def start(settings: Options) -> str:
     """Returns the framework's version."""
-    plain_lstm = torch.nn.LSTM.forward
+    plain_lstm, plain_join = torch.nn.LSTM.forward, torch.distributed.init_process_group
     with warnings.catch_warnings(record=True):  # These are about the installation, which is ours.
         importlib.import_module("torch_npu")
         if settings["cuda"]:
@@ -32,7 +32,11 @@ def start(settings: Options) -> str:
         """The plugin's own method expects its own form of a packed sequence."""
         return (own_lstm if torch.is_tensor(input) else plain_lstm)(layer, input, hx)
 
-    torch.nn.LSTM.forward = lstm
+    def join_alone(*_: Any, **__: Any) -> None:
+        """A process group of one rank. Its collectives run on the host's view of each tensor."""
+        plain_join("cpu:gloo,npu:gloo", store=torch.distributed.HashStore(), rank=0, world_size=1)
+
+    torch.nn.LSTM.forward, torch.distributed.init_process_group = lstm, join_alone
     # CANN would choose these layouts, and only CANN could read them.
     torch.npu.config.allow_internal_format = False
     warnings.filterwarnings("ignore", "Cannot create tensor with inter")
