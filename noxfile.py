@@ -57,7 +57,7 @@ def tests(session: nox.Session) -> None:
         run(session, "pytest", *session.posargs)
     else:
         run(session, "pytest", *RULES)
-        run(session, "pytest", "--ignore=tests/rules")
+        run(session, "pytest", "--ignore=tests/rules", "-n2", "--dist=loadgroup", "--durations=25")
 
 
 @nox.session
@@ -68,7 +68,7 @@ def rules(session: nox.Session) -> None:
 
 @nox.session
 def slow(session: nox.Session) -> None:
-    """Run the tests that make large images or environments of their own."""
+    """Run the tests that take too long for .ci/run."""
     run(session, "pytest", "-m", "slow", *session.posargs)
 
 

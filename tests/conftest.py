@@ -1,4 +1,6 @@
+import fcntl
 import threading
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -17,9 +19,32 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+# These need neither Paddle nor a build, so a second worker with a cache of its own loses nothing.
+TORCH_FILES = {"test_published.py", "test_trace.py", "test_check.py", "test_rehearsal.py"}
+
+
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """The default run goes first: it makes, side by side, the images that the others need."""
-    items.sort(key=lambda item: ("engine" in item.path.parts, item.path.name != "test_main_job.py"))
+    """Make two groups for xdist. The default run goes first, since it makes the images for both."""
+
+    def order(item):
+        is_alone = bool(item.get_closest_marker("alone"))
+        return "engine" in item.path.parts, is_alone, item.path.name != "test_main_job.py"
+
+    items.sort(key=order)
+    for item in items:
+        builds = "engine" in item.path.parts and item.path.name not in TORCH_FILES
+        item.add_marker(pytest.mark.xdist_group("builds" if builds else "others"))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item):
+    """Any run removes the leftovers of dead runs, so a test of those needs the daemon to itself."""
+    if "engine" not in item.path.parts:
+        return (yield)
+    with Path(__file__).open() as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX if item.get_closest_marker("alone") else fcntl.LOCK_SH)
+        return (yield)
 
 
 @pytest.fixture

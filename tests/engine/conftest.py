@@ -146,3 +146,15 @@ def on_cards(ascend, plugin, tmp_path):
         cmake: {SOC_VERSION: "${{ soc_version }}", REFERENCE_PROFILE: infer},
         probes: {ops: {only: [add, erf], dtypes: float32, gradients: no}, workload: off, lifecycle: off}}"""
     return ascend(target=target, axes=", paddle: 3.3.1")
+
+
+@pytest.fixture
+def check(project):
+    """Runs `check` in a project that has the sample scripts, and returns its cells."""
+    shutil.copytree(ROOT / "tests/engine/scripts", project.path, dirs_exist_ok=True)
+
+    def run(*arguments, code):
+        project.last = project.cli("check", "--json", "--engine", "docker", *arguments, code=code)
+        return json.loads(project.last.stdout)["cells"]
+
+    return run

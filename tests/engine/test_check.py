@@ -1,8 +1,7 @@
-"""`check` on the real torch-npu and on real CPU Paddle, with real libraries."""
+"""`check` on the real torch-npu, with real libraries."""
 
 import json
 import re
-import shutil
 from pathlib import Path
 
 import pytest
@@ -15,17 +14,6 @@ ON_EVERY_CHIP = {
     "torchvision::roi_align",
     "fmax",
 }
-
-
-@pytest.fixture
-def check(project):
-    shutil.copytree(SCRIPTS, project.path, dirs_exist_ok=True)
-
-    def run(*arguments, code):
-        project.last = project.cli("check", "--json", "--engine", "docker", *arguments, code=code)
-        return json.loads(project.last.stdout)["cells"]
-
-    return run
 
 
 def found(cell):
@@ -114,28 +102,3 @@ def test_a_pretrained_model_generates_the_cpus_tokens(check, project):
     (cell,) = check(*LIBRARIES, "--online", "generate.py", code=0)
     on_cpu, on_device = (json.loads(line) for line in cell["output"] if re.match(r"\[\d", line))
     assert (on_device, len(on_device)) == (on_cpu, 16)
-
-
-def test_the_prediction_for_paddle_equals_the_measured_fallbacks(check, project):
-    project.matrix("""
-        matrix: {target: reference, arch: x86, paddle: 3.3.1, profile: train}
-        probes: [ops, workload]
-        targets:
-          reference:
-            probes:
-              ops: {only: add, dtypes: float32}
-              workload: {models: [], script: paddle_resnet.py}
-        """)
-    probed = project.run_one()
-    workload = probed["probes"]["workload"]
-    assert "its values were not compared" in workload["summary"]
-    (cell,) = check("--kernels", "reports", "paddle_resnet.py", code=1)
-    assert (cell["id"], cell["evidence"], cell["finished"]) == (probed["id"], "declared", True)
-    assert "not an Ascend card" in cell["kernels_from"]
-    predicted = {op: operator["count"] for op, operator in found(cell).items()}
-    measured = {entry["kernel"]: entry["calls"] for entry in workload["implement_first"]}
-    assert 0 < predicted.pop("full") <= measured.pop("full")  # Paddle also calls it with no log.
-    assert predicted == measured
-    assert (predicted["conv2d"], found(cell)["conv2d"]["where"]) == (40, "paddle_resnet.py:10")
-    assert found(cell)["conv2d"]["bytes"] == workload["models"]["script"]["bytes_to_host"]["conv2d"]
-    assert predicted["gaussian"] == 1  # For the images, and not for the weights.

@@ -23,6 +23,8 @@ MATRIX = """
     targets: {{t: {{framework: frame, wheel: w-1.0-py3-none-any.whl, pip: [{pip}], {more}}}}}
     """
 
+pytestmark = pytest.mark.alone
+
 
 @pytest.fixture
 def linked(project, site, tmp_path):
@@ -100,6 +102,7 @@ def test_the_cap_and_clean_cover_the_volumes(linked):
     assert volumes_of(project.cache) == set()
 
 
+@pytest.mark.slow
 def test_an_image_that_has_python_is_used_as_it_is(linked):
     image = linked().run_one()["image"]
     cell = linked(more=f"image: '{image['tag']}'").run_one()
@@ -107,6 +110,7 @@ def test_an_image_that_has_python_is_used_as_it_is(linked):
     assert not [stage for stage in cell["stages"] if stage["name"].endswith("image")]
 
 
+@pytest.mark.slow
 def test_pip_builds_what_has_no_wheel(linked, site):
     backend = (
         "import shutil\ndef build_wheel(folder, *_, **__):\n"
@@ -156,6 +160,7 @@ def test_a_users_builder_block_takes_effect(scripted):
     assert project.run_one(code=1)["reason"].endswith("error: mine")
 
 
+@pytest.mark.slow
 def test_a_daemon_that_cannot_mount_an_overlay_gets_images(linked, site, monkeypatch):
     """The real daemon refuses the mount, as a rootless one does."""
     project = linked()

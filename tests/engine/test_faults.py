@@ -46,6 +46,7 @@ def stages_run(stderr, name):
     return len(re.findall(rf": {name} started", stderr))
 
 
+@pytest.mark.alone
 def test_killed_at_seeded_points_a_run_resumes_and_ends_with_the_same_table(project, plugin):
     renew(project)
     expected = project.run("--out", "undisturbed", code=1)
@@ -82,6 +83,7 @@ def test_killed_at_seeded_points_a_run_resumes_and_ends_with_the_same_table(proj
 
 
 @pytest.mark.parametrize("engine", ["docker", "local"])
+@pytest.mark.alone
 def test_a_run_removes_a_dead_runs_work_and_spares_a_live_ones(scripted, engine):
     mark = str(random.Random(engine).randint(70000, 79999))
     project = scripted(f"echo streaming {uuid.uuid4()}; sleep {mark}")
@@ -103,7 +105,8 @@ def test_a_run_removes_a_dead_runs_work_and_spares_a_live_ones(scripted, engine)
     wait_for(lambda: not sleepers())
 
 
-@pytest.mark.parametrize("for_good", [False, True])
+@pytest.mark.parametrize("for_good", [False, pytest.param(True, marks=pytest.mark.slow)])
+@pytest.mark.alone
 def test_the_engines_connection_is_cut_in_mid_build(scripted, for_good):
     project = scripted("echo 'error: the first verdict'; exit 1")
     earlier = project.run_one(code=1)
@@ -139,7 +142,7 @@ def small_disk(tmp_path):
     subprocess.run([*AS_ROOT, "umount", disk], check=True)
 
 
-@pytest.mark.parametrize("full", ["out", "cache"])
+@pytest.mark.parametrize("full", ["out", pytest.param("cache", marks=pytest.mark.slow)])
 def test_a_full_disk_loses_no_earlier_result(scripted, small_disk, full):
     project = scripted("echo 'error: the first verdict'; exit 1")
     out = small_disk if full == "out" else project.path / "reports"
@@ -218,6 +221,8 @@ def test_two_runs_share_a_cache_and_an_output_folder(project, plugin):
     )
 
 
+@pytest.mark.slow
+@pytest.mark.alone
 def test_the_cache_is_capped_and_clean_says_what_it_freed(scripted, tmp_path):
     def build(name, *options):
         project = scripted(

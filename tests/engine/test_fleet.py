@@ -130,6 +130,7 @@ def test_the_results_equal_a_local_runs_also_when_a_worker_is_killed(project, pl
     assert containers_of(victim.pid) == []
 
 
+@pytest.mark.slow
 def test_a_wheel_is_built_without_cards_and_probed_with_them(on_cards, fleet):
     project = on_cards
     project.write("plugin/README", str(uuid.uuid4()))
@@ -157,7 +158,11 @@ def test_a_wheel_is_built_without_cards_and_probed_with_them(on_cards, fleet):
     assert unserved["reason"].startswith("no x86_64 worker has a 310p")
 
 
-@pytest.mark.parametrize("victim", ["client", "killed client", "worker", "scheduler"])
+@pytest.mark.parametrize(
+    "victim",
+    ["client", pytest.param("killed client", marks=pytest.mark.slow), "worker", "scheduler"],
+)
+@pytest.mark.alone
 def test_whoever_stops_no_container_is_left_and_no_verdict_is_made(scripted, fleet, victim):
     project = scripted(f"echo {uuid.uuid4()}; sleep 600")
     scheduler = fleet.scheduler()
@@ -179,6 +184,7 @@ def test_whoever_stops_no_container_is_left_and_no_verdict_is_made(scripted, fle
     wait_for(lambda: not containers_of(worker.pid))
 
 
+@pytest.mark.slow
 def test_tls_lets_in_only_the_fleets_own_certificates(scripted, fleet, tmp_path):
     def options(name, issuer):
         ours.cert_pem.write_to_path(tmp_path / "ca.pem")

@@ -125,6 +125,7 @@ def test_a_signal_removes_containers_and_keeps_finished_cells(scripted, how, num
     assert list(project.saved()) == ["t-aarch64"]
 
 
+@pytest.mark.alone
 def test_clean_removes_a_killed_runs_container_and_spares_a_live_ones(scripted):
     project = scripted(f"echo streaming {uuid.uuid4()}; sleep 600")
     process = project.start("run")

@@ -98,6 +98,7 @@ def test_a_second_run_reuses_every_stage_and_keeps_its_dates(default_run):
     assert set(default_run.saved()) == set(default_run.cells)
 
 
+@pytest.mark.slow
 def test_the_local_engine_gives_the_same_outcomes(default_run):
     options = ("--select", f"id={TRAIN}", "--engine", "local", "--out", "local")
     local = default_run.run_one(*options)

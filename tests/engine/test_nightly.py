@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 OLD, NEW = (f"reference-x86_64-paddle{version}-infer" for version in ("3.2.2", "3.3.1"))
 MATRIX = """
 matrix: {target: reference, arch: x86, paddle: [3.2.2, 3.3.1], profile: infer}
@@ -50,6 +52,7 @@ def test_three_nights(project):
     assert f"so the last result stands\n\n- {OLD}" in (project.path / "summary.md").read_text()
 
 
+@pytest.mark.slow
 def test_known_failures_and_flaky_passes(project, tmp_path):
     known = "known_failures: {when: {paddle: 3.3.1}, reason: upstream 12, probes: PROBE}"
     only = ("--select", "paddle=3.3.1")

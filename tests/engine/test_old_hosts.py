@@ -27,6 +27,8 @@ NO_INIT = """if config["Init"]:
         error = 'exec: "docker-init": executable file not found in $PATH'
         raise docker.errors.APIError("500", explanation=error)"""
 
+pytestmark = pytest.mark.alone
+
 
 @pytest.fixture
 def linked(project, site, tmp_path):
@@ -65,6 +67,7 @@ def test_an_engine_with_no_init_program_is_used_without_one(linked):
     assert cell["status"] == "built", cell["reason"]
 
 
+@pytest.mark.slow
 def test_a_python_with_pip_but_no_ensurepip_needs_no_package_archive(linked):
     """As in Paddle's images, whose archive has dropped that package."""
     name, base = uuid.uuid4().hex, linked().run_one()["image"]["id"]

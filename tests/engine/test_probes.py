@@ -6,14 +6,23 @@ import shutil
 import pytest
 from support import Project, outcomes, ran, wheel_bytes
 
-FAULTS = ["none", "wrong-add", "crash-relu", "hang-exp", "slow-exit", "broken-allreduce"]
+FAULTS = """
+    matrix:
+      - {target: reference, arch: x86}
+      - {target: kernels, arch: x86, fault: [wrong-add, crash-relu, hang-exp]}
+      - {target: runtime, arch: x86, fault: [slow-exit, broken-allreduce]}
+    probes: {ops: {timeout: 8s}}
+    targets:
+      kernels: {extends: reference, probes: {multi-card: off, lifecycle: off, overhead: off, profiler: off}}
+      runtime: {extends: reference, probes: {workload: off, overhead: off, profiler: off}}
+    """
 MATRIX = "matrix: {{target: reference, arch: x86, fault: {}}}\nprobes: {{ops: {{timeout: {}}}}}"
 
 
 @pytest.fixture(scope="module")
 def faulty(tmp_path_factory, cache):
     project = Project(tmp_path_factory.mktemp("faults"), cache)
-    project.matrix(MATRIX.format(FAULTS, "8s"))
+    project.matrix(FAULTS)
     project.cells = {cell["axes"]["fault"]: cell for cell in project.run(code=1).values()}
     return project
 
@@ -46,13 +55,15 @@ def statuses(cell):
 def test_a_defect_is_named_and_nothing_else_changes(faulty, fault, failing, named, spoilt):
     cell, healthy = faulty.cells[fault], faulty.cells["none"]
     assert (cell["status"], cell["reason"][: len(named)]) == ("degraded", named)
-    assert statuses(cell) == statuses(healthy) | dict.fromkeys(failing.split(), "failed")
+    expected = {name: statuses(healthy)[name] for name in cell["probes"]}
+    assert statuses(cell) == expected | dict.fromkeys(failing.split(), "failed")
     changed = outcomes(cell).items() ^ outcomes(healthy).items()
     # Only the operator, and those that Paddle builds from it, or whose gradients it sums with it.
     assert {op.removesuffix("_grad") for (op, _), _ in changed} == set(spoilt.split())
     assert {dtype for (op, dtype), _ in changed if op != "logaddexp"} <= {"float32", "float64"}
 
 
+@pytest.mark.slow
 def test_the_healthy_cell_is_the_same_three_times(faulty, project):
     for timeout in ("11s", "12s"):  # Another key, so that the probe runs again.
         project.matrix(MATRIX.format("none", timeout))
@@ -109,7 +120,10 @@ def test_what_the_probes_record(faulty):
     costs = [entry["bytes"] + entry["calls"] * 16384 for entry in ranked]
     assert costs == sorted(costs, reverse=True)
     assert segmentation["bytes_to_host"]["bilinear_interp"] == 4 * 16 * 16 * 16 * 4
-    assert ranked[-1]["kernel"] in faulty.cli("show", cell["id"], "--all").stdout.split("ops ")[-1]
+    assert len(ranked) > 10
+    listing = faulty.cli("show", cell["id"], "--all").stdout.partition("implement first  ")[2]
+    rows = listing.partition("\n\n")[0].splitlines()[2:]
+    assert [row.split()[0] for row in rows] == [entry["kernel"] for entry in ranked]
     assert [(rank["backend"], rank["all_reduce"]) for rank in probes["multi-card"]["ranks"]] == [
         ("xccl", "right")
     ] * 2

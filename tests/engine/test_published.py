@@ -36,7 +36,8 @@ def test_wheels_of_both_architectures_are_inspected_and_fetched_once(inspected):
             continue
         assert (cell["status"], cell["device"]) == ("inspected", "none")
         assert wheels[cell["wheel"]["sha256"]]["arch"] == cell["axes"]["arch"]
-    assert inspected.last.stderr.count(": wheel started") == len(wheels) == 4
+    # Two releases on two architectures. On CANN 9.1.0, the 910 also needs another Python.
+    assert inspected.last.stderr.count(": wheel started") == len(wheels) == 6
     assert max(map(len, inspected.cli("show").stdout.splitlines())) <= 100
 
 

@@ -102,6 +102,7 @@ def test_an_outage_in_a_build_is_an_error_and_is_not_reused(scripted, site, scri
     assert "made no wheel" in project.run_one(code=1)["reason"]
 
 
+@pytest.mark.slow
 def test_a_build_can_ask_git_for_its_version(scripted):
     project = scripted('echo "error: $(git describe --dirty)"; exit 1')
     git = "git -c user.name=t -c user.email=t@t.test"

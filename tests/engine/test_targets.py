@@ -55,6 +55,7 @@ def test_a_compile_error_fails_one_cell_and_an_edit_rebuilds_only_its_own(projec
     assert "wrong: subtract" in broken["reason"]
 
 
+@pytest.mark.slow
 def test_an_edit_recompiles_one_file_and_gives_a_clean_builds_wheel(project, plugin):
     project.matrix("""
         matrix: {target: edited, arch: x86, profile: infer}
@@ -83,6 +84,7 @@ def test_an_edit_recompiles_one_file_and_gives_a_clean_builds_wheel(project, plu
         assert not [name for name in wheel.namelist() if "stale" in name]
 
 
+@pytest.mark.slow
 def test_an_operator_that_cannot_fall_back_is_unsupported(project):
     project.matrix("""
         matrix: {target: reference, arch: x86, profile: infer}
@@ -109,7 +111,7 @@ def test_verify_is_not_fooled_by_what_passes_run_check(project, plugin):
     )
     with (plugin / "CMakeLists.txt").open("a") as file:
         file.write("""
-            add_library(zeta MODULE other.cc collectives.cc)
+            add_library(zeta MODULE other.cc collectives.cc profiler.cc)
             target_include_directories(zeta PRIVATE "${PADDLE_ROOT}/include")
             install(TARGETS zeta LIBRARY DESTINATION paddle_custom_device)""")
     project.matrix("""

@@ -102,6 +102,7 @@ def test_the_script_repeats_a_case(traced):
     assert "call aclnnUnfoldGrad" in traced.cli("shell", "--trace", NEW, "-c", repeat).stdout
 
 
+@pytest.mark.slow
 def test_the_local_engine_finds_the_same(traced):
     cell = traced.run_one("--engine", "local", "--select", f"id={NEW}", "--out", "local")
     assert cell["trace"] == traced.cells[NEW]["trace"], cell["reason"]

@@ -38,6 +38,10 @@ def torch_wheel(folder):
     needed = subprocess.check_output(["ldd", *site.glob("torch/_C.*.so")], text=True)
     libraries = {Path(path) for path in re.findall(r"=> (/\S+)", needed)}
     members = {f"torch/lib/{path.name}": path for path in libraries if prefix in path.parents}
+    # These are further names of one OpenBLAS, which the loader lists once. Empty files will do.
+    for name in ("libblas.so.3", "libcblas.so.3", "liblapack.so.3"):
+        subprocess.run(["cc", "-shared", "-x", "c", "/dev/null", "-o", folder / name], check=True)
+        members.setdefault(f"torch/lib/{name}", folder / name)
     for package in ("torch", "torchgen", "functorch"):
         paths = (path for path in (site / package).rglob("*") if path.is_file())
         members |= {str(p.relative_to(site)): p for p in paths if p.suffix not in (".pyc", ".h")}
