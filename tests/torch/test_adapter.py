@@ -68,6 +68,29 @@ def test_the_other_probes(probes, toy):
     assert found["overhead"]["memory_queries"] == 0
 
 
+INFERENCE = """
+import os, torch
+class Model(torch.nn.Module):
+    def __init__(self, x):
+        super().__init__()
+        self.start = torch.tan(x)
+    def forward(self, x):
+        return [torch.erf(x), *(torch.erfc(x[:2]) for _ in range(3))]
+x = torch.ones(1 << 16).to(os.environ["CANN_MATRIX_DEVICE"])
+Model(x)(x)
+"""
+
+
+def test_an_inference_script_is_ranked_by_cost_without_construction(probes, toy, tmp_path):
+    (tmp_path / "infer.py").write_text(INFERENCE)
+    wanted = {"verify": {}, "workload": {"models": ["cnn"], "script": "infer.py"}}
+    record = probes(toy, wanted, imports=["toy"])["workload"]
+    assert record["status"] == "passed", record["summary"]
+    ranked = record["implement_first"]
+    assert [(entry["kernel"], entry["calls"]) for entry in ranked] == [("erf", 1), ("erfc", 3)]
+    assert ranked[0]["bytes"] >= 4 << 16
+
+
 def test_no_backend_fails_verify(probes):
     assert "no device plugin is loaded" in probes({}, {"verify": {}})["verify"]["summary"]
 
