@@ -83,7 +83,7 @@ Model(x)(x)
 
 def test_an_inference_script_is_ranked_by_cost_without_construction(probes, toy, tmp_path):
     (tmp_path / "infer.py").write_text(INFERENCE)
-    wanted = {"verify": {}, "workload": {"models": ["cnn"], "script": "infer.py"}}
+    wanted = {"verify": {}, "workload": {"models": [], "script": "infer.py"}}
     record = probes(toy, wanted, imports=["toy"])["workload"]
     assert record["status"] == "passed", record["summary"]
     ranked = record["implement_first"]
