@@ -80,7 +80,10 @@ def trace(adapter: Profiling, note: Note) -> tuple[str, str]:
     adapter.profile(lambda: [adapter.array(x @ x) for _ in range(3)], str(path))
     if not path.is_file():
         return "failed", "the profiler wrote no trace"
-    written = json.loads(path.read_text(errors="replace"))
+    try:
+        written = json.loads(path.read_text(errors="replace"))
+    except ValueError:  # torch_npu leaves the list open if it cannot add the device's events.
+        return "failed", "the trace is incomplete; the profiler's messages in the log say why"
     events = [
         e
         for e in (written.get("traceEvents", []) if isinstance(written, dict) else written)

@@ -113,12 +113,11 @@ def test_both_kinds_of_fallback_are_found_and_reading_a_size_is_none(rehearsed):
 
 def test_each_planted_fault_is_named(rehearsed):
     cell = rehearsed.cells["faulty"]
-    assert (cell["status"], [*outcomes(cell).values()]) == (
-        "degraded",
-        ["wrong", "crash", "timeout", "native"],
-    )
+    cases = {case["op"]: case for case in cell["probes"]["ops"]["cases"]}
+    found = [cases[op]["outcome"] for op in ("cos", "erf", "sin", "tan")]
+    assert (cell["status"], found) == ("degraded", ["wrong", "crash", "timeout", "native"])
     assert cell["reason"].startswith("ops: wrong: cos; crash: erf; timeout: sin")
-    assert "the device stopped working after" in cell["probes"]["ops"]["cases"][1]["detail"]
+    assert "the device stopped working after" in cases["erf"]["detail"]
 
 
 def test_the_installed_cann_is_read(rehearsed):
