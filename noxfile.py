@@ -56,7 +56,7 @@ def tests(session: nox.Session) -> None:
     if session.posargs:
         run(session, "pytest", *session.posargs)
     else:
-        run(session, "pytest", *RULES)
+        run(session, "pytest", *RULES, "-n2")
         run(session, "pytest", "--ignore=tests/rules", "-n2", "--dist=loadgroup", "--durations=25")
 
 

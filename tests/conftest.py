@@ -19,8 +19,10 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
-# These need neither Paddle nor a build, so a second worker with a cache of its own loses nothing.
-TORCH_FILES = {"test_published.py", "test_trace.py", "test_check.py", "test_rehearsal.py"}
+# These do not use Paddle, so a second worker with a cache of its own repeats little.
+WITHOUT_PADDLE = {
+    f"test_{name}.py" for name in "published trace check rehearsal contract limits".split()
+}
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -33,7 +35,7 @@ def pytest_collection_modifyitems(items):
 
     items.sort(key=order)
     for item in items:
-        builds = "engine" in item.path.parts and item.path.name not in TORCH_FILES
+        builds = "engine" in item.path.parts and item.path.name not in WITHOUT_PADDLE
         item.add_marker(pytest.mark.xdist_group("builds" if builds else "others"))
 
 

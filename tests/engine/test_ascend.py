@@ -3,6 +3,7 @@
 import hashlib
 import io
 import json
+import re
 import shutil
 import subprocess
 import uuid
@@ -48,7 +49,9 @@ def test_both_installer_layouts_and_a_missing_symbol(ascend, site):
             ["grep", "-acF", "#" * 1000], stdin=saved.stdout, capture_output=True
         )
     assert layers.stdout == b"0\n"  # No layer holds an installer.
-    assert docker("images", "-aq", "--filter", "label=cann-matrix.transient") == ""
+    tags = docker("inspect", "--format", "{{.RepoTags}}", new["image"]["id"])
+    (key,) = re.findall(r"stage:cann-(\w+)", tags)
+    assert docker("images", "-aq", "--filter", f"label=cann-matrix.transient={key}") == ""
 
 
 def test_a_missing_library_is_named(ascend, tmp_path):

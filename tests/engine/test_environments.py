@@ -81,6 +81,7 @@ def test_docker_refuses_to_remove_a_volume_under_a_running_sandbox(linked):
         process.communicate("\n")
 
 
+@pytest.mark.slow
 def test_the_cap_and_clean_cover_the_volumes(linked):
     project = linked()
     key = next(s["key"] for s in project.run_one()["stages"] if s["name"] == "runtime environment")

@@ -36,19 +36,18 @@ def test_a_build_that_takes_too_much_memory(scripted, engine):
     assert "build was killed for memory at its limit of 400 MiB" in cell["reason"]
 
 
+@pytest.mark.slow
 def test_an_image_that_hangs_or_cannot_be_built(scripted):
-    project = scripted("")
-    project.run_one(code=1)
-    project = scripted("", "timeout: {image: 5s}, templates: t")
     extension = (
         '{% extends "default/Dockerfile.j2" %}{% block runtime %}RUN COMMAND\n{% endblock %}'
     )
-    project.write("t/Dockerfile.j2", extension.replace("COMMAND", "sleep 87654"))
-    assert "runtime image timed out" in project.run_one(code=4)["reason"]
-    wait_for(lambda: "87654" not in docker("ps", "-a", "--no-trunc"))
     project = scripted("", "templates: t")
     project.write("t/Dockerfile.j2", extension.replace("COMMAND", "apt-get install no-such-thing"))
     assert "Unable to locate package no-such-thing" in project.run_one(code=4)["reason"]
+    project = scripted("", "timeout: {image: 5s}, templates: t")  # The images below it now exist.
+    project.write("t/Dockerfile.j2", extension.replace("COMMAND", "sleep 87654"))
+    assert "runtime image timed out" in project.run_one(code=4)["reason"]
+    wait_for(lambda: "87654" not in docker("ps", "-a", "--no-trunc"))
 
 
 @pytest.mark.parametrize(

@@ -136,7 +136,7 @@ class Operators(RealValues):
         events = take(name)
         has_called = any(event.kind == "call" for event in events)
         if fallbacks(events) or not _has_kernel(operator, _COMPOSITE, *_KERNELS):
-            if has_called or bytes_to_host(events):
+            if events:
                 self.report(Finding(name, "fallback", dtype, bytes_to_host(events)))
         else:
             is_data = any(tensor.is_floating_point() for tensor in tensors_in(args))
