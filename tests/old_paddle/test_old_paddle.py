@@ -24,7 +24,7 @@ CHOSEN = {probe.name: probe for probe in Probes.model_construct().chosen()}
 TIMEOUT = 900
 # What `import paddle` needs in 1.8.5. Its own list has a build of OpenCV that needs libGL.
 NEEDED_BY_1_8 = """
-    astor decorator gast==0.3.3 nltk numpy objgraph opencv-python-headless pillow prettytable
+    astor decorator funcsigs gast==0.3.3 nltk numpy objgraph opencv-python-headless pillow prettytable
     protobuf<3.21 pyyaml rarfile requests scipy six
 """.split()
 # Importing this takes from Paddle 2.6 what the adapter must do without in earlier releases.
@@ -101,7 +101,7 @@ class Sandbox:
             "emulated": False,
             "import_timeout": 120,
             "deadline": TIMEOUT - 60,
-            "budget": 0,
+            "budget": TIMEOUT - 60,
             "arithmetic": {},
         }
         (self.folder / "request.json").write_text(json.dumps(request))
