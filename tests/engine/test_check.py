@@ -58,6 +58,8 @@ def test_models_train_with_true_values_and_no_false_alarm(check):
 def test_a_cuda_script_sees_its_files_and_stops_at_its_limit(check, project, tmp_path):
     (tmp_path / "data").mkdir()
     (tmp_path / "data/size").write_text("4")
+    (tmp_path / "hub/models--a").mkdir(parents=True)
+    project.env = {"HF_HUB_CACHE": str(tmp_path / "hub")}
     project.write("out/.keep", "")
     project.write("models/net.py", "import torch\nnet = torch.nn.Linear(4, 2).cuda()")
     project.write(
@@ -67,6 +69,7 @@ def test_a_cuda_script_sees_its_files_and_stops_at_its_limit(check, project, tmp
         from models.net import net
         assert open(sys.argv[2]).read() == open("../data/size").read() == os.environ["SIZE"]
         assert not os.access(sys.argv[2], os.W_OK)
+        assert os.listdir(os.path.expanduser("~/.cache/huggingface/hub")) == ["models--a"]
         torch.save(net.state_dict(), "out/net.pt")
         data = torch.utils.data.DataLoader(torch.rand(999, 4).unbind(), 2, num_workers=1, pin_memory=True)
         torch.distributed.init_process_group("nccl")
@@ -78,7 +81,7 @@ def test_a_cuda_script_sees_its_files_and_stops_at_its_limit(check, project, tmp
             optimizer.step()
         """,
     )
-    options = (*LIBRARIES, "--steps", "3", "--mount", "../data", "--env", "SIZE=4")
+    options = (*LIBRARIES, "--steps", "3", "--mount", "../data", "--env", "SIZE=4", "--model-cache")
     (cell,) = check(*options, "train.py", "--data", tmp_path / "data/size", code=0)
     assert (cell["ending"], cell["steps"], cell["written_for"]) == ("steps", 3, "cuda")
     assert not (project.path / "out/net.pt").exists()

@@ -6,13 +6,14 @@ import gzip
 import hashlib
 import io
 import json
+import re
 import shutil
 import tarfile
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support import ROOT, docker, free_port, wheel_bytes
+from support import ROOT, docker, free_port, ran, wheel_bytes
 
 from harness.network.settings import read_host_network
 
@@ -124,6 +125,20 @@ def test_a_base_image_comes_from_the_store_else_the_registry(project, site, daem
         assert "/v2/thing/manifests/1" in site.requests
     finally:
         docker("rmi", "--force", identity, check=False)
+
+
+@pytest.mark.alone
+def test_an_image_is_reused_when_another_run_has_taken_its_tag(scripted):
+    project = scripted("")
+    image = project.run_one(code=1)["image"]
+    (tag,) = re.findall(
+        r"cann-matrix/stage:[\w-]+", docker("inspect", "--format", "{{.RepoTags}}", image["id"])
+    )
+    docker("tag", image["base_id"], tag)
+    try:
+        assert ran(project.run_one(code=1)) == []
+    finally:
+        docker("tag", image["id"], tag)
 
 
 def test_stages_that_end_together_each_remove_their_helpers(daemon, tmp_path):

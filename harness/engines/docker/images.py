@@ -100,7 +100,9 @@ class Images:
             return Outcome(data={"id": image})
 
         def still_there(outcome: Outcome) -> bool:
-            return bool(self.daemon.image_id(tag) == outcome.data["id"])
+            # A run with another cache may have built the same stage meanwhile, and taken the tag.
+            tagged, own = self.daemon.image_id(tag), outcome.data["id"]
+            return bool(tagged and (tagged == own or self.daemon.image_id(own)))
 
         outcome = runner.run(f"{name} image", "image", inputs, work, still_there)
         return Environment(id=outcome.data["id"], arch=arch, evidence=parent.evidence)
