@@ -18,7 +18,7 @@ _TAIL = 1 << 20
 _LONGEST_LINE = 1 << 16
 _QUOTED_SOURCE = re.compile(r" +\d* \|( |$)", re.MULTILINE)
 _TROUBLE = re.compile(
-    r"\berror\b\s*[:\[]|\w(Error|Exception): |^CMake Error|^E: |undefined (reference|symbol)"
+    r"\berror\b\s*[:\[]|\w(Error|Exception): |^CMake Error|(^|\.\.\.)E: |undefined (reference|symbol)"
     r"|\bfatal\b|command not found|No such file|\bKilled\b|\u9519\u8bef",
     re.IGNORECASE,
 )

@@ -76,7 +76,8 @@ class _ScriptProgress(Progress):
         if stage != STAGE:
             super().stage_output(cell, stage, data)
             return
-        sys.stderr.write(re.sub(r"(?m)^== probe check.*\n", "", data.decode(errors="replace")))
+        text = re.sub(r"(?m)^== probe check.*\n", "", data.decode(errors="replace"))
+        sys.stderr.writelines(f"| {line}" for line in text.splitlines(keepends=True))
 
 
 def check_script(

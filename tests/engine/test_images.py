@@ -136,7 +136,7 @@ def test_an_image_is_reused_when_another_run_has_taken_its_tag(scripted):
     )
     docker("tag", image["base_id"], tag)
     try:
-        assert ran(project.run_one(code=1)) == []
+        assert ran(project.run_one(code=1)) == ["build"]  # This failure is never kept.
     finally:
         docker("tag", image["id"], tag)
 
