@@ -128,17 +128,16 @@ def test_a_base_image_comes_from_the_store_else_the_registry(project, site, daem
 
 
 @pytest.mark.alone
-def test_an_image_is_reused_when_another_run_has_taken_its_tag(scripted):
+def test_an_image_is_reused_when_another_run_has_taken_its_tag(scripted, daemon):
     project = scripted("")
-    image = project.run_one(code=1)["image"]
-    (tag,) = re.findall(
-        r"cann-matrix/stage:[\w-]+", docker("inspect", "--format", "{{.RepoTags}}", image["id"])
-    )
-    docker("tag", image["base_id"], tag)
+    cell = project.run_one(code=1)
+    tag = re.findall(r"cann-matrix/stage:[\w-]+", project.log(cell, "system image"))[-1]
+    before = daemon.image_id(tag)
+    docker("tag", cell["image"]["base_id"], tag)
     try:
         assert ran(project.run_one(code=1)) == ["build"]  # This failure is never kept.
     finally:
-        docker("tag", image["id"], tag)
+        docker("tag", before, tag)
 
 
 def test_stages_that_end_together_each_remove_their_helpers(daemon, tmp_path):
