@@ -14,19 +14,13 @@ from packaging.version import Version
 from harness import files
 from harness.errors import InputError
 from harness.matrix.cells import find
+from harness.probes.cpp_types import CPP_DTYPES
 from harness.results.record import CellResult
 
 _CATALOG = files.DATA / "paddle_kernels.json"
 _MACROS = "PD_REGISTER_PLUGIN_KERNEL|PD_BUILD_PHI_KERNEL"
 _REGISTRATION = re.compile(rf"\b(?:{_MACROS})\s*\(\s*(\w+)\s*,\s*(\w+)\s*,[^,]*,[^,]*,([^()]*)\)")
 _DEFINITION = re.compile(r"(?m)^\s*#\s*define\s+(\w+)\(([^)]*)\)(.*)")
-_DTYPES = {
-    "float": "float32",
-    "double": "float64",
-    "int": "int32",
-    "complex<float>": "complex64",
-    "complex<double>": "complex128",
-}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -124,4 +118,4 @@ def _substitute(body: str, parameters: str, call: str) -> str:
 def _dtypes(types: str) -> Iterator[str]:
     for text in types.split(","):
         name = re.sub(r"\s|\w*::|_t\b", "", text)
-        yield from [_DTYPES.get(name, name)] if name else ()
+        yield from [CPP_DTYPES.get(name, name)] if name else ()

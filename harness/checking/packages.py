@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
@@ -29,7 +29,7 @@ class Packages:
     requirements: tuple[str, ...] = ()
     files: tuple[Path, ...] = ()
     """Wheels and source archives on this host."""
-    notes: tuple[str, ...] = field(default=(), compare=False)
+    notes: tuple[str, ...] = ()
 
 
 def gather_packages(given: Sequence[str], files: Sequence[Path]) -> Packages:

@@ -42,9 +42,8 @@ def _describe(answer: Answer, everything: bool) -> Iterator[str]:
     if shown:
         headers = ["operator", "outcome", "calls", "to the host", "line"]
         yield table([_row(operator) for operator in shown], headers)
-    lines = [
-        f"... and {n} more; --all lists them." for n in [len(answer.operators) - len(shown)] if n
-    ]
+    hidden = len(answer.operators) - len(shown)
+    lines = [f"... and {hidden} more; --all lists them."] if hidden else []
     lines += [line for operator in shown for line in _remarks(operator, answer)]
     lines += [
         f"undecided, for a limit of the check itself: {o.op} at {o.where}: {o.detail}"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,6 +20,7 @@ from harness.stages.context import CellContext
 from harness.stages.probe_code import PROBES, probe_code
 from harness.stages.sandboxes import go_online
 from harness.stages.trace import explain_failed_start
+from harness.stages.trace_environment import Command
 from harness.stops import UnavailableError
 
 STAGE = "script"
@@ -41,9 +42,8 @@ def run_script(
     cell: CellContext,
     task: ScriptTask,
     environment: Environment,
-    command: Callable[[Sandbox], list[str]],
+    command: Command,
 ) -> ScriptRun:
-    """`command` gives the start of a command that runs in the environment."""
     engine, visible = cell.services.engine, task.visible
     shared = [*visible.mounts, *(visible.too_large if engine.machine.is_here else ())]
     mounts = [path.resolve() for path in (*shared, *visible.caches.values())]

@@ -13,6 +13,7 @@ import numpy as np
 
 from .. import values
 from ..capture import native_output
+from ..cpp_types import CPP_DTYPES
 from ..failures import SoftwareFault
 from ..values import Array
 from . import (
@@ -40,14 +41,6 @@ _FALLBACK = re.compile(r"missing \w+ kernel: (\w+).*fallback(?:ing)? to CPU")
 _COPY = re.compile(r"memory::Copy (\d+) Bytes from .* to (.*)")
 _FALLBACK_FLAG = "FLAGS_enable_api_kernel_fallback"
 _REFUSED = re.compile(r"kernel `(\w+)` is not registered")
-# The older table of kernels gives each dtype as a C++ type.
-_CPP_DTYPES = {
-    "float": "float32",
-    "double": "float64",
-    "int": "int32",
-    "complex<float>": "complex64",
-    "complex<double>": "complex128",
-}
 
 
 def import_framework() -> Any:
@@ -117,8 +110,9 @@ class PaddleAdapter(Training, Transfers, Profiling, Distributed, Operators):
         else:
             table = self.core._get_registered_phi_kernels("all")
             key = re.compile(rf"(?i)^\({re.escape(device)}, .*, (\w+)\)$")
+        # The older table of kernels gives each dtype as a C++ type.
         found = {
-            name: sorted({_CPP_DTYPES.get(m[1], m[1]) for m in map(key.search, keys) if m})
+            name: sorted({CPP_DTYPES.get(m[1], m[1]) for m in map(key.search, keys) if m})
             for name, keys in table.items()
         }
         return {name: dtypes for name, dtypes in sorted(found.items()) if dtypes}

@@ -108,8 +108,10 @@ class Functions(TorchFunctionMode):  # type: ignore[misc]
     def _check_dtypes(self, name: str, given: Any, result: Any) -> None:
         made = {t.dtype for t in tensors_in(result) if self._operators.is_on_device(t)}
         named = any(value is torch.float64 for value in (*given[0], *given[1].values()))
-        has_double = any(t.dtype == torch.float64 and t.dim() for t in tensors_in(given))
-        is_narrowed = named or name == "double" or (has_double and name in ("npu", "cuda"))
+        moves_double = name in ("npu", "cuda") and any(
+            t.dtype == torch.float64 and t.dim() for t in tensors_in(given)
+        )
+        is_narrowed = named or name == "double" or moves_double
         if torch.float64 in made:
             self._operators.report(Finding("", "float64"))
         elif is_narrowed and torch.float32 in made:

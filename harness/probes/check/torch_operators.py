@@ -11,7 +11,7 @@ import torch
 from torch.utils._pytree import tree_map
 
 from ..trace.events import Event, bytes_to_host, fallbacks, may_be_our_fault, plugin_error, take
-from ..trace.host_memory import address, host_view, is_dense
+from ..trace.host_memory import address, device_copy, is_dense
 from ..trace.real_values import RealValues, call_plugin, computes, operator_name
 from .guards import is_loading_data
 from .journal import Finding, Journal
@@ -211,9 +211,7 @@ class Operators(RealValues):
                 return originals[id(value)]
             if not is_dense(value) or target.type != DEVICE:
                 return value
-            made = torch.empty(value.shape, dtype=value.dtype, device=target)
-            host_view(made).copy_(value)
-            return made
+            return device_copy(value, value.dtype, target)
 
         return self.correct(operator, given, tree_map(to_device, expected[0]), expected)
 

@@ -12,7 +12,7 @@ import torch
 from torch.utils._pytree import tree_flatten, tree_map, tree_unflatten
 
 from ..trace.cpu_kernels import compute
-from ..trace.host_memory import host_view
+from ..trace.host_memory import device_copy, host_view
 from .plugin_functions import EQUIVALENTS
 from .torch_operators import DEVICE, Operators, tensors_in
 
@@ -31,7 +31,7 @@ def splice(operators: Operators, function: Any, given: Any, result: Any) -> Any:
             if tensor.numel() == value.numel():
                 operators.on_host(tensor).copy_(value.reshape(tensor.shape))
             else:
-                leaves[place] = _to_device(value, tensor.dtype, tensor.device)
+                leaves[place] = device_copy(value, tensor.dtype, tensor.device)
     if torch.is_grad_enabled() and any(tensor.requires_grad for tensor in inputs):
         joined = _CpuGradient.apply(call, len(inputs), *inputs, *(leaves[n] for n in places))
         for place, tensor in zip(places, joined):
@@ -48,16 +48,9 @@ def cpu_result(
 
     def place(value: Any) -> Any:
         stays = not torch.is_tensor(value) or (keeps_integers and value.dtype == torch.int64)
-        return value if stays else _to_device(value, value.dtype)
+        return value if stays else device_copy(value, value.dtype, DEVICE)
 
     return tree_map(place, result)
-
-
-def _to_device(values: Any, dtype: Any, device: Any = DEVICE) -> Any:
-    with torch._C._DisableTorchDispatch():
-        made = torch.empty(values.shape, dtype=dtype, device=device)
-        host_view(made).copy_(values)
-    return made
 
 
 class _CpuCall:
@@ -91,7 +84,7 @@ class _CpuGradient(torch.autograd.Function):  # type: ignore[misc]
     def forward(context: Any, call: _CpuCall, count: int, *tensors: Any) -> tuple[Any, ...]:
         context.call = call
         context.save_for_backward(*tensors[:count])
-        return tuple(_to_device(host_view(t), t.dtype, t.device) for t in tensors[count:])
+        return tuple(device_copy(host_view(t), t.dtype, t.device) for t in tensors[count:])
 
     @staticmethod
     def backward(context: Any, *gradients: Any) -> tuple[Any, ...]:
@@ -105,8 +98,9 @@ class _CpuGradient(torch.autograd.Function):  # type: ignore[misc]
                 ends = [end for end, _ in pairs]
                 found = iter(torch.autograd.grad(ends, wanted, seeds, allow_unused=True))
                 values = [next(found) if source.requires_grad else None for source in sources]
-                zeros = [_to_device(torch.zeros(g.shape), g.dtype, g.device) for g in gradients]
+                zeros = [device_copy(torch.zeros(g.shape), g.dtype, g.device) for g in gradients]
             own = [
-                v if v is None else _to_device(v, t.dtype, t.device) for v, t in zip(values, inputs)
+                v if v is None else device_copy(v, t.dtype, t.device)
+                for v, t in zip(values, inputs)
             ]
         return (None, None, *own, *zeros)

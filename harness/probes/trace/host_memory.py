@@ -31,6 +31,14 @@ def host_view(tensor: Any) -> Any:
     return torch._neg_view(view) if tensor.is_neg() else view
 
 
+def device_copy(values: Any, dtype: Any, device: Any) -> Any:
+    """A new device tensor with these values. No mode sees it being made."""
+    with torch._C._DisableTorchDispatch():
+        made = torch.empty(values.shape, dtype=dtype, device=device)
+        host_view(made).copy_(values)
+    return made
+
+
 def can_be_written(tensor: Any) -> bool:
     """An expanded tensor has one place for many values."""
     return all(stride or size < 2 for stride, size in zip(tensor.stride(), tensor.shape))
