@@ -6,7 +6,7 @@ repos:
     hooks:
       - id: setup
         name: .venv is up to date
-        entry: scripts/setup
+        entry: scripts/setup dev
         <<: &whole-project
           language: system
           pass_filenames: false

@@ -1,6 +1,7 @@
 """Project tasks. They share the locked environment that scripts/setup keeps in .venv."""
 
 import signal
+import sys
 from pathlib import Path
 
 import nox
@@ -11,8 +12,9 @@ nox.options.default_venv_backend = "none"
 nox.options.sessions = ["lint", "tests"]
 
 
-def run(session: nox.Session, program: str, *arguments: str) -> None:
-    session.run(str(ROOT / "scripts/setup"), log=False)
+def run(session: nox.Session, program: str, *arguments: str, tools: bool = True) -> None:
+    """Run a program of .venv. Without `tools`, no development tool is installed for it."""
+    session.run(str(ROOT / "scripts/setup"), *(["dev"] if tools else []), log=False)
     # Left alone, nox abandons its child on SIGTERM, and kills it half a second after Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     session.run(
@@ -23,13 +25,13 @@ def run(session: nox.Session, program: str, *arguments: str) -> None:
 @nox.session
 def matrix(session: nox.Session) -> None:
     """Build and probe the matrix, then print the support table."""
-    run(session, "cann-matrix", "run", *session.posargs)
+    run(session, "cann-matrix", "run", *session.posargs, tools=False)
 
 
 @nox.session
 def nightly(session: nox.Session) -> None:
     """Run every shard, merge, write the page, and gate on regressions."""
-    run(session, "cann-matrix", "nightly", *session.posargs)
+    run(session, "cann-matrix", "nightly", *session.posargs, tools=False)
 
 
 @nox.session
@@ -95,17 +97,20 @@ def bench(session: nox.Session) -> None:
 
 @nox.session
 def lock(session: nox.Session) -> None:
-    """Resolve pyproject.toml into requirements.lock."""
-    options = "--all-extras --group dev --universal --python-version 3.10 --generate-hashes"
-    files = ["pyproject.toml", "--output-file", "requirements.lock"]
-    run(
-        session,
-        "uv",
-        "pip",
-        "compile",
-        *files,
-        *options.split(),
-        "--no-header",
-        "--quiet",
-        *session.posargs,
-    )
+    """Write the locks. With a date after `--`, move every package to its newest release before it."""
+    run(session, "python", "scripts/lock", *session.posargs, tools=False)
+
+
+@nox.session
+@nox.parametrize("resolution", ["lowest-direct", "highest"], ids=["oldest", "newest"])
+def unlocked(session: nox.Session, resolution: str) -> None:
+    """Run the tests that need no Docker on the oldest or the newest dependencies that are allowed."""
+    folder = ROOT / ".nox" / resolution
+    python = str(folder / "bin/python")
+    run(session, "uv", "venv", "--clear", f"--python={sys.executable}", str(folder), tools=False)
+    install = ("pip", "install", f"--python={python}")
+    run(session, "uv", *install, "--group=setup", "--group=dev", tools=False)
+    again = (f"--resolution={resolution}", "--upgrade", "--editable=.[fleet]")
+    run(session, "uv", *install, *again, tools=False)
+    session.run(str(ROOT / "scripts/test-tools"), log=False)
+    session.run(python, "-m", "pytest", "-n2", *(session.posargs or ["tests/rules", "tests/unit"]))

@@ -16,6 +16,7 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
+          fetch-depth: 0 # The tests install the earlier releases.
       - uses: mamba-org/setup-micromamba@v2 # For actionlint.
       - run: bash .ci/run
       - run: ./noxw -s slow
