@@ -19,6 +19,7 @@ from harness.wheels.limits import MIB, LimitError, check_count
 
 _MACHINES = {3: "i686", 21: "ppc64le", 40: "armv7l", 62: "x86_64", 183: "aarch64"}
 _GLOBAL = 1
+MAGIC = b"\x7fELF"
 HEADER_SIZE = 20
 _MOST_SECTIONS = 65_535
 _LARGEST_TABLE = 128 * MIB
@@ -26,7 +27,7 @@ _LARGEST_TABLE = 128 * MIB
 
 def machine_of(header: bytes) -> str | None:
     """The CPU architecture of a file that starts so; None if it is no ELF file for a CPU."""
-    if len(header) < HEADER_SIZE or not header.startswith(b"\x7fELF"):
+    if len(header) < HEADER_SIZE or not header.startswith(MAGIC):
         return None
     return _MACHINES.get(int.from_bytes(header[18:20], "little" if header[5] == 1 else "big"))
 
@@ -65,6 +66,10 @@ def _read(elf: ELFFile, wanted: Callable[[str], object]) -> Library:
     undefined, defined = set(), set()
     name_bytes = 0
     check_count(elf.num_sections(), _MOST_SECTIONS, "it", "sections")
+    check_count(elf.num_segments(), _MOST_SECTIONS, "it", "segments")
+    parts = elf.iter_segments("PT_LOAD")
+    if any(part["p_offset"] + part["p_filesz"] > elf.stream_len for part in parts):
+        raise ValueError("it is cut short")
     for section in elf.iter_sections():
         if isinstance(section, DynamicSection):
             tags: list[Any] = list(section.iter_tags())  # Their attributes depend on their kind.

@@ -25,7 +25,7 @@ from harness.messages import message
 from harness.results.record import Inspection
 from harness.wheels import limits
 from harness.wheels.ascend import built_for_chip, check_operator_packages, operator_packages
-from harness.wheels.elf import HEADER_SIZE, Library, machine_of, read_library
+from harness.wheels.elf import HEADER_SIZE, MAGIC, Library, machine_of, read_library
 from harness.wheels.limits import LimitError, read_member
 from harness.wheels.public_api import public_api
 
@@ -38,6 +38,8 @@ _CANN_SYMBOL = re.compile(
     r"acl|Acl|Hccl|Hcom|Msprof|Nnopbase|rt[A-Z]|CheckLogLevel|Dlog|mm[A-Z]|(mem|str)\w+_s$"
     r"|_Z[A-Z]{1,4}(2ge|2fe|3atb|4gert|6AsdOps|3Adx)"
 )
+_LIBRARY = re.compile(r"\.so(\.\d+)*$")
+_EXTENSION = re.compile(r"\.(cpython-[\w-]+-linux-\w+|abi3)\.so$")
 _LEGACY_TAGS = {"manylinux1": "2.5", "manylinux2010": "2.12", "manylinux2014": "2.17"}
 
 
@@ -71,6 +73,7 @@ def _inspect(path: Path, filename: str) -> Inspection:
             headers = email.message_from_bytes(read_member(wheel, metadata[0]))
             machines = {m: machine for m in members if (machine := _machine(wheel, m))}
             arch = _choose_arch(tags, machines.values())
+            _check_libraries(wheel, tags, [m for m in members if m not in machines], bool(arch))
             # Ascend's operator packages hold aarch64 code for the card's own CPU beside the host's.
             libraries = {
                 m: _library(wheel, m, is_wanted) for m, found in machines.items() if found == arch
@@ -129,6 +132,23 @@ def _check_limits(wheel: zipfile.ZipFile, members: list[str], metadata: list[str
     limits.check_sizes(wheel, metadata, limits.METADATA)
     check_operator_packages(wheel)
     limits.check_sizes(wheel, members, limits.ANY_FILE)
+
+
+def _check_libraries(
+    wheel: zipfile.ZipFile, tags: Iterable[Tag], others: list[str], has_native_code: bool
+) -> None:
+    """Refuse a library that no loader could read. `others` are the files that have no CPU's code.
+
+    Beside real libraries, such a file may be a linker script, a stored link or a card's own code.
+    """
+    if not any(tag.platform == "any" or "linux" in tag.platform for tag in tags):
+        return
+    for member in filter(_LIBRARY.search, others):
+        with wheel.open(member) as file:
+            start = file.read(HEADER_SIZE)
+        is_cut = len(start) < HEADER_SIZE and start.startswith(MAGIC)
+        if is_cut or not has_native_code or _EXTENSION.search(member):
+            raise ValueError(message("wheels.not_a_library", member=member))
 
 
 def _library(wheel: zipfile.ZipFile, member: str, wanted: Callable[[str], bool]) -> Library:
