@@ -102,7 +102,11 @@ def _equal(axis: str, wanted: str, names: Names | None, negate: bool = False) ->
     if wanted.endswith(".*"):
         prefix = wanted[:-1].casefold()
         return lambda value: f"{value}.".casefold().startswith(prefix) != negate
+    soc = axis == "chip" and (names or built_in_names()).soc(wanted)
     wanted = canonical(axis, wanted, names).casefold()
+    if axis == "chip":  # A SoC's name matches that SoC, and a cell that names only the family.
+        form = re.escape(wanted) + (f"( {re.escape(soc)})?" if soc else "( .*)?")
+        return lambda value: bool(re.fullmatch(form, value, re.IGNORECASE)) != negate
     if axis == "cann":
         release = parse_cann(wanted)
         return lambda value: (parse_cann(value) == release) != negate

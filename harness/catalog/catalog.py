@@ -92,6 +92,7 @@ class Catalog:
             {str(family): "|".join(chip.names) for family, chip in data.chips.items()},
             {alias.lower(): r.cann for r in reversed(data.releases) for alias in r.aliases},
             {str(product): str(f) for f, chip in data.chips.items() for product in chip.products},
+            tuple(str(pattern) for chip in data.chips.values() for pattern in chip.socs),
         )
         self.products = products_of(data.frameworks)
         self._releases = {parse_cann(r.cann): r for r in reversed(data.releases)}

@@ -72,6 +72,8 @@ class CatalogRule(Fact, Rule):
 
 class ChipFamily(Fact):
     names: Many[Pattern] = Field(default_factory=list)
+    socs: Many[Pattern] = Field(default_factory=list)
+    """Those of its names that mean one SoC, and not the whole family."""
     reported: Many[Pattern] = Field(default_factory=list)
     products: Many[Line] = Field(default_factory=list)
     """The boards and servers that have it, such as Atlas 800I A2."""

@@ -32,6 +32,15 @@ class Names:
     """The release for each alias, in lower case."""
     products: dict[str, str] = field(default_factory=dict)
     """The family of each board or server."""
+    socs: tuple[str, ...] = ()
+    """Patterns for the names that mean one SoC."""
+
+    def soc(self, name: str) -> str | None:
+        """The SoC that a chip's name means, as CANN spells it. None for a family or a product."""
+        bare = bare_chip(name.strip()).replace(" ", "")
+        if not any(re.fullmatch(pattern, bare) for pattern in self.socs):
+            return None
+        return "Ascend" + re.sub("PRO|PREMIUM", lambda word: word[0].title(), bare.upper())
 
     def chip(self, name: str) -> str:
         """The family that a name in a matrix stands for. Raises ValueError."""
@@ -79,10 +88,12 @@ def built_in_names() -> Names:
     chips = yaml.load((FOLDER / "chips.yaml").read_bytes(), loader)["chips"]
     releases = yaml.load((FOLDER / "releases.yaml").read_bytes(), loader)["releases"]
     return Names(
-        {
-            f: c["names"] if isinstance(c["names"], str) else "|".join(c["names"])
-            for f, c in chips.items()
-        },
+        {f: _either(c["names"]) for f, c in chips.items()},
         {alias.lower(): r["cann"] for r in releases for alias in r.get("aliases", ())},
         {product: f for f, c in chips.items() for product in c["products"]},
+        tuple(_either(c["socs"]) for c in chips.values() if "socs" in c),
     )
+
+
+def _either(patterns: str | list[str]) -> str:
+    return patterns if isinstance(patterns, str) else "|".join(patterns)

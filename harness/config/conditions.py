@@ -13,6 +13,8 @@ from harness.config.fields import Line, Many, Section, matching
 Axes = Mapping[str, str]
 Test = Callable[[str], bool]
 
+SOC = "soc_version"
+"""The axis of a cell whose chip is one SoC. A test of `chip` is given "FAMILY SOC" for such a cell."""
 PLACEHOLDER = re.compile(r"\$\{\{\s*(?:matrix\.)?(.*?)\s*\}\}")
 NAME = r"[A-Za-z][A-Za-z0-9_-]{0,39}"
 Name = Annotated[
@@ -27,6 +29,8 @@ class Rule(Section):
 
 def matches(tests: Mapping[str, Test], axes: Axes) -> bool:
     """Whether every test passes. An axis that the cell lacks matches nothing."""
+    if "chip" in tests and "chip" in axes and SOC in axes:
+        axes = {**axes, "chip": f"{axes['chip']} {axes[SOC]}"}
     return all(axis in axes and test(axes[axis]) for axis, test in tests.items())
 
 

@@ -1,6 +1,7 @@
 # Chip families. `names` are patterns for what people write in a matrix, and `reported` for what
 # npu-smi prints; both in lower case and without a leading "Ascend". The two differ: a bare 910B from
 # npu-smi is first generation, and its "Ascend910" is A3.
+# `socs` are those of the `names` that mean one SoC, and `soc_version` is the SoC for any other name.
 # `since` is the first CANN release that is known to have a package of operators for the chip.
 x-source: &source >-
   Ascend/pytorch torch_npu/csrc/core/npu/NpuVariables.cpp at 9e73e708 (SoC names, infinity) and
@@ -18,6 +19,7 @@ chips:
     source: *source
   310p:
     names: '310p\d?'
+    socs: '310p\d'
     reported: '310p\w*'
     products: [Atlas 300I Duo, Atlas 300I Pro, Atlas 300V, Atlas 300V Pro, Atlas 200I Pro]
     soc_version: Ascend310P3
@@ -28,6 +30,7 @@ chips:
     source: *source
   310b:
     names: '310b\d?'
+    socs: '310b\d'
     reported: '310b\w*'
     products: [Atlas 200I A2, Atlas 200I DK A2, Atlas 500 A2]
     soc_version: Ascend310B1
@@ -39,6 +42,7 @@ chips:
     source: *source
   "910":
     names: ["910", 910a, "910pro[ab]", 910premiuma]
+    socs: [910a, "910pro[ab]", 910premiuma]
     reported: ["910[ab]", "910pro[ab]", 910premiuma]
     products: [Atlas 800 model 9000, Atlas 800 model 9010, Atlas 800 9000, Atlas 800 9010,
                Atlas 900 PoD, Atlas 300T, Atlas 300T Pro]
@@ -50,6 +54,7 @@ chips:
     source: *source
   910b:
     names: [910b, '910b\dc?(-\d)?', a2, a2g3]
+    socs: '910b\dc?(-\d)?'
     reported: ['910b\d[\w-]*', 'a2g\d']
     products: [Atlas 800I A2, Atlas 800T A2, Atlas 900 A2 PoD, Atlas 200T A2 Box16, Atlas 300T A2,
                Atlas 300I A2, Atlas A2]
@@ -60,6 +65,7 @@ chips:
     source: *source
   a3:
     names: [a3, 910c, '910_93(\d\d)?']
+    socs: '910_93\d\d'
     reported: ["910", 910c, '910_93\d*']
     products: [Atlas 800I A3, Atlas 800T A3, Atlas 900 A3 SuperPoD, Atlas 9000 A3 SuperPoD, Atlas A3]
     soc_version: Ascend910_9391
@@ -70,6 +76,7 @@ chips:
     source: *source
   "950":
     names: '950(pr|dt)?(_\w+)?'
+    socs: '950(pr|dt)(_\w+)?'
     reported: '950\w*'
     products: [Atlas 950DT, Atlas 850, Atlas 850E, Atlas 650, Atlas 650E]
     soc_version: Ascend950
