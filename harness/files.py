@@ -19,8 +19,16 @@ BUNDLED = PACKAGE / "bundled" if (PACKAGE / "bundled").is_dir() else PACKAGE.par
 
 
 def digest(value: Any) -> str:
-    """The SHA-256 of plain data."""
-    return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()
+    """The SHA-256 of plain data, paths and bytes. Any other object raises TypeError."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True, default=_plain).encode()).hexdigest()
+
+
+def _plain(value: object) -> str:
+    if isinstance(value, bytes):
+        return hashlib.sha256(value).hexdigest()
+    if isinstance(value, Path):
+        return str(value)
+    raise TypeError(f"a key holds only plain data, and not {type(value).__name__}")
 
 
 def file_digest(path: Path) -> str:

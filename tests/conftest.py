@@ -10,7 +10,7 @@ from harness.errors import InputError
 from harness.executor.log import Log
 from harness.executor.step import StageContext
 from harness.plan.plan import make_plan
-from harness.redaction import Redactor
+from harness.redaction.redactor import Redactor
 
 pytest.register_assert_rewrite("contract")
 settings.register_profile(
@@ -21,7 +21,8 @@ settings.load_profile("seeded")
 
 # These do not use Paddle, so a second worker with a cache of its own repeats little.
 WITHOUT_PADDLE = {
-    f"test_{name}.py" for name in "published trace tutorial check rehearsal contract limits".split()
+    f"test_{name}.py"
+    for name in "published trace tutorial check rehearsal contract limits inputs".split()
 }
 
 

@@ -10,6 +10,7 @@ import tarfile
 import tempfile
 import time
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
@@ -49,6 +50,7 @@ class Software:
     probes: dict = field(default_factory=dict)
     build_failure: str = ""
     """What a failing build prints."""
+    on_build: Callable = lambda sandbox: None
     install_failure: str = ""
     missing_symbols: list = field(default_factory=list)
     cann: str = "8.5.0"
@@ -56,6 +58,7 @@ class Software:
     """What the link check reads of CANN."""
     hidden_cards: tuple = ()
     """Those that make npu-smi fail in a container."""
+    trace_packages: dict = field(default_factory=lambda: {"numpy": "2.0"})
     calls: Counter = field(default_factory=Counter)
     requests: dict = field(default_factory=dict)
     sources: dict = field(default_factory=dict)
@@ -90,7 +93,7 @@ class MemoryEngine:
         return ()
 
     def environment(self, runner, job, rendered, role, downloads):
-        identity = digest([role, job.build.image, job.build.cann, downloads])
+        identity = digest([role, job.build.image, repr(job.build.cann), downloads])
         names = (name for files in downloads.values() for name in files)
         self._packages[identity] = {name.partition("-")[0] for name in names}
         return Environment(id=identity, arch=job.build.arch, evidence={"id": identity})
@@ -135,6 +138,7 @@ class MemorySandbox:
 
     def run(self, command, env=None):
         self.step.check()
+        self.env = env or {}
         match list(command):
             case ["bash", "with-cann.sh" | "with-ccache.sh", *inner]:
                 return self.run(inner, env)
@@ -145,7 +149,9 @@ class MemorySandbox:
             case ["python", "make.py", request]:
                 self.software.calls["trace environment"] += 1
                 self.software.requests["trace environment"] = json.loads(self.files[request])
-                self.files["facts/facts.json"] = b'{"patched": []}'
+                self.files["facts/facts.json"] = json.dumps(
+                    {"patched": [], "packages": self.software.trace_packages}
+                ).encode()
             case ["cp", source, target]:
                 if source not in self.files:
                     return self._fail(f"cp: {source}: No such file or directory")
@@ -192,6 +198,7 @@ class MemorySandbox:
     def _build(self, folder):
         """The file `state` of the source goes into the wheel. An error in it fails the build."""
         self.software.calls["build"] += 1
+        self.software.on_build(self)
         source = {n: data for n, data in self.files.items() if n.startswith("source/")}
         self.software.sources, state = source, source.get(f"{folder}/state", b"")
         wheel = native_wheel(

@@ -20,6 +20,8 @@ from urllib.parse import quote
 
 import pytest
 
+from harness.plan.lock import constraints
+
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared"
 needs_shared = pytest.mark.skipif(
@@ -160,7 +162,22 @@ def published_wheel(requirement, folder):
     platforms = [f"--platform={name}_x86_64" for name in names]
     download = [sys.executable, "-m", "pip", "download", "-q", "--no-deps", "-d", folder]
     subprocess.run([*download, "--python-version=3.11", *platforms, requirement], check=True)
-    return next(folder.glob("*.whl"))
+    (path,) = folder.glob(f"{requirement.replace('-', '_').replace('==', '-')}-*.whl")
+    check_published(path.name, hashlib.sha256(path.read_bytes()).hexdigest())
+    return path
+
+
+def check_published(name, sha256):
+    """A vendor can replace a wheel. The test then says so, and does not fail on some figure in it."""
+    known = (ROOT / "tests/published.sha256").read_text().splitlines()
+    assert f"{sha256}  {name}" in known, "the index has another file than tests/published.sha256"
+
+
+def locked_pip_install(python, folder, *arguments, lock=None):
+    """Install within the package lock, or within the given constraints."""
+    (folder / "constraints.txt").write_text(lock or constraints())
+    options = ["-q", "--prefer-binary", "-c", folder / "constraints.txt"]
+    subprocess.run([python, "-m", "pip", "install", *options, *arguments], check=True)
 
 
 @dataclass

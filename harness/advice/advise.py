@@ -15,6 +15,7 @@ from harness.catalog.catalog import Catalog
 from harness.catalog.model import Pair
 from harness.catalog.versions import parse_cann
 from harness.plan.plan import Job, plan_blocks
+from harness.results.precedence import strongest
 from harness.results.record import CellResult
 from harness.results.status import Status
 from harness.wheels.agreement import allows
@@ -70,7 +71,7 @@ def _answer(question: Question, catalog: Catalog, results: Sequence[CellResult])
     blocks = candidates(question, pairs_for(question, catalog), catalog, known)
     for job in plan_blocks(list(blocks), catalog).jobs:
         asked = question.framework in (None, catalog.products[job.target].choice)
-        cell = latest_result(job, known)
+        cell = best_result(job, known)
         if rule := job.recipe.unsupported:
             entry = {"target": job.target, "reason": str(rule.reason), "source": str(rule.source)}
             if asked and entry not in advice.unsupported and not _unmet(job, question, catalog):
@@ -115,13 +116,13 @@ def _is_evidence(cell: CellResult, question: Question) -> bool:
     )
 
 
-def latest_result(job: Job, known: list[CellResult]) -> CellResult | None:
-    same = (
+def best_result(job: Job, known: list[CellResult]) -> CellResult | None:
+    same = [
         cell
         for cell in known
         if cell.target == job.target and all(cell.axes.get(a) == job.axes.get(a) for a in _IDENTITY)
-    )
-    return max(same, key=lambda cell: cell.date, default=None)
+    ]
+    return strongest(same) if same else None
 
 
 def candidates(

@@ -14,7 +14,7 @@ from harness.engines.docker.daemon import LABEL, Daemon
 from harness.errors import InfrastructureError
 from harness.executor.log import Log
 from harness.executor.step import StageContext
-from harness.redaction import Redactor
+from harness.redaction.redactor import Redactor
 
 _WITH_PYTHON = (f"{LABEL}/runtime", f"{LABEL}/stage:system-*")
 

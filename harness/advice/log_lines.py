@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from harness.redaction import hide_userinfo
+from harness.redaction.patterns import hide_secrets
 from harness.text import printable
 
 _LONGEST_QUOTE = 400
@@ -46,7 +46,7 @@ def is_low_level(line: str) -> bool:
 
 def shorten(text: str, position: float) -> str:
     """Make a line safe to print, and keep the part near this fraction of its length."""
-    text = hide_userinfo(text.strip())
+    text = hide_secrets(text.strip())
     start = max(min(int(position * len(text)) - 150, len(text) - _LONGEST_QUOTE), 0)
     return printable(text[start : start + _LONGEST_QUOTE])
 

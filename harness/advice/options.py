@@ -32,6 +32,8 @@ _END = "IN_THE_CONTAINER"
 class Question:
     chip: str
     arch: str
+    soc: str | None = None
+    """The SoC, if the chip was named by it."""
     cann: str | None = None
     python: str | None = None
     framework: str | None = None
@@ -97,8 +99,9 @@ def make_option(job: Job, cell: CellResult | None, question: Question, catalog: 
     unasked = companions.keys() - map(_name, question.require)
     packages = {name: version for name, version in packages.items() if name not in unasked}
     asked = [f"{name}=={packages[name]}" for name in companions if name in packages]
-    soc = str(catalog.data.chips[question.chip].soc_version) if must_compile else ""
-    commands = install_commands(recipe, "./THE_BUILT_WHEEL.whl", [*asked, *others], soc)
+    soc = question.soc or str(catalog.data.chips[question.chip].soc_version)
+    more, compiled_for = [*asked, *others], soc if must_compile else ""
+    commands = install_commands(recipe, "./THE_BUILT_WHEEL.whl", more, compiled_for)
     check = f'python3 -c "{product.target.check or product.framework.check}"'
     image, installers = (ready[0], []) if ready else _image(job, catalog)
     has_wheel = bool(recipe.add_on) or (recipe.published and not build.source)

@@ -116,7 +116,7 @@ def _entries(
         else:
             possible.append(block)
     for job in planner.jobs(possible):
-        scope, cell = scope_of(job.target, job.axes), advise.latest_result(job, known)
+        scope, cell = scope_of(job.target, job.axes), advise.best_result(job, known)
         if rule := job.recipe.unsupported:
             yield Refusal(scope=scope, target=job.target, reason=rule.reason, source=rule.source)
         elif cell and cell.status in advise.REFUTING:

@@ -27,7 +27,7 @@ def built_in_frameworks() -> dict[str, Framework]:
 def load_catalog(own: Path | None = None, problems: Problems | None = None) -> Catalog:
     if not own:
         return Catalog(_built_in())
-    problems = problems or Problems(own)
+    problems = problems.in_file(own) if problems else Problems(own)
     written = load_document(own, problems) or {}
     later = CatalogFile.model_validate(written, context=problems)
     _check_required(later, written, problems)

@@ -13,7 +13,7 @@ from packaging.utils import canonicalize_name
 from harness.config.problems import Problems
 from harness.config.source import Source
 from harness.errors import InputError
-from harness.redaction import hide_userinfo
+from harness.redaction.patterns import hide_secrets
 
 # The check installs the framework itself, and the rest is of no use without a GPU or a card.
 _LEFT_OUT = re.compile(
@@ -38,8 +38,8 @@ def gather_packages(given: Sequence[str], files: Sequence[Path]) -> Packages:
     entries += [entry for file in files for entry in _read(file, ())]
     requirements, archives, notes = [], [], []
     for place, text, folder in entries:
-        if _INDEX_OPTION.match(text):
-            notes.append(f"{place}: {text.split()[0]} is ignored; pip's own settings are used")
+        if option := _INDEX_OPTION.match(text):
+            notes.append(f"{place}: {option[0]} is ignored; pip's own settings are used")
         elif text.endswith((".whl", ".tar.gz")) and "://" not in text:
             if not (folder / text).is_file():
                 raise InputError(f"{place}: {text} is not a file; correct the path")
@@ -56,7 +56,7 @@ def _parse(place: str, text: str) -> Requirement:
         return Requirement(text)
     except InvalidRequirement:
         raise InputError(
-            f"{place}: {hide_userinfo(text)!r} is not a requirement; write it like numpy or "
+            f"{place}: {hide_secrets(text)!r} is not a requirement; write it like numpy or "
             "'timm>=1.0', or give the path of a wheel"
         ) from None
 
@@ -64,7 +64,7 @@ def _parse(place: str, text: str) -> Requirement:
 def _adapt(requirement: Requirement) -> tuple[str, str]:
     """What to install in its place, and what to tell the user."""
     name, is_pinned = canonicalize_name(requirement.name), requirement.specifier or requirement.url
-    shown = hide_userinfo(str(requirement))
+    shown = hide_secrets(str(requirement))
     if _LEFT_OUT.fullmatch(name):
         is_framework = name.startswith(("torch", "paddle"))
         why = "--plugin decides that version" if is_framework else "it needs a GPU"

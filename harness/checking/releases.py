@@ -30,9 +30,9 @@ class Release:
 
 
 def _is_release(cell: CellResult) -> bool:
-    return bool(
-        re.fullmatch(VERSION_PATTERN, cell.axes.get("plugin", ""), re.VERBOSE | re.IGNORECASE)
-    )
+    """Whether a published wheel was traced. A build from source is no release."""
+    version = re.fullmatch(VERSION_PATTERN, cell.traced_release or "", re.VERBOSE | re.IGNORECASE)
+    return bool(version) and not cell.source_tree
 
 
 def tabulate_traces(cells: Sequence[CellResult]) -> Table:
@@ -46,7 +46,7 @@ def tabulate_traces(cells: Sequence[CellResult]) -> Table:
     table: Table = defaultdict(lambda: defaultdict(dict))
     for cell in traced:
         cases = {(c["op"], c["dtype"]): c for c in (cell.trace.cases if cell.trace else ())}
-        release = f"{cell.axes['plugin']} {cell.axes['cann']}"
+        release = f"{cell.traced_release} {cell.axes['cann']}"
         for (chip, op), keys in suspects.items():
             own = [cases[key] for key in keys if key in cases and chip == cell.axes["chip"]]
             falls_back = any(op in case.get("fell_back", ()) for case in own)

@@ -21,11 +21,11 @@ from harness.catalog.axes import canonical
 from harness.catalog.catalog import Catalog, products_of
 from harness.catalog.load import built_in_frameworks
 from harness.catalog.versions import parse_cann, parse_driver, without_build
-from harness.cli.options import add_shared, out_folder, print_json, users_catalog
+from harness.cli.options import add_shared, open_history, out_folder, print_json, users_catalog
 from harness.config.characters import LOOKALIKE, describe_lookalike
 from harness.errors import InfrastructureError, InputError
 from harness.network.settings import describe_failure, read_host_network
-from harness.redaction import hide_userinfo
+from harness.redaction.patterns import hide_secrets
 from harness.results.record import CellResult
 from harness.results.storage import read_results
 
@@ -70,7 +70,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="FILE_OR_URL",
-        help="results.json, or a published site; the last run's, when absent",
+        help="results.json, or a published site; the last run's and its history, when absent",
     )
     parser.add_argument(
         "--all", action="store_true", help=f"print more than the best {SHOWN} of each framework"
@@ -81,8 +81,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def execute(args: argparse.Namespace) -> int:
     catalog = users_catalog(args)
     question = _question(args, catalog)
-    own = out_folder(args) / "results.json"
-    places = args.results or ([str(own)] if own.exists() else [])
+    # The history keeps a card's result after a later run with no card has replaced it in the table.
+    own = (folder / "results.json" for folder in (out_folder(args), open_history(args).folder))
+    places = args.results or [str(path) for path in own if path.exists()]
     advice = advise(question, catalog, [cell for place in places for cell in _results(place)])
     if args.json:
         print_json(asdict(advice))
@@ -117,6 +118,7 @@ def _question(args: argparse.Namespace, catalog: Catalog) -> Question:
         )
     return Question(
         **given,
+        soc=catalog.names.soc(args.chip) if args.chip else None,
         framework=args.framework,
         devices=sorted(present[:count]) if present else list(range(count if args.cards else 0)),
         driver=driver,
@@ -191,11 +193,11 @@ def _results(place: str) -> list[CellResult]:
         response.raise_for_status()
     except requests.RequestException as error:
         raise InfrastructureError(
-            hide_userinfo(f"{url} could not be fetched ({describe_failure(error)})")
+            hide_secrets(f"{url} could not be fetched ({describe_failure(error)})")
         ) from None
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, "results.json")).write_bytes(response.content)
         try:
             return read_results(path).cells
         except InputError as error:
-            raise InputError(str(error).replace(str(path), hide_userinfo(url))) from None
+            raise InputError(str(error).replace(str(path), hide_secrets(url))) from None

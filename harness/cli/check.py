@@ -179,7 +179,8 @@ def _axes(args: argparse.Namespace, catalog: Catalog) -> tuple[list[str], dict[s
     chips = [chip for text in args.chip or ["910b"] for chip in re.split("[,\uff0c]", text)]
     given = {"cann": args.cann, "plugin": args.plugin, "python": args.python}
     axes = {a: checked(a, v) for a, v in {**given, "arch": platform.machine()}.items() if v}
-    return list(dict.fromkeys(checked("chip", chip) for chip in chips)), axes
+    names = (catalog.names.soc(chip) or checked("chip", chip) for chip in chips)
+    return list(dict.fromkeys(names)), axes
 
 
 def _known(args: argparse.Namespace, framework: str) -> Table | Registrations | None:

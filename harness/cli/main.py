@@ -58,7 +58,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.flush()
         gc.freeze()  # Spares the exit a last collection.
     except HarnessError as error:
-        print(f"cann-matrix: {error}", file=sys.stderr)
+        from harness.redaction.redactor import Redactor
+
+        print(f"cann-matrix: {Redactor.of_host().text(str(error))}", file=sys.stderr)
         return error.exit_code
     except KeyboardInterrupt:
         print("cann-matrix: interrupted", file=sys.stderr)

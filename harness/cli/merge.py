@@ -46,6 +46,12 @@ def execute(args: argparse.Namespace) -> int:
         print(support_table(merged.results.cells))
     if names := [cell.id for cell in merged.kept]:
         print(f"Kept the newer or deeper result of {listed(names, 5)}", file=sys.stderr)
+    if names := [cell.id for cell in merged.misdated]:
+        print(
+            f"warning: the date of {listed(names, 5)} is absent or in the future, so it was not "
+            "used; check the clock of that host",
+            file=sys.stderr,
+        )
     print(wrote(out_folder(args)), file=sys.stderr)
     return 0
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from harness.cli.fleet import add_scheduler, choose_backend
 from harness.cli.options import (
     add_shared,
+    close_gate,
     load_selection,
     open_history,
     print_json,
@@ -38,6 +39,4 @@ def execute(args: argparse.Namespace) -> int:
         print_json(night.changes.model_dump())
     else:
         print(f"{support_table(night.results.cells)}\n\n{changes_text(night.changes)}")
-    for reason in dict.fromkeys(cell.reason for cell in night.results.cells if cell.host_fault):
-        print(f"cann-matrix: this host could not serve every cell: {reason}", file=sys.stderr)
-    return night.exit_code
+    return close_gate(night.gate)

@@ -17,6 +17,7 @@ from harness.errors import InputError
 if TYPE_CHECKING:
     from harness.catalog.catalog import Catalog
     from harness.plan.plan import Job, Plan
+    from harness.results.gate import Gate
     from harness.results.history import History
     from harness.results.record import Results
     from harness.workflows.session import Options
@@ -157,7 +158,20 @@ def wrote(out: Path) -> str:
 def open_history(args: argparse.Namespace) -> History:
     from harness.results.history import History
 
-    return History(args.history or out_folder(args) / "history")
+    out = out_folder(args)
+    folder = args.history or out / "history"
+    if folder.resolve() == out.resolve() or (folder / "support.md").exists():
+        raise InputError(
+            f"--history {folder}: this is an output folder, where each run replaces the results "
+            f"that it should be compared with; name a folder of its own, such as {folder / 'history'}"
+        )
+    return History(folder)
+
+
+def close_gate(gate: Gate) -> int:
+    if gate.reason:
+        print(f"cann-matrix: the gate is not passed, since {gate.reason}", file=sys.stderr)
+    return gate.exit_code
 
 
 def last_results(args: argparse.Namespace) -> Results:

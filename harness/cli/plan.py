@@ -8,6 +8,7 @@ from collections import defaultdict
 
 from harness.cli.options import add_shared, load_selection, print_json
 from harness.plan.shards import make_shards
+from harness.redaction.redactor import Redactor
 from harness.report.terminal import wrap
 from harness.text import plural
 
@@ -45,6 +46,7 @@ def execute(args: argparse.Namespace) -> int:
             {"stage": "build", "name": name, "cells": cells} for name, cells in builds.items()
         ]
         cells = [job.as_json() for job in jobs]
+        cells = Redactor(values=plan.tokens).record(cells) if plan.tokens else cells
         record = {"format": 1, "cells": cells, "stages": stages, "warnings": plan.warnings}
         print_json(record, compact=len(cells) > 1000)
         return 0

@@ -65,6 +65,7 @@ def locate(written: str, resolved: str) -> Path:
 
 def load_document(path: Path, problems: Problems) -> Any:
     """The file's one document; None when it has none."""
+    problems = problems.in_file(path)
     source = Source(path, problems)
     composer = _Composer(source, path, problems)
     try:

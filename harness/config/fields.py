@@ -24,7 +24,7 @@ from pydantic_core import PydanticUseDefault
 from harness.config.document import Empty, Map, Seq, placed
 from harness.config.problems import Located, Problems
 from harness.errors import closest, suggest
-from harness.redaction import has_credentials
+from harness.redaction.patterns import hide_secrets
 
 # An editor's YAML parser sees numbers and booleans where we see text.
 SCALAR: dict[str, Any] = {"type": ["string", "number", "boolean"]}
@@ -48,10 +48,11 @@ def text(value: Any) -> str:
         raise ValueError(f"expected one value, found {shown(value)}; quote it if it is text")
     if "\x00" in value:
         raise ValueError(f"{shown(value)} holds a NUL character; remove it")
-    if has_credentials(value):
+    if (masked := hide_secrets(value)) != value:
         raise ValueError(
-            f"{shown(value)} holds credentials, which would be copied into rendered "
-            "files and reports; keep them in pip's or git's own configuration"
+            f"{shown(masked)} holds credentials, which would be copied into rendered files and "
+            "reports; keep them in pip's or git's own configuration, or in a variable of the host "
+            "that `pass_env` names"
         )
     return value
 
@@ -60,6 +61,22 @@ def line(value: Any) -> str:
     if re.search(r"[\x00-\x1f\x7f\x85\u2028\u2029]", text(value)):
         raise ValueError(f"{shown(value)} must be one line, with no control characters")
     return text(value)
+
+
+def is_bare_list(value: str) -> bool:
+    """Whether a value has a comma and no quotes, so that it was probably meant as a list."""
+    return "," in value and getattr(value, "is_plain", False)
+
+
+def describe_bare_list(value: str) -> str:
+    remedy = "write a list as [a, b], or put quotes around a value that has a comma"
+    return f"{shown(value)} is one value; {remedy}"
+
+
+def _word(value: Any) -> str:
+    if is_bare_list(line(value)):
+        raise ValueError(describe_bare_list(value))
+    return line(value)
 
 
 def scalar(parse: Callable[[Any], Any], **schema: Any) -> Any:
@@ -165,6 +182,7 @@ T = TypeVar("T")
 Many = Annotated[list[T], Shorthand(as_list, lambda full: full["items"])]
 Prose = Annotated[str, scalar(text)]
 Line = Annotated[str, scalar(line)]
+Word = Annotated[str, scalar(_word)]
 Flag = Annotated[bool, scalar(_flag, type=["boolean", "string"])]
 Number = Annotated[float, scalar(_number, type="number", minimum=0)]
 Count = Annotated[int, scalar(_count, type="integer", minimum=1)]

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import copy
 from pathlib import Path
 
 from harness.config.characters import LOOKALIKE, describe_lookalike
 from harness.errors import InputError
-from harness.redaction import hide_userinfo
+from harness.redaction.patterns import hide_secrets
 
 _MOST_SHOWN = 100
 
@@ -23,6 +24,12 @@ class Problems:
         self.file = file
         self._errors: dict[tuple[str, int, str], None] = {}
         self._warnings: dict[tuple[str, int, str], None] = {}
+
+    def in_file(self, file: Path) -> Problems:
+        """The same list of mistakes, for which a bare line number is one of this file."""
+        other = copy.copy(self)
+        other.file = file
+        return other
 
     def error(self, where: object, message: str) -> None:
         """`where` is a Located value or a line number."""
@@ -54,7 +61,7 @@ class Problems:
             raise self._exception()
 
     def _place(self, where: object, message: str) -> tuple[str, int, str]:
-        message = hide_userinfo(message)
+        message = hide_secrets(message)
         if isinstance(where, str) and "(U+" not in message:
             # A quoted value or a path may hold any character, but here the value was refused.
             named = (
@@ -73,5 +80,5 @@ class Problems:
         if len(lines) == 1:
             return InputError(lines[0])
         rest = [f"... and {len(lines) - _MOST_SHOWN} more"] if len(lines) > _MOST_SHOWN else []
-        heading = f"{len(lines)} mistakes in {self.file}"
+        heading = f"{len(lines)} mistakes in {' and '.join(sorted({e[0] for e in self._errors}))}"
         return InputError("\n".join([heading, *lines[:_MOST_SHOWN], *rest]))

@@ -42,15 +42,16 @@ from harness.messages import message
 from harness.plan.plan import Job
 from harness.plan.recipe import DEBIAN_IMAGE
 from harness.plan.render import Rendered
+from harness.redaction.patterns import is_secret
 from harness.stops import UnavailableError
 
 _ROLES = ("system", "runtime", "builder")
-_WITHHELD = re.compile(
-    r"(PIP|UV)_.*|PYTHONHOME|PYTHONDONTWRITEBYTECODE|VIRTUAL_ENV|CUSTOM_DEVICE_ROOT"
-)
-# The host's variables that can change what a build makes or a probe finds.
-_IN_KEY = re.compile(
-    r"CC|CXX|(C|CXX|CPP|LD)FLAGS|LD_\w+|PYTHONPATH|(FLAGS|CMAKE|ASCEND|CUSTOM)_\w+"
+# The host's variables that a sandbox gets. Each can change a result, so each is in the keys.
+_LISTED = re.compile(
+    r"PATH|HOME|USER|LOGNAME|LANG|LC_\w+|TZ|TMPDIR|PYTHONPATH"
+    r"|CC|CXX|(C|CXX|CPP|LD)FLAGS|CPATH|(C_INCLUDE|CPLUS_INCLUDE|LIBRARY|PKG_CONFIG)_PATH"
+    r"|(LD|CMAKE|OMP|OPENBLAS|FLAGS|ASCEND|ATB|HCCL|PYTORCH_NPU)_\w+|TASK_QUEUE_ENABLE"
+    r"|CUSTOM_(?!DEVICE_ROOT)\w+"
 )
 
 
@@ -61,7 +62,11 @@ class LocalEngine:
     def __init__(self, store: Store, host: AscendHost) -> None:
         self._ascend = host
         self._folder = store.root / "environments"
-        self._host = {name: v for name, v in os.environ.items() if not _WITHHELD.fullmatch(name)}
+        self._host = {
+            name: value
+            for name, value in os.environ.items()
+            if _LISTED.fullmatch(name) and not is_secret(name, value)
+        }
         self.machine = Machine(
             name=platform.node(),
             arch=ARCHES.get(platform.machine().lower(), platform.machine()),
@@ -113,8 +118,7 @@ class LocalEngine:
         inputs: list[object]
         if role == "system":
             version = runner.executor.once(("python", python), lambda: _output([python, "-VV"]))
-            variables = {name: v for name, v in self._host.items() if _IN_KEY.fullmatch(name)}
-            inputs = [python, version, platform.libc_ver(), variables]
+            inputs = [python, version, platform.libc_ver()]
         else:
             parent = self.environment(
                 runner, job, rendered, _ROLES[_ROLES.index(role) - 1], downloads
@@ -157,7 +161,7 @@ class LocalEngine:
             id=identity,
             arch=self.machine.arch,
             evidence={"id": f"local:{identity}"},
-            host_files=cann,
+            host=files.digest([self._host, cann]),
             uv=find_uv_bin(),
         )
 
@@ -256,9 +260,8 @@ class Folder:
         return sorted(path for path in found if path.is_file() and not path.is_symlink())
 
     def interact(self, command: Sequence[str], env: Mapping[str, str]) -> int:
-        return subprocess.run(
-            command, cwd=self.root, env={**self.env, **env}, check=False
-        ).returncode
+        variables = {"TERM": os.environ.get("TERM", "dumb"), **self.env, **env}
+        return subprocess.run(command, cwd=self.root, env=variables, check=False).returncode
 
 
 def _link(source: str, target: str) -> None:

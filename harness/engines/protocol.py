@@ -11,6 +11,7 @@ from typing import Any, Protocol
 from harness.ascend.cards import Lease
 from harness.executor.runner import StageRunner
 from harness.executor.step import StageContext
+from harness.files import digest
 from harness.plan.plan import Job
 from harness.plan.render import Rendered
 
@@ -48,7 +49,7 @@ class Prefix:
     """As a sandbox sees it."""
     volume: str = ""
     facts: dict[str, Any] = field(default_factory=dict)
-    """What the function that filled it returned."""
+    """What the function that filled it returned, which includes the versions that it installed."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,8 +59,8 @@ class Environment:
     id: str
     arch: str
     evidence: dict[str, str] = field(default_factory=dict)
-    host_files: str | None = None
-    """A digest of the host's own CANN, where the environment uses that."""
+    host: str | None = None
+    """A digest of the host's variables and its CANN, where the environment uses those."""
     uv: str | None = None
     """Where its sandboxes have uv."""
     prefix: Prefix | None = None
@@ -67,7 +68,11 @@ class Environment:
     @property
     def key(self) -> list[str | None]:
         """For the key of a stage that runs in it."""
-        return [self.id, self.host_files, *([self.prefix.key] if self.prefix else [])]
+        return [
+            self.id,
+            self.host,
+            *([self.prefix.key, digest(self.prefix.facts)] if self.prefix else []),
+        ]
 
 
 class Sandbox(Protocol):

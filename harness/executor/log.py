@@ -1,4 +1,4 @@
-"""A stage's log: written as it arrives, without credentials, and bounded in size."""
+"""A stage's log: written as it arrives, without secrets, and bounded in size."""
 
 from __future__ import annotations
 
@@ -8,13 +8,12 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from harness.redaction import Redactor
+from harness.redaction.redactor import MaskedStream, Redactor
 from harness.text import printable
 
 MAX_LOG = 64 << 20
 ENDLESS = 1 << 30
 _TAIL = 1 << 20
-_LONGEST_LINE = 1 << 16
 _QUOTED_SOURCE = re.compile(r" +\d* \|( |$)", re.MULTILINE)
 
 
@@ -28,10 +27,9 @@ class Log:
         path.unlink(missing_ok=True)  # Another run may still be writing to the old file.
         self.path = path
         self._file = path.open("wb", buffering=0)
-        self._redactor = redactor
+        self._stream = MaskedStream(redactor)
         self._echo = echo
         self._room = limit
-        self._partial = b""
         self._tail = bytearray()
         self._dropped = 0
         self._written = time.monotonic()
@@ -45,15 +43,8 @@ class Log:
     def write(self, data: bytes) -> None:
         self.size += len(data)
         self._written = time.monotonic()
-        # Whole lines only, so that no secret is split between two pieces.
-        data = self._partial + data
-        end = max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
-        if len(data) - end > 2 * _LONGEST_LINE:
-            data = self._redactor.data(data)
-            end = max(len(data) - _LONGEST_LINE, 0)
-        self._partial = data[end:]
-        if end:
-            self._emit(data[:end])
+        if masked := self._stream.feed(data):
+            self._emit(masked)
 
     def say(self, text: str) -> None:
         self.end_line()
@@ -61,14 +52,14 @@ class Log:
 
     def end_line(self) -> None:
         """Write out a last line that a program left unfinished."""
-        if self._partial:
+        if self._stream.unfinished:
             self.write(b"\n")
 
     def close(self) -> None:
         if self._file.closed:
             return
         with self._file:
-            self._emit(self._partial)
+            self._emit(self._stream.rest())
             if self._dropped:
                 self._file.write(f"\n[cann-matrix: {self._dropped} bytes left out]\n".encode())
             self._file.write(self._tail)
@@ -90,7 +81,6 @@ class Log:
                     yield block[start:end].strip()[:300]
 
     def _emit(self, data: bytes) -> None:
-        data = self._redactor.data(data)
         self._echo(data)
         head, rest = data[: self._room], data[self._room :]
         self._file.write(head)

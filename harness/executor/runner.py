@@ -21,14 +21,14 @@ from harness.executor.log import Log
 from harness.executor.step import StageContext
 from harness.executor.store import Outcome, Store
 from harness.messages import message
-from harness.redaction import Redactor
+from harness.redaction.redactor import Redactor
 from harness.stops import StageError, StopCause, StoppedError, stop_of
 from harness.text import now
 
 T = TypeVar("T")
 Work = Callable[[StageContext], Outcome]
 # Bump when a stage's meaning changes while its inputs do not.
-_KEY_VERSION = 2
+_KEY_VERSION = 3
 _PAUSES = (1, 4)  # Seconds before each further try of a stage that lost its engine.
 
 

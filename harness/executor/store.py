@@ -7,6 +7,7 @@ import fcntl
 import itertools
 import json
 import os
+import secrets
 import shutil
 import tempfile
 import time
@@ -111,6 +112,12 @@ class Store:
         with contextlib.suppress(OSError):
             if not news.items() <= known.items():
                 write_text(self.root / "notes" / f"{name}.json", json.dumps({**known, **news}))
+
+    def salt(self) -> str:
+        """A random value that never leaves this cache."""
+        if "value" not in self.notes("salt"):
+            self.note("salt", {"value": secrets.token_hex()})
+        return str(self.notes("salt").get("value") or secrets.token_hex())
 
     def lock_file(self, key: str) -> Path:
         return self.root / "locks" / key

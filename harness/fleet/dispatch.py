@@ -28,7 +28,7 @@ from harness.stages.wheel_files import store_local_wheels
 from harness.stops import UnavailableError, stop_of
 from harness.text import plural
 from harness.workflows.cell import Handover, stages_before, try_cell
-from harness.workflows.recording import Trial, record_cell
+from harness.workflows.recording import Trial, record_cell, write_rendered
 from harness.workflows.run import Backend
 from harness.workflows.session import Options, Session, open_session
 
@@ -165,8 +165,7 @@ class Fleet:
     def _receive(self, reply: Reply, rendered: Rendered) -> Results:
         assert reply.results is not None
         (cell,), out = reply.results.cells, self._session.options.out
-        for name, text in rendered.files.items():
-            files.write_text(out / "cells" / cell.id / name, text)
+        write_rendered(self._session, cell.id, rendered)
         for name, sha256 in reply.paths.items():
             parts = Path(name).parts
             if parts[:2] != ("cells", cell.id) or ".." in parts:

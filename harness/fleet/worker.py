@@ -23,7 +23,7 @@ from harness.executor.capacity import Capacity
 from harness.executor.store import Outcome
 from harness.fleet.messages import NAME, Reply, RunRequest, Task, WorkerInfo
 from harness.fleet.transfer import PIECE_TIMEOUT, Attached, attach, read_piece, store_files
-from harness.stages.build import announce_build, build_wheel
+from harness.stages.build import announce_build, build_wheel, resolve_build_packages
 from harness.stages.packages import complete_packages
 from harness.workflows.cell import Handover, stages_before, try_cell
 from harness.workflows.recording import Trial, record_cell
@@ -189,15 +189,13 @@ def _perform(info: WorkerInfo, session: Session, task: Task) -> Reply:
         return _result(info, session, trial)
     host = session.services.engine.machine.name
     journal = trial.cell.runner.journal
+    stages = [stage.__name__ for stage in (announce_build, resolve_build_packages, build_wheel)]
     own = {
         name: replace(journal[name], host=host)
-        for name in trial.found.cached_by(build_wheel.__name__)
+        for stage in stages
+        for name in trial.found.cached_by(stage)
     }
-    built = Handover(
-        found=trial.found.only(announce_build.__name__, build_wheel.__name__),
-        journal=own,
-        attempts=trial.attempts,
-    )
+    built = Handover(found=trial.found.only(*stages), journal=own, attempts=trial.attempts)
     files = Task(job=task.job, given=built, build_only=False).files
     return Reply(worker=info, built=built, attached=attach(session.services.executor, files))
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Protocol, TypeVar
 
 from harness.catalog.axes import KNOWN_AXES, compile_test
@@ -27,7 +27,9 @@ class Cell:
     target: str
     axes: dict[str, str]
     implied: frozenset[str]
-    """The axes that the catalog supplied."""
+    """The axes that are not in its id: those from the catalog, and the SoC of a chip's name."""
+    where: int = field(default=1, compare=False)
+    """The line of its block."""
 
 
 def identify(entries: Sequence[tuple[str, Axes]], targets: Mapping[str, Target]) -> list[str]:
@@ -111,7 +113,7 @@ def _names_among(rows: Sequence[Axes]) -> Names:
     """Cells may have chips from a user's catalog, which results are read without."""
     known = built_in_names()
     chips = dict.fromkeys((row["chip"] for row in rows if "chip" in row), "")
-    return Names(chips | known.chips, known.releases, known.products)
+    return replace(known, chips=chips | known.chips)
 
 
 def find(cells: Sequence[C], wanted: str) -> C:

@@ -6,14 +6,16 @@ import itertools
 import math
 import platform
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from harness.catalog.axes import ARCHES, KNOWN_AXES, axis_order, canonical, compile_test
 from harness.catalog.catalog import Catalog
-from harness.config.conditions import NAME
+from harness.config.conditions import NAME, SOC
 from harness.config.document import Text, placed
-from harness.config.fields import as_list, line, shown
+from harness.config.fields import as_list, describe_bare_list, is_bare_list, line, shown
 from harness.config.problems import Problems
 from harness.errors import closest, suggest
 from harness.matrix.cells import Cell, identify
@@ -25,7 +27,29 @@ _KEYWORDS = ("include", "exclude")
 _EXAMPLES = {"cann": "8.5.0", "chip": "910b"}
 _SECTIONS = ("targets", "settings", "probes", "matrix", "known_failures")
 
+# Until its cell is complete, a chip that is named by its SoC has the value "FAMILY SOC".
 Combination = dict[str, str]
+
+
+@dataclass(frozen=True)
+class _Entry:
+    target: str
+    axes: Combination
+    has_soc_from_chip: bool
+    line: int
+
+
+def _identifying_axes(entries: list[_Entry]) -> list[tuple[str, Combination]]:
+    """The SoC of a chip's name is in a cell's id only where nothing else tells two cells apart."""
+    short = [
+        (e.target, {a: v for a, v in e.axes.items() if a != SOC or not e.has_soc_from_chip})
+        for e in entries
+    ]
+    uses = Counter((name, *axes.items()) for name, axes in short)
+    return [
+        (name, axes if uses[(name, *axes.items())] == 1 else entry.axes)
+        for entry, (name, axes) in zip(entries, short, strict=True)
+    ]
 
 
 class Expander:
@@ -35,7 +59,8 @@ class Expander:
         self._problems = problems
         self._names = {name.casefold(): str(name) for name in targets}
         self._named = {name: named_axes(target) for name, target in targets.items()}
-        self._known = {*KNOWN_AXES, *(axis for axes in self._named.values() for axis in axes)}
+        self._known = {*KNOWN_AXES, SOC, *(axis for axes in self._named.values() for axis in axes)}
+        self._known |= {str(axis) for target in targets.values() for axis in target.ignores}
         self._frameworks = {target.framework for target in targets.values()}
         self._known |= self._frameworks | {p.target.axis for p in catalog.products.values()} - {""}
         self._written: set[str] = set()
@@ -47,18 +72,27 @@ class Expander:
         ]
         for block, axes in parsed:
             self._reserve(math.prod(map(len, axes.values())) if axes else 0, block)
-        distinct: dict[tuple[Any, ...], tuple[str, Combination]] = {}
+        distinct: dict[tuple[Any, ...], _Entry] = {}
         for block, axes in parsed:
+            self._check_ignored_axes(block, axes)
             for combination in self._combinations(block, axes):
                 if entry := self._complete(combination, block):
-                    distinct.setdefault((entry[0], *self._with_defaults(*entry).items()), entry)
+                    whole = self._with_defaults(entry.target, entry.axes)
+                    self._check_framework(combination, whole, axes.get("target", [entry.target]))
+                    distinct.setdefault((entry.target, *whole.items()), entry)
         entries = list(distinct.values())
-        self._check_named_axes({name for name, _ in entries})
+        self._check_named_axes({entry.target for entry in entries})
+        named = _identifying_axes(entries)
         cells = []
-        for identity, (name, given) in zip(identify(entries, self._targets), entries, strict=True):
-            whole = self._with_defaults(name, given)
+        for identity, entry, (_, shown_axes) in zip(
+            identify(named, self._targets), entries, named, strict=True
+        ):
+            whole = self._with_defaults(entry.target, entry.axes)
+            implied = frozenset(whole.keys() - shown_axes)
             cells.append(
-                Cell(id=identity, target=name, axes=whole, implied=frozenset(whole.keys() - given))
+                Cell(
+                    id=identity, target=entry.target, axes=whole, implied=implied, where=entry.line
+                )
             )
         return cells
 
@@ -91,7 +125,7 @@ class Expander:
                 self._problems.error(key, f"{axis}: there are no values; give one, or remove it")
             values: dict[str, str] = {}
             for item in as_list(written):
-                if (value := self._value(axis, item)) is None:
+                if (value := self._value(axis, item, is_listed=item is not written)) is None:
                     continue
                 if values.setdefault(value.casefold(), value) is not value:
                     self._problems.warn(item, f"{axis}: {shown(item)} repeats {shown(value)}")
@@ -119,9 +153,14 @@ class Expander:
         self._written.add(key)
         return str(key)
 
-    def _value(self, axis: str, written: Any) -> str | None:
+    def _canonical(self, axis: str, written: str) -> str:
+        value = canonical(axis, written, self._catalog.names)
+        soc = axis == "chip" and self._catalog.names.soc(written)
+        return f"{value} {soc}" if soc else value
+
+    def _value(self, axis: str, written: Any, is_listed: bool) -> str | None:
         try:
-            value = canonical(axis, line(written), self._catalog.names)
+            value = self._canonical(axis, line(written))
             if axis == "target":
                 if value.casefold() not in self._names:
                     raise ValueError(f"unknown target {value!r}; {suggest(value, self._targets)}")
@@ -129,6 +168,8 @@ class Expander:
         except ValueError as error:
             self._problems.error(written, f"{axis}: {error}")
             return None
+        if not is_listed and is_bare_list(written):
+            self._problems.error(written, f"{axis}: {describe_bare_list(written)}")
         if axis == "cann" and (caveat := self._catalog.caveat(value)):
             self._problems.warn(written, caveat)
         if axis == "chip" and written.strip().lower() == "ascend910b":
@@ -157,11 +198,7 @@ class Expander:
                 given = dict(zip(listed, values, strict=True))
                 extras = {axis: value for axis, value in given.items() if axis not in axes}
                 choices = [
-                    [
-                        v
-                        for v in options
-                        if axis not in given or v.casefold() == given[axis].casefold()
-                    ]
+                    [v for v in options if axis not in given or self._is(axis, v, given[axis])]
                     for axis, options in axes.items()
                 ]
                 matched = [key for key in itertools.product(*choices) if key in kept]
@@ -173,6 +210,13 @@ class Expander:
         for values, extras in kept.items():
             yield dict(zip(axes, values, strict=True), **extras)
         yield from added
+
+    def _is(self, axis: str, value: str, wanted: str) -> bool:
+        """Whether an include's value means this value of the block."""
+        if axis != "chip":
+            return value.casefold() == wanted.casefold()
+        family, _, soc = value.partition(" ")
+        return wanted in (family, f"{family} {soc or self._catalog.data.chips[family].soc_version}")
 
     def _excluded(
         self, entry: dict[str, Any], axes: dict[str, list[str]]
@@ -217,7 +261,7 @@ class Expander:
             self._problems.error(entry, f"{message}; add {{{example}}}")
         return not missing
 
-    def _complete(self, given: Combination, block: Any) -> tuple[str, Combination] | None:
+    def _complete(self, given: Combination, block: Any) -> _Entry | None:
         """Apply the target's defaults and spellings, and drop the axes that it ignores."""
         if "target" not in given:
             remedy = suggest("", self._targets)
@@ -226,12 +270,15 @@ class Expander:
         name = str(given["target"])
         target = self._targets[name]
         axes = {"arch": ARCHES.get(platform.machine().lower(), "x86_64")}
-        axes |= {
-            str(a): canonical(a, d.default, self._catalog.names)
-            for a, d in target.axes.items()
-            if d.default
-        }
+        axes |= {str(a): self._canonical(a, d.default) for a, d in target.axes.items() if d.default}
         axes |= {a: v for a, v in given.items() if a != "target" and not self._ignores(target, a)}
+        family, _, soc = axes.get("chip", "").partition(" ")
+        if soc:
+            if given.get(SOC, soc).casefold() != soc.casefold():
+                message = f"{SOC}: {shown(given[SOC])} differs from the chip {shown(soc)}"
+                self._problems.error(given[SOC], f"{message}; write `chip: {family}`")
+                return None
+            axes |= {"chip": placed(Text(family), axes["chip"]), SOC: given.get(SOC, soc)}
         if (alias := self._plugin_alias(name)) in axes:
             version = axes.pop(alias)
             if axes.setdefault("plugin", version) != version:
@@ -251,7 +298,36 @@ class Expander:
             except ValueError as error:
                 self._problems.error(axes[axis], f"{axis}: {error}")
                 return None
-        return name, {axis: str(axes[axis]) for axis in sorted(axes, key=axis_order)}
+        ordered = {axis: str(axes[axis]) for axis in sorted(axes, key=axis_order)}
+        return _Entry(
+            name,
+            ordered,
+            bool(soc) and SOC not in given and SOC not in target.axes,
+            getattr(block, "line", 1),
+        )
+
+    def _is_dropped(self, axis: str, targets: list[str]) -> bool:
+        return bool(targets) and all(self._ignores(self._targets[name], axis) for name in targets)
+
+    def _check_ignored_axes(self, block: dict[str, Any], axes: dict[str, list[str]]) -> None:
+        for key in block:
+            if key in axes and self._is_dropped(key, axes.get("target", [])):
+                text = f"every target of this block ignores the axis {shown(key)}; remove it"
+                self._problems.warn(key, text)
+
+    def _check_framework(self, given: Combination, whole: Combination, targets: list[str]) -> None:
+        """Where the plugin decides the framework's version, another version would not be tested."""
+        target = self._targets[given["target"]]
+        wanted = given.get(target.framework)
+        if wanted and "plugin" in whole and "cann" in whole:
+            own = self._catalog.framework_version(target.catalog, whole)
+            if wanted != own and self._is_dropped(target.framework, targets):
+                self._problems.error(
+                    wanted,
+                    f"{target.framework}: {shown(wanted)} would not be tested, since plugin "
+                    f"{whole['plugin']} needs {target.framework} {own}; remove this axis, and "
+                    "choose the releases with `plugin`",
+                )
 
     def _plugin_alias(self, name: str) -> str:
         """The other name of `plugin`, unless the target uses that name as an axis of its own."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from harness.catalog.axes import compile_test
@@ -17,6 +17,8 @@ from harness.errors import InputError, suggest
 from harness.matrix.cells import Cell
 from harness.matrix.expand import Expander
 from harness.matrix.model import Document, KnownFailure, Settings, Target
+from harness.matrix.secrets import tokens_in_urls
+from harness.matrix.slips import check_rules
 from harness.matrix.targets import gather_targets
 
 
@@ -28,6 +30,8 @@ class Matrix:
     settings: Settings
     catalog: Catalog
     known_failures: list[KnownFailure]
+    tokens: Sequence[str] = ()
+    """The parts of its URLs that must not be published."""
 
 
 def load_matrix(path: Path, problems: Problems) -> Matrix:
@@ -45,7 +49,8 @@ def load_matrix(path: Path, problems: Problems) -> Matrix:
         problems.error(own, f"catalog: {locate(own, own)} is not a file; correct the path")
         own = ""
     catalog = load_catalog(locate(own, own) if own else None, problems)
-    return _expand(document, catalog, problems)
+    tokens = tokens_in_urls([written, catalog.data.installer_host], problems)
+    return replace(_expand(document, catalog, problems), tokens=tokens)
 
 
 def load_settings(path: Path) -> Settings:
@@ -79,6 +84,7 @@ def _expand(document: Document, catalog: Catalog, problems: Problems) -> Matrix:
             )
     cells = Expander(targets, catalog, problems).cells(document.matrix or [])
     _check_selectors(document, cells, catalog, problems)
+    check_rules(targets, cells, catalog.names, problems)
     return Matrix(
         path=problems.file,
         cells=cells,

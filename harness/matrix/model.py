@@ -20,6 +20,7 @@ from harness.config.fields import (
     Section,
     Shorthand,
     Size,
+    Word,
     as_list,
     duration,
     matching,
@@ -93,7 +94,7 @@ Choice = Many[Annotated[ChoiceRule, Shorthand(under("use"), _OR_SCALAR)]]
 class Axis(Section):
     values: Many[Line] = Field(default_factory=list)
     """The only values allowed. Any, when absent."""
-    default: Line = ""
+    default: Word = ""
     """Without one, the matrix must give the axis."""
     quiet: Flag = False
     """Leave the default value out of cell ids."""
@@ -225,6 +226,9 @@ class Target(Defaults):
     make: Additions = Field(default_factory=list)
     """Arguments for make."""
     env: Many[Annotated[EnvRule, _PlainSettings]] = Field(default_factory=list)
+    """They are published. For a secret, use `pass_env`."""
+    pass_env: Many[EnvName] = Field(default_factory=list)
+    """The host's variables to pass on by name. Their values are never stored or shown."""
     apt: Packages = Field(default_factory=list)
     pip: Packages = Field(default_factory=list)
     unsupported: Many[Unsupported] = Field(default_factory=list)
@@ -235,7 +239,7 @@ RULE_KEYS = tuple("wheel addons image indexes cmake make env apt pip unsupported
 
 
 class Runner(Rule):
-    labels: Many[Line] = Field(default_factory=list)
+    labels: Many[Word] = Field(default_factory=list)
     shards: Count = 1
 
 
@@ -248,7 +252,7 @@ class GitHub(Section):
 
 class KnownFailure(Rule):
     reason: Line = ""
-    probes: Many[Line] = Field(default_factory=list)
+    probes: Many[Word] = Field(default_factory=list)
     """Only these may fail. Anything, when absent."""
 
 

@@ -18,6 +18,7 @@ from harness.config.fields import (
     Seconds,
     Section,
     Shorthand,
+    Word,
     as_list,
     matching,
     one_of,
@@ -91,8 +92,8 @@ class Ops(Probe):
     """After this time the sweep stops, and the next run continues it."""
     quick: Flag = False
     """Run only the operators that most models use."""
-    only: Many[Line] = Field(default_factory=list)
-    skip: Many[Line] = Field(default_factory=list)
+    only: Many[Word] = Field(default_factory=list)
+    skip: Many[Word] = Field(default_factory=list)
     dtypes: Many[Dtype] = Field(default_factory=lambda: list(DTYPES))
     gradients: Flag = True
     tolerances: dict[Dtype, Number] = Field(default_factory=dict)
@@ -174,7 +175,7 @@ class Api(Probe):
     timeout: Seconds = 600
     baseline: Line = ""
     """A JSON file: an earlier api.json, the output of `inspect --json`, or torch_npu's schema."""
-    modules: Many[Line] = Field(default_factory=list)
+    modules: Many[Word] = Field(default_factory=list)
     """The target's `imports`, or else the framework, when absent."""
 
 
@@ -192,8 +193,8 @@ class TraceSettings(Section):
     """Where torch-npu sends each operator, found with no card."""
 
     enabled: Flag = True
-    only: Many[Line] = Field(default_factory=list)
-    skip: Many[Line] = Field(default_factory=list)
+    only: Many[Word] = Field(default_factory=list)
+    skip: Many[Word] = Field(default_factory=list)
     dtypes: Many[Dtype] = Field(default_factory=lambda: list(DTYPES[:3]))
     gradients: Flag = True
     samples: Count = 3

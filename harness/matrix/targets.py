@@ -16,6 +16,7 @@ from harness.errors import closest, suggest
 from harness.files import DATA
 from harness.matrix.model import RULE_KEYS, Document, Target
 from harness.matrix.probe_options import FILE_OPTIONS, PROBE_NAMES, Probes
+from harness.matrix.secrets import check_variables
 from harness.probes.parameters import read_baseline
 
 BUILT_IN_FILE = DATA / "targets.yaml"
@@ -70,6 +71,7 @@ def gather_targets(document: Document, catalog: Catalog, problems: Problems) -> 
     for name in document.targets:
         _check(name, targets[name], catalog.names, problems)
         _check_framework(targets[name].framework, catalog, problems)
+        check_variables(targets[name], problems)
     for target in targets.values():
         _check_probes(target.probes, problems)
     for name in targets:

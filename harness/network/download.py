@@ -21,7 +21,7 @@ from harness.files import digest, file_digest, format_size
 from harness.messages import message
 from harness.network.settings import HostNetwork, describe_failure
 from harness.probes.records import WAITING
-from harness.redaction import hide_userinfo
+from harness.redaction.patterns import hide_secrets
 
 _REPORT_EVERY = 2.0
 
@@ -39,7 +39,7 @@ def download(
     headers: Mapping[str, str] | None = None,
 ) -> str:
     """The file's hash in the store. What a failed attempt fetched is kept, for this run or the next."""
-    key = digest(hide_userinfo(url))
+    key = digest(hide_secrets(url))
     with locks.holding(
         store.lock_file(key),
         f"the download of {Path(urlsplit(url).path).name}",
@@ -63,7 +63,7 @@ def _download(
     headers: Mapping[str, str] | None,
 ) -> str:
     if sha256 and store.is_intact(sha256):
-        step.log.say(f"The cache already has {hide_userinfo(url)}")
+        step.log.say(f"The cache already has {hide_secrets(url)}")
         return sha256
     partial.parent.mkdir(parents=True, exist_ok=True)
     if url.startswith("file:"):

@@ -22,7 +22,7 @@ from packaging.version import Version
 from harness.errors import InfrastructureError
 from harness.messages import message
 from harness.network.settings import HostNetwork, describe_failure
-from harness.redaction import hide_userinfo
+from harness.redaction.patterns import hide_secrets
 from harness.stops import UnavailableError, UnsupportedError
 from harness.wheels.compatibility import python_fits, tag_rank
 
@@ -78,7 +78,7 @@ def list_project(network: HostNetwork, index: str, project: str) -> Listing:
     ) as error:
         return Listing(
             page=page,
-            trouble=hide_userinfo(describe_failure(error)),
+            trouble=hide_secrets(describe_failure(error)),
             out_of_reach=isinstance(error, requests.ConnectionError),
         )
     files = (

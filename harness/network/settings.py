@@ -20,7 +20,6 @@ from requests.utils import get_netrc_auth
 from urllib3.util import Retry
 
 from harness.network.pip import pip_settings
-from harness.redaction import Redactor
 
 _PROXIES = ("http_proxy", "https_proxy", "all_proxy", "no_proxy")
 _BUNDLES = ("REQUESTS_CA_BUNDLE", "SSL_CERT_FILE", "CURL_CA_BUNDLE")
@@ -50,8 +49,9 @@ class HostNetwork:
     retries: int
 
     @property
-    def redactor(self) -> Redactor:
-        return Redactor([*self.proxies.values(), *self.indexes, *self.links])
+    def urls(self) -> list[str]:
+        proxies = (url for name, url in self.proxies.items() if name.lower() != "no_proxy")
+        return [*proxies, *self.indexes, *self.links]
 
     def certificates(self) -> bytes:
         """The bundle's certificates only: the same file may hold a private key."""

@@ -44,4 +44,9 @@ def install_commands(
         indexes.append(f"--no-binary={add_on.target.package}")
     wanted = [*packages, wheel, *addons, *more]
     exports = [f"export {name}={shlex.quote(value)}" for name, value in build.env]
-    return [*setup, shlex.join(["pip", "install", *indexes, *wanted]), *exports]
+    commands = [["pip", "install", *indexes, *wanted]]
+    # The builds of different cells can share a version, and pip keeps the one that is installed.
+    files = [addon.name for addon in build.addons if isinstance(addon, Path)]
+    if files := files if is_on_index else [wheel, *files]:
+        commands.append(["pip", "install", "--force-reinstall", "--no-deps", *files])
+    return [*setup, *map(shlex.join, commands), *exports]

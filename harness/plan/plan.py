@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -55,6 +56,7 @@ class Job(Cell):
             "cmake": dict(build.cmake),
             "make": build.make,
             "env": dict(build.env),
+            "pass_env": build.pass_env,
             "apt": build.apt,
             "pip": build.pip,
             "addons": list(map(str, build.addons)),
@@ -70,6 +72,13 @@ class Plan:
     catalog: Catalog
     templates: Path | None
     warnings: list[str]
+    tokens: Sequence[str]
+    """The parts of the file's URLs that must not be published."""
+
+    def secrets(self) -> list[str]:
+        """Its tokens, and the values that its targets take from this host."""
+        names = {name for target in self.targets.values() for name in target.pass_env}
+        return [*self.tokens, *(os.environ[name] for name in names & os.environ.keys())]
 
     @property
     def keep_runs(self) -> int | None:
@@ -98,7 +107,7 @@ def _plan(matrix: Matrix, problems: Problems) -> Plan:
         name: Resolver(str(name), target, matrix.catalog, problems, every_axis=bool(templates))
         for name, target in matrix.targets.items()
     }
-    recipes = [resolvers[cell.target].recipe(cell.axes) for cell in matrix.cells]
+    recipes = [resolvers[cell.target].recipe(cell.axes, cell.where) for cell in matrix.cells]
     builds = (recipe.build for recipe in recipes if not recipe.unsupported)
     for build in {(b.target, b.source, b.wheel, b.addons): b for b in builds}.values():
         check_files(build, matrix.targets[build.target], problems)
@@ -130,6 +139,7 @@ def _plan(matrix: Matrix, problems: Problems) -> Plan:
         catalog=matrix.catalog,
         templates=templates,
         warnings=problems.warnings,
+        tokens=matrix.tokens,
     )
 
 

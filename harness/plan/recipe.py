@@ -16,18 +16,27 @@ from packaging.version import InvalidVersion, Version
 from harness.catalog.axes import compile_when
 from harness.catalog.catalog import Catalog, Installer, Pairing, Product
 from harness.catalog.model import Framework, Pair, Statement
-from harness.config.conditions import PLACEHOLDER, Axes, Rule, Test, matches
+from harness.config.conditions import PLACEHOLDER, SOC, Axes, Rule, Test, matches
 from harness.config.document import locate
 from harness.config.fields import shown
 from harness.config.problems import Problems
 from harness.errors import suggest
 from harness.files import BUNDLED
-from harness.matrix.model import ChoiceRule, ListRule, PackageRule, Target, Unsupported
+from harness.matrix.model import (
+    ChoiceRule,
+    CmakeRule,
+    EnvRule,
+    ListRule,
+    PackageRule,
+    Target,
+    Unsupported,
+)
+from harness.matrix.secrets import check_setting
 from harness.matrix.targets import named_axes
 from harness.messages import message
 
 DEBIAN_IMAGE = "debian:bookworm-slim"
-_ALWAYS_RELEVANT = ("arch", "python", "cann", "chip", "os", "plugin")
+_ALWAYS_RELEVANT = ("arch", "python", "cann", "chip", SOC, "os", "plugin")
 _BUILD_TOOLS = ("packaging", "setuptools", "wheel")
 _IMAGE = re.compile(
     r"([A-Za-z0-9.-]+(:\d+)?/)?[a-z0-9][a-z0-9._/-]*(:\w[\w.-]{0,127})?(@sha256:[0-9a-f]{64})?",
@@ -79,6 +88,7 @@ class Build:
     build_pip: tuple[str, ...]
     indexes: tuple[str, ...]
     env: Pairs
+    pass_env: tuple[str, ...]
     cmake: Pairs
     make: tuple[str, ...]
     source: SourceLocation | None
@@ -145,6 +155,14 @@ def wheel_project(wheel: Path | str | None) -> str | None:
         return None
 
 
+def _by_name(placeholder: str) -> str | None:
+    """The remedy for a placeholder that GitHub Actions would fill."""
+    kind, _, name = placeholder.partition(".")
+    if kind not in ("secrets", "env", "vars"):
+        return None
+    return f"set {name} on the host, and pass it on with `pass_env: {name}`"
+
+
 class Resolver:
     """Resolves the cells of one target. Cells alike in the axes that it names share a Recipe."""
 
@@ -161,7 +179,9 @@ class Resolver:
         self._sources: dict[tuple[str, ...], SourceLocation | None] = {}
         self._recipes: dict[Pairs, Recipe] = {}
 
-    def recipe(self, axes: Axes) -> Recipe:
+    def recipe(self, axes: Axes, where: object = 1) -> Recipe:
+        """`where` is the place in the file to name if the cell can have no image."""
+        self._where = where
         key = tuple((a, v) for a, v in axes.items() if self._every_axis or a in self._relevant)
         if key not in self._recipes:
             self._axes = {"target": self._name, **axes}
@@ -181,6 +201,9 @@ class Resolver:
         if not image:
             wanted = ", ".join(f"{a} {self._axes[a]}" for a in ("os", "python") if a in self._axes)
             obstacle = message("run.no_image", wanted=wanted or "cann.from is image")
+            if not unsupported:
+                text = f"some cells of {self._name!r} are neither rendered nor built: {obstacle}"
+                self._problems.warn(self._where, text)
         build = self._build(axes, image or DEBIAN_IMAGE, cann)
         known = self._product(build)
         return Recipe(
@@ -205,7 +228,7 @@ class Resolver:
         catalog, target, axes = self._catalog, self._target, self._axes
         own = self._image()
         if "cann" not in axes:
-            return own or DEBIAN_IMAGE, Cann() if "chip" in axes else None
+            return own or self._system(), Cann() if "chip" in axes else None
         base = None if own else catalog.base(target.catalog, axes, target.cann.from_)
         install = not base.has_cann if base else target.cann.from_ == "installers"
         release = catalog.release(axes["cann"])
@@ -215,6 +238,13 @@ class Resolver:
             installers=catalog.installers(target.catalog, axes) if install else (),
         )
         return base.image if base else own, cann
+
+    def _system(self) -> str | None:
+        """The plain image of the cell's `os`. None if the catalog has none."""
+        if "os" not in self._axes:
+            return DEBIAN_IMAGE
+        system = self._catalog.data.systems.get(self._axes["os"].lower())
+        return str(system.image) if system else None
 
     def _build(self, axes: Pairs, image: str, cann: Cann | None) -> Build:
         target = self._target
@@ -238,18 +268,12 @@ class Resolver:
             build_apt=self._packages(target.apt, "build", "apt"),
             build_pip=self._packages(target.pip, "build", "pip", _BUILD_TOOLS),
             indexes=self._additions(target.indexes, r"https?://\S+", "indexes: {} is not a URL"),
-            env=tuple(
-                {
-                    str(k): self._fill(v)
-                    for r in self._applying(target.env)
-                    for k, v in r.set.items()
-                }.items()
-            ),
+            env=tuple(dict(self._settings("env", target.env)).items()),
+            pass_env=tuple(map(str, target.pass_env)),
             cmake=tuple(
                 {
-                    name.partition(":")[0]: (str(name), self._fill(value))
-                    for rule in self._applying(target.cmake)
-                    for name, value in rule.set.items()
+                    name.partition(":")[0]: (name, value)
+                    for name, value in self._settings("cmake", target.cmake)
                 }.values()
             ),
             make=self._additions(target.make, r".+", "make: {} is empty"),
@@ -265,6 +289,15 @@ class Resolver:
             ),
             axes=axes,
         )
+
+    def _settings(
+        self, key: str, rules: Sequence[EnvRule | CmakeRule]
+    ) -> Iterator[tuple[str, str]]:
+        for rule in self._applying(rules):
+            for name, written in rule.set.items():
+                if (value := self._fill(written)) != written:  # An axis may have given it a secret.
+                    check_setting(key, name, value, self._problems)
+                yield str(name), value
 
     def _framework_packages(self, wheel: Path | str | None) -> list[str]:
         """The framework's own package is left out where the cell's wheel is that package."""
@@ -288,7 +321,7 @@ class Resolver:
                 yield rule
 
     def _value(self, axis: str, where: str) -> str:
-        if axis == "soc_version" and "chip" in self._axes and axis not in self._axes:
+        if axis == SOC and "chip" in self._axes and axis not in self._axes:
             return self._catalog.data.chips[self._axes["chip"]].soc_version
         if axis == "framework_version" and {"cann", "plugin"} <= set(self._axes):
             return self._catalog.framework_version(self._target.catalog, self._axes)
@@ -299,7 +332,7 @@ class Resolver:
                 return version
         if axis not in self._axes:
             message = f"${{{{ {axis} }}}}: a cell of {self._name!r} has no such axis"
-            self._problems.error(where, f"{message}; {suggest(axis, self._axes)}")
+            self._problems.error(where, f"{message}; {_by_name(axis) or suggest(axis, self._axes)}")
         return self._axes.get(axis, "0")
 
     def _fill(self, text: str) -> str:
@@ -311,6 +344,7 @@ class Resolver:
         command = self._target.build.command
         if match := PLACEHOLDER.search(command):
             remedy = f'pass it as data with `env: {{NAME: "{match[0]}"}}` and use "$NAME"'
+            remedy = _by_name(match[1]) or remedy
             self._problems.error(command, f"command: {match[0]} would be run as code; {remedy}")
         return str(command)
 

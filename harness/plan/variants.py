@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from harness.config.conditions import SOC
 from harness.config.problems import Problems
 from harness.errors import InputError, suggest
 from harness.matrix.expand import Expander
@@ -45,6 +46,8 @@ def at_value(plan: Plan, job: Job, axis: str, value: str) -> Job:
     if axis not in varied:
         raise InputError(f"{job.id} has no axis {axis!r}; {suggest(axis, dict.fromkeys(varied))}")
     given = {name: chosen for name, chosen in job.axes.items() if name not in job.implied}
+    if SOC in job.implied:
+        given["chip"] = job.axes[SOC]
     problems = Problems(plan.path)
     block = {"target": job.target, **given, axis: value}
     cells = Expander(plan.targets, plan.catalog, problems).cells([block])

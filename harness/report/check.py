@@ -61,7 +61,9 @@ def _title(answer: Answer) -> str:
     axes, plugin = answer.axes, "torch-npu" if answer.evidence == "traced" else "paddle-custom-npu"
     if not {"chip", "cann", "plugin"} <= axes.keys():
         return answer.id
-    return f"{axes['chip']}, CANN {axes['cann']}, {plugin} {axes['plugin']}"
+    return (
+        f"{axes.get('soc_version', axes['chip'])}, CANN {axes['cann']}, {plugin} {axes['plugin']}"
+    )
 
 
 def _headline(answer: Answer) -> str:

@@ -7,10 +7,18 @@ import os
 from pathlib import Path
 
 from harness import files
+from harness.redaction.redactor import Redactor
 from harness.results.record import CellResult
 from harness.results.status import Status
 
-RENDERED = ("Dockerfile", "flags.cmake", "build.sh", "install.sh", "with-cann.sh")
+RENDERED = (
+    "Dockerfile",
+    "flags.cmake",
+    "build.sh",
+    "install.sh",
+    "with-cann.sh",
+    "constraints.txt",
+)
 
 
 def attachments(cell: CellResult, root: Path, every_file: bool = False) -> dict[str, Path]:
@@ -37,9 +45,18 @@ def _within(cell: CellResult, root: Path, names: list[str]) -> dict[str, Path]:
 
 
 def copy_files(
-    cell: CellResult, source: Path, target: Path, *, wheels: bool, largest: float = math.inf
+    cell: CellResult,
+    source: Path,
+    target: Path,
+    *,
+    wheels: bool,
+    largest: float = math.inf,
+    redactor: Redactor | None = None,
 ) -> CellResult:
-    """Copy a cell's files whole. Returns its record, which says what could not be copied."""
+    """Copy a cell's files whole. Returns its record, which says what could not be copied.
+
+    Give a `redactor` for a result from elsewhere, which may not have been masked.
+    """
     own_wheels = [wheel.path for wheel in cell.wheels] if wheels else []
     found = attachments(cell, source, every_file=True) | _within(cell, source, own_wheels)
     left_out = {}
@@ -49,12 +66,14 @@ def copy_files(
     for name, path in found.items():
         if path.stat().st_size > largest:
             left_out[name] = f"it is over {files.format_size(largest)}"
+        elif redactor and name not in own_wheels:
+            redactor.copy(path, target / name)
         elif path.resolve() != (target / name).resolve():
             files.copy(path, target / name, link=name in own_wheels)
     for name, path in _within(cell, target, list(left_out)).items():
         if name not in own_wheels:  # A log of an earlier result must not pass for this one's.
             path.unlink()
-    return cell.model_copy(update={"left_out": left_out})
+    return (redactor.model(cell) if redactor else cell).model_copy(update={"left_out": left_out})
 
 
 def remove_stale_files(result: CellResult, out: Path) -> None:

@@ -7,12 +7,13 @@ from collections.abc import Iterator, Sequence
 
 from pydantic import BaseModel, Field
 
-from harness.results.inputs import bisect_command, changed_inputs
+from harness.results.inputs import bisect_command, changed_inputs, changed_packages
 from harness.results.precedence import depth, supersedes
 from harness.results.record import TRACE_NOTE, CellResult
 from harness.results.status import Status
 from harness.results.traces import RANKS as TRACE_RANKS
 from harness.results.traces import trace_changes
+from harness.text import listed
 
 BISECT = "To find the first bad commit or release"
 _STATUS_RANKS = {Status.FAILED: 0, Status.UNSUPPORTED: 0, Status.DEGRADED: 1}
@@ -32,6 +33,8 @@ class Change(BaseModel):
     known: str | None = None
     bisect: str | None = None
     """For a regression whose commit or release has changed: the command that finds the first bad one."""
+    packages: list[str] = Field(default_factory=list)
+    """If the software under test is the same: the packages among `inputs` that have changed."""
 
     @property
     def subject(self) -> str:
@@ -96,14 +99,14 @@ def _predecessor(cell: CellResult, retired: Sequence[CellResult]) -> CellResult 
 
 
 def _add_changes(changes: Changes, old: CellResult, new: CellResult) -> None:
-    command = bisect_command(old, new)
+    blame = {"bisect": bisect_command(old, new), "packages": changed_packages(old, new)}
     for change, worse in differences(old, new):
         if not worse:
             changes.fixes.append(change)
         elif new.is_excused:
             changes.known.append(change.model_copy(update={"known": new.known_failure}))
         else:
-            changes.regressions.append(change.model_copy(update={"bisect": command}))
+            changes.regressions.append(change.model_copy(update=blame))
     if moved := changed_inputs(old, new):
         changes.inputs[new.id] = moved
 
@@ -179,7 +182,9 @@ def describe_changes(changes: Changes, most: int = 200) -> list[tuple[str, list[
         grouped: dict[tuple[str, ...], list[str]] = {}
         for change in entries:
             known = f" (known: {change.known})" if change.known else ""
-            key = (change.cell, change.op or change.subject, f"{change.old} -> {change.new}{known}")
+            beside = f" (changed: {listed(change.packages, 3)})" if change.packages else ""
+            how = f"{change.old} -> {change.new}{known}{beside}"
+            key = (change.cell, change.op or change.subject, how)
             grouped.setdefault(key, []).extend(filter(None, [change.dtype]))
         traced = any(change.kind == "trace" for change in entries)
         return [f"In a trace, {TRACE_NOTE}."] * traced + [
@@ -193,7 +198,10 @@ def describe_changes(changes: Changes, most: int = 200) -> list[tuple[str, list[
         for name, values in moved.items()
     ]
     sections = {
-        "Regressions": lines(changes.regressions),
+        "Regressions": lines([change for change in changes.regressions if not change.packages]),
+        "Worse after other packages changed; the software under test is the same": lines(
+            [change for change in changes.regressions if change.packages]
+        ),
         BISECT: list(
             dict.fromkeys(filter(None, (change.bisect for change in changes.regressions)))
         ),

@@ -1,17 +1,21 @@
-"""Which regressions the gate reports.
+"""Which regressions the gate reports, and when it is green.
 
 A regression stays open until it is fixed, or until a later run of the same cells takes its place.
-A run of fewer or other cells does not close it.
+A run of fewer or other cells does not close it, and neither does one with no new result of its cell.
 """
 
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 
 from pydantic import BaseModel
 
-from harness.results.diff import Change, still_holds
-from harness.results.record import CellResult
+from harness.errors import InfrastructureError, NothingToRunError
+from harness.results.diff import Change, Changes, still_holds
+from harness.results.record import CellResult, exit_code
+from harness.results.status import Status
+from harness.text import listed
 
 
 class OpenRegressions(BaseModel):
@@ -23,12 +27,14 @@ class OpenRegressions(BaseModel):
 def carry_over(
     earlier: Sequence[OpenRegressions],
     ran: Collection[str],
+    retested: Collection[str],
     retired: Collection[str],
     latest: Mapping[str, CellResult],
 ) -> list[OpenRegressions]:
     """The earlier regressions that are still open after a run of the cells `ran`.
 
-    `retired` are the cells that have left the matrix, and `latest` has each cell's last real result.
+    `retested` are those of them that gave new evidence, `retired` are the cells that have left the
+    matrix, and `latest` has each cell's last real result.
     """
     carried = []
     for group in earlier:
@@ -37,10 +43,33 @@ def carry_over(
             change
             for change in group.changes
             if change.cell in scope
+            and not (scope == set(ran) and change.cell in retested)
             and change.cell in latest
             and still_holds(change, latest[change.cell])
         ]
-        if changes and scope != set(ran):
+        if changes:
             widest = ran if scope.issubset(ran) else scope
             carried.append(OpenRegressions(changes=changes, scope=sorted(widest)))
     return carried
+
+
+@dataclass(frozen=True)
+class Gate:
+    exit_code: int
+    reason: str = ""
+    """Why it is not green, if that is not a regression."""
+
+
+def judge_gate(cells: Sequence[CellResult], changes: Changes) -> Gate:
+    """The gate is green only if something was tested, nothing broke, and nothing got worse."""
+    if changes.regressions:
+        return Gate(1)
+    if broken := [cell.id for cell in cells if cell.status == Status.ERROR]:
+        reason = f"these cells ended in an error, and have no verdict: {listed(broken, 5)}"
+        return Gate(InfrastructureError.exit_code, reason)
+    if faults := list(dict.fromkeys(cell.reason for cell in cells if cell.host_fault)):
+        reason = f"a host could not serve every cell: {'; '.join(faults)}"
+        return Gate(InfrastructureError.exit_code, reason)
+    if exit_code(cells) == NothingToRunError.exit_code:
+        return Gate(NothingToRunError.exit_code, "no cell was tested")
+    return Gate(0)

@@ -18,6 +18,7 @@ from harness import files, locks
 from harness.errors import InputError
 from harness.matrix.model import Settings
 from harness.results.attachments import copy_files, remove_stale_files
+from harness.results.dates import is_older
 from harness.results.diff import Changes, compare_results
 from harness.results.gate import OpenRegressions, carry_over
 from harness.results.ownership import MatrixFile
@@ -78,10 +79,28 @@ class History:
         """Oldest first."""
         return list(map(_read_summary, self._summaries()))
 
-    def last_changes(self, cells: Collection[str]) -> Changes:
-        """The last run's changes, with the earlier regressions of `cells` that are still open."""
-        last = self._last_run()
-        return last.open_changes(cells) if last else Changes()
+    def check(self) -> None:
+        """Raise now if a run could not be added, so that nothing is written before the refusal."""
+        if self.folder.exists() and not self.folder.is_dir():
+            raise InputError(f"--history {self.folder}: it is not a folder; name another")
+        self.baseline()
+        self.last_run()
+
+    def changes_of(self, table: Sequence[CellResult]) -> Changes:
+        """The last run's changes, with every regression of these results that is still open.
+
+        That includes results that no run has recorded, such as those of an interrupted run.
+        """
+        last, known = self.last_run(), {cell.id: cell for cell in self.baseline().cells}
+        changes = last.open_changes({cell.id for cell in table}) if last else Changes()
+        unrecorded = [c for c in table if c.id in known and not is_same_run(c, known[c.id])]
+        newer = [c for c in unrecorded if not is_older(c, known[c.id], by_run=True)]
+        missed = compare_results([known[cell.id] for cell in newer], newer)
+        regressions, inputs = (
+            changes.regressions + missed.regressions,
+            changes.inputs | missed.inputs,
+        )
+        return changes.model_copy(update={"regressions": regressions, "inputs": inputs})
 
     def add(
         self,
@@ -89,14 +108,17 @@ class History:
         source: Path,
         keep: int | None = None,
         matrix: MatrixFile | None = None,
+        *,
+        just_ran: bool = True,
     ) -> RunSummary:
         """Record a run whose files are under `source`.
 
         `keep` is the retention, if the user has set one. It then holds for later runs that set none.
-        Without it, only a run of a known `matrix` removes old runs.
+        Without it, only a run of a known `matrix` removes old runs. Unless the results `just_ran`,
+        the history may hold some of them already, and those are no new evidence.
         """
         with locks.holding(self.folder / ".lock", f"the history in {self.folder}"):
-            baseline, last = self.baseline(), self._last_run()
+            baseline, last = self.baseline(), self.last_run()
             known = {cell.id: cell for cell in baseline.cells}
             ran, names = {c.id for c in results.cells}, {c.matrix for c in results.cells}
             others = [cell for cell in baseline.cells if cell.id not in ran]
@@ -107,13 +129,20 @@ class History:
                 for cell in results.cells
                 if depth(cell) and (cell.id not in known or supersedes(cell, known[cell.id]))
             }
+            retested = [
+                name
+                for name, cell in newer.items()
+                if just_ran or name not in known or not is_same_run(cell, known[name])
+            ]
             retired = [cell.id for cell in absent] if matrix else []
             summary = RunSummary(
                 id=_next_id(last),
                 date=now(),
                 cells={cell.id: _point(cell) for cell in results.cells},
                 changes=compare_results(tried, results.cells, absent),
-                carried=carry_over(last.open if last else [], ran, retired, known | newer),
+                carried=carry_over(
+                    last.open if last else [], ran, retested, retired, known | newer
+                ),
                 keep_runs=keep or (last.keep_runs if last else None),
             )
             write_results(results, self.folder / "runs" / f"{summary.id}.results.json.gz")
@@ -136,7 +165,7 @@ class History:
             cell = copy_files(cell, source, self.folder, wheels=False, largest=_LARGEST_FILE)
         return _with_unreached_cases(cell, earlier)
 
-    def _last_run(self) -> RunSummary | None:
+    def last_run(self) -> RunSummary | None:
         summaries = self._summaries()
         return _read_summary(summaries[-1]) if summaries else None
 
@@ -151,6 +180,13 @@ def _next_id(last: RunSummary | None) -> str:
         if last:
             moment = max(moment, datetime.strptime(last.id, _ID) + timedelta(microseconds=1))
     return moment.strftime(_ID)
+
+
+def is_same_run(one: CellResult, other: CellResult) -> bool:
+    """Whether two records of a cell are copies of one run's result."""
+    return all(
+        getattr(one, key) == getattr(other, key) for key in ("status", "date", "host", "stages")
+    )
 
 
 def _made_by(cell: CellResult) -> list[object]:

@@ -18,6 +18,16 @@ def changed_inputs(old: CellResult, new: CellResult) -> dict[str, dict[str, str 
     return {key: {"old": was.get(key), "new": now.get(key)} for key in moved}
 
 
+def changed_packages(old: CellResult, new: CellResult) -> list[str]:
+    """The inputs that are packages and have changed, if the software under test is the same."""
+    moved = changed_inputs(old, new)
+    own = {"source", "make"} | (set() if _has_the_same_source(old, new) else {"wheel"})
+    if any(key in own or key.startswith(("axis ", "cmake ", "env ", "add-on ")) for key in moved):
+        return []
+    kinds = ("package ", "build package ", "trace package ", "base image")
+    return [key for key in moved if key.startswith(kinds)]
+
+
 def bisect_command(good: CellResult, bad: CellResult) -> str | None:
     """None unless the commit, an ordered axis or the framework's release differs."""
     frameworks = {name: str(f.package) for name, f in built_in_frameworks().items()}
@@ -66,6 +76,8 @@ def _inputs(cell: CellResult) -> dict[str, str]:
     groups = {
         "axis": cell.axes,
         "package": cell.packages,
+        "build package": cell.build_packages,
+        "trace package": cell.trace.packages if cell.trace else {},
         "cmake": cell.cmake,
         "env": cell.env,
         "installer": cell.installers,

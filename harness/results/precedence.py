@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from harness.files import digest
+from harness.results.dates import made_at
 from harness.results.record import CellResult
 from harness.results.status import Status
 
@@ -46,11 +47,14 @@ def outranks(new: CellResult, old: CellResult, is_older: bool) -> bool:
 def strongest(cells: Iterable[CellResult]) -> CellResult:
     """Among hosts' results for one cell, whatever their order."""
     found = list(cells)
+    if len(found) == 1:
+        return found[0]
 
     def order(cell: CellResult) -> tuple[object, ...]:
-        tie_break = digest(cell.model_dump(mode="json")) if len(found) > 1 else ""
+        tie_break = digest(cell.model_dump(mode="json"))
         rank = depth(cell), not cell.emulated, cell.status == Status.ERROR
-        return bool(depth(cell)), cell.date if depth(cell) else "", *rank, cell.date, tie_break
+        moment = made_at(cell)
+        return bool(depth(cell)), depth(cell) and moment, *rank, moment, tie_break
 
     first, *later = sorted(found, key=order)
     for cell in later:

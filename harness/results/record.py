@@ -25,6 +25,7 @@ from harness.probes.schema import (
 from harness.results.status import Status
 
 FORMAT = 1
+GENERATOR = f"cann-matrix {__version__}"
 PROBE_STAGE = "probe "  # Followed by the name of the probe.
 TRACE_NOTE = "dispatched does not mean that it works on a card"
 Device = Literal["ascend", "reference", "none"]
@@ -160,6 +161,10 @@ class Trace(_Record):
     note: str = TRACE_NOTE
     framework: str
     """The version that ran."""
+    plugin: str = ""
+    """The version of the wheel that was traced."""
+    packages: dict[str, str] = Field(default_factory=dict)
+    """All that was installed. The names of conda-forge's packages start with `conda:`."""
     origin: str = ""
     """Where the framework came from: conda-forge, or package index."""
     patched: list[str] = Field(default_factory=list)
@@ -218,6 +223,8 @@ class CellResult(_Record):
     link: LinkRecord | None = None
     image: dict[str, str] | None = None
     packages: dict[str, str] = Field(default_factory=dict)
+    build_packages: dict[str, str] = Field(default_factory=dict)
+    """What the builder had beyond `packages`."""
     source_tree: SourceRecord | None = None
     wheel: WheelRecord | None = None
     addons: list[WheelRecord] = Field(default_factory=list)
@@ -276,6 +283,14 @@ class CellResult(_Record):
     def wheels(self) -> list[WheelRecord]:
         """The cell's stack, from its own wheel up."""
         return [self.wheel, *self.addons] if self.wheel else self.addons
+
+    @property
+    def traced_release(self) -> str | None:
+        """The version of the traced wheel. In a cell with an add-on, `plugin` is the add-on's."""
+        if not self.trace:
+            return None
+        named = (w.name.split("-")[1] for w in self.wheels if w.name.startswith("torch_npu-"))
+        return self.trace.plugin or next(named, None)
 
     @property
     def seconds_by_kind(self) -> dict[str, float]:
@@ -353,7 +368,7 @@ class CellResult(_Record):
 
 class Results(_Record):
     format: int = FORMAT
-    generator: str = f"cann-matrix {__version__}"
+    generator: str = GENERATOR
     cells: list[CellResult]
     wheels: dict[str, Inspection] = Field(default_factory=dict)
     """By hash, since many cells share each."""

@@ -16,7 +16,7 @@ from pydantic import BaseModel, ValidationError
 from harness import files
 from harness.errors import InputError
 from harness.results.json_stream import NotJsonError, read_object
-from harness.results.record import FORMAT, CellResult, Results
+from harness.results.record import FORMAT, GENERATOR, CellResult, Results
 from harness.text import readable
 
 M = TypeVar("M", bound=BaseModel)
@@ -137,6 +137,7 @@ class ResultsFile:
 
     def write(self, results: Results, indent: int | None = None) -> None:
         """The caller holds the file's lock."""
+        results.generator = GENERATOR
         write_results(results, self.path, indent)
         self._known = self._version(), self._copy(results)
 

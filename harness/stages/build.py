@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from pathlib import Path
 
 from harness.engines.installing import QUIET_PIP
@@ -9,7 +10,7 @@ from harness.engines.protocol import Environment, Sandbox
 from harness.executor.step import StageContext
 from harness.executor.store import Outcome
 from harness.messages import message
-from harness.plan.render import Rendered
+from harness.plan.render import CONSTRAINTS, Rendered
 from harness.stages.compiler_cache import CompilerCache
 from harness.stages.context import CellContext, Findings
 from harness.stages.outages import judge_build_log
@@ -17,14 +18,32 @@ from harness.stages.packages import add_packages, package_versions
 from harness.stages.runtime import runtime_downloads
 from harness.stages.sandboxes import environment, go_online, with_cann
 from harness.stages.source import Snapshot, build_requirements
+from harness.stages.variables import passed_key, passed_variables, refuse_secrets_in
 from harness.stages.wheel_files import WheelFile
 from harness.stops import SoftwareError
+
+
+@dataclass(frozen=True)
+class BuildPackages:
+    """The wheels that the builder has beyond the runtime's, by file name and hash."""
+
+    files: dict[str, str]
 
 
 def announce_build(cell: CellContext, found: Findings) -> None:
     """Make the builds that start earlier leave cores for this one."""
     if cell.build.source:
         cell.runner.expect_build(cell.build)
+
+
+def resolve_build_packages(cell: CellContext, found: Findings) -> BuildPackages | None:
+    build, executor = cell.build, cell.services.executor
+    if not build.source:
+        return None
+    tools = executor.once("build tools", cell.services.engine.build_tools)
+    own = build_requirements(cell, found[Snapshot]) if build.tool == "pip" else []
+    wanted = [*build.build_pip, *tools, *own]
+    return BuildPackages(add_packages(cell, found, "builder packages", wanted))
 
 
 def build_wheel(cell: CellContext, found: Findings) -> WheelFile | None:
@@ -39,28 +58,26 @@ def build_wheel(cell: CellContext, found: Findings) -> WheelFile | None:
             env = QUIET_PIP if build.offline else go_online(cell, sandbox)
             load_source(cell, found, sandbox)
             command = with_cann(found, sandbox, compiled.wrap(sandbox, build_command(source)))
-            code = sandbox.run(command, env | build_variables(cell, step))
-            compiled.keep(sandbox)
+            code = sandbox.run(command, env | passed_variables(cell) | build_variables(cell, step))
             if code:
+                compiled.keep(sandbox)
                 certain = judge_build_log(step.log, not build.offline, cell.emulated, source.links)
                 reason = message("stages.build_failed", code=code, error=step.error_line())
                 raise SoftwareError(reason, reusable=certain)
             wheel = _only_wheel(cell, sandbox)
+            refuse_secrets_in(cell, wheel)
+            compiled.keep(sandbox)
             return Outcome(files={wheel.name: cell.runner.store.add(wheel)})
 
     inputs = [builder.key, source.sha256, source.folder, _recipe(found), build.offline]
-    outcome = cell.runner.run("build", "build", [*inputs, cell.emulated], work)
+    outcome = cell.runner.run("build", "build", [*inputs, cell.emulated, passed_key(cell)], work)
     cell.runner.forget_build()
     ((name, sha256),) = outcome.files.items()
     return WheelFile(layer=0, name=name, sha256=sha256, built_with=package_versions(found))
 
 
 def make_builder(cell: CellContext, found: Findings) -> Environment:
-    build, executor = cell.build, cell.services.executor
-    tools = executor.once("build tools", cell.services.engine.build_tools)
-    own = build_requirements(cell, found[Snapshot]) if build.tool == "pip" else []
-    wheels = add_packages(cell, found, "builder packages", [*build.build_pip, *tools, *own])
-    downloads = {**runtime_downloads(found), "builder-wheels": wheels}
+    downloads = {**runtime_downloads(found), "builder-wheels": found[BuildPackages].files}
     return environment(cell, found, "builder", downloads)
 
 
@@ -79,7 +96,8 @@ def build_variables(cell: CellContext, step: StageContext) -> dict[str, str]:
 
 def _recipe(found: Findings) -> dict[str, str]:
     files = found[Rendered].files
-    return {name: text for name, text in files.items() if name not in ("Dockerfile", "install.sh")}
+    for_images = ("Dockerfile", "install.sh", CONSTRAINTS)
+    return {name: text for name, text in files.items() if name not in for_images}
 
 
 def _only_wheel(cell: CellContext, sandbox: Sandbox) -> Path:

@@ -66,7 +66,7 @@ def run_script(
             raise InfrastructureError(
                 message("stages.check_broke", code=code, error=step.error_line())
             )
-        record = json.loads(cell.services.executor.redactor.data(written[0].read_bytes()))
+        record = cell.services.executor.redactor.record(json.loads(written[0].read_bytes()))
         if record["status"] == "error":
             raise InfrastructureError(record["summary"])
         if record["status"] == "failed" and task.framework == "torch":

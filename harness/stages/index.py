@@ -10,7 +10,7 @@ from packaging.requirements import Requirement
 from harness.executor.step import StageContext
 from harness.executor.store import Outcome
 from harness.network.index import IndexFile, Listing, find_releases, is_reachable, list_project
-from harness.redaction import hide_userinfo
+from harness.redaction.patterns import hide_secrets
 from harness.stages.context import CellContext, Findings
 
 
@@ -68,4 +68,4 @@ def origins(cell: CellContext, indexes: tuple[str, ...] | None = None) -> list[o
     local = [
         (path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in network.local_packages
     ]
-    return [*map(hide_userinfo, urls), *local]
+    return [*map(hide_secrets, urls), *local]

@@ -18,6 +18,7 @@ from harness.stages.packages import wheels_to_install
 from harness.stages.probe_code import PROBES, code_digest, probe_code
 from harness.stages.runtime import InstalledCann, Runtime
 from harness.stages.sandboxes import cann_script, install, with_cann
+from harness.stages.variables import cell_variables, passed_key
 from harness.stops import SoftwareError
 from harness.text import listed
 
@@ -41,7 +42,7 @@ def check_link(cell: CellContext, found: Findings) -> Iterator[Linked | Caveat]:
         "preloaded": framework.preloaded,
         "loaded_at_import": framework.loaded_at_import,
     }
-    env = {**dict(cell.build.env), "CANN_DEVLIB": "1"}
+    env = {**cell_variables(cell), "CANN_DEVLIB": "1"}
 
     def work(step: StageContext) -> Outcome:
         with cell.services.engine.sandbox(step, runtime, online=False) as sandbox:
@@ -51,10 +52,18 @@ def check_link(cell: CellContext, found: Findings) -> Iterator[Linked | Caveat]:
             if sandbox.run(with_cann(found, sandbox, command), env):
                 raise InfrastructureError(message("stages.link_broke", error=step.error_line()))
             output = json.loads(sandbox.fetch("records")[0].read_bytes())
+        output["record"] = cell.services.executor.redactor.record(output["record"])
         reusable = cell.services.executor.reuses_failures or not _missing(output["record"])
         return Outcome(data=output, reusable=reusable)
 
-    inputs = [runtime.key, wheels, code_digest("linker", ""), request, env, cann_script(found)]
+    inputs: list[object] = [
+        runtime.key,
+        wheels,
+        code_digest("linker", ""),
+        request,
+        cann_script(found),
+    ]
+    inputs += [cell.build.env, passed_key(cell)]
     linked = Linked(**cell.runner.run("link", "probes", inputs, work).data)
     record = linked.record
     yield linked

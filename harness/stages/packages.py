@@ -10,10 +10,11 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from harness.messages import message
+from harness.plan.lock import cut_off
 from harness.plan.recipe import wheel_project
 from harness.stages.context import Caveat, CellContext, Findings
 from harness.stages.inspect import stack
-from harness.stages.resolver import PinConflictError, Stub, resolve_wheels, versions
+from harness.stages.resolver import UNLOCKED, PinConflictError, Stub, resolve_wheels, versions
 from harness.stages.wheel_files import WheelFile
 from harness.stops import SoftwareError
 
@@ -66,6 +67,8 @@ def complete_packages(cell: CellContext, found: Findings) -> Iterator[ExtraPacka
         extra = add_packages(cell, found, "wheel packages", _beside(cell.build.pip, stubs), stubs)
         yield ExtraPackages(extra)
         have |= versions(extra)
+    if any(name.startswith(UNLOCKED) for name in cell.runner.journal):
+        yield Caveat(message("stages.unlocked", date=cut_off()))
     if add_on := cell.job.add_on_without_a_probe:
         yield Caveat(message("stages.without_requirements", name=add_on.name))
     catalog, product = cell.services.cards.catalog, cell.job.definition.catalog

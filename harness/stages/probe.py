@@ -26,6 +26,7 @@ from harness.stages.probe_code import PROBES, code_digest, probe_code
 from harness.stages.probe_inputs import ProbeInputs
 from harness.stages.runtime import Runtime
 from harness.stages.sandboxes import cann_script, install, with_cann
+from harness.stages.variables import cell_variables, passed_key
 from harness.stops import HostFaultError, StoppedError
 from harness.text import readable
 
@@ -140,6 +141,7 @@ def _run_probe(
         # A record that met no time limit is the same under any other.
         {**request, "import_timeout": None, "deadline": None, "budget": None},
         cell.build.env,
+        passed_key(cell),
         cann_script(found),
         cell.chip and [cell.chip, cards.driver(), str(cards.host.root), wanted],
     ]
@@ -161,8 +163,8 @@ def _work(
     wanted: int,
     step: StageContext,
 ) -> Outcome:
-    executor, env = cell.services.executor, dict(cell.build.env)
-    runtime = found[Runtime].environment
+    executor, env = cell.services.executor, cell_variables(cell)
+    runtime, redactor = found[Runtime].environment, executor.redactor
     with cell.services.engine.sandbox(step, runtime, online=False, lease=lease) as sandbox:
         chips = chips_inside(cell, found, sandbox, lease, env) if lease else []
         sandbox.put({name: executor.file(sha256) for name, sha256 in inputs.files.items()})
@@ -185,9 +187,12 @@ def _work(
                 message("stages.probe_broke", code=code, error=step.error_line())
             )
         kept = {
-            readable(path.name): executor.store.add(path) for path in sandbox.fetch("artifacts")
+            redactor.text(readable(path.name)): executor.store.add(
+                redactor.copy(path, step.scratch / "artifact")
+            )
+            for path in sandbox.fetch("artifacts")
         }
-    record = _read_record(request["name"], executor.redactor.data(written[0].read_bytes()))
+    record: ProbeRecord = redactor.record(_read_record(request["name"], written[0].read_bytes()))
     if record["status"] == "failed":
         step.check_disk()
     short = lease is not None and len(lease.chips) < wanted

@@ -40,10 +40,11 @@ _VARIABLES = {
 
 @dataclass(frozen=True, kw_only=True)
 class RecordingRuntime:
-    file: Path = field(repr=False)
+    file: Path
     sha256: str
     names: tuple[str, ...]
     """The libraries of CANN that it stands in for."""
+    variables: dict[str, str] = field(default_factory=_VARIABLES.copy)
 
 
 def named_functions(wheel: Path, libraries: Iterable[str]) -> set[str]:
@@ -118,4 +119,4 @@ def load_runtime(
         raise InfrastructureError(message("stages.runtime_not_placed"))
     home = f"{sandbox.root}/cann"
     places = {"LD_LIBRARY_PATH": home, "ASCEND_HOME_PATH": home, "ASCEND_OPP_PATH": f"{home}/opp"}
-    return isolated(sandbox, prefix, {**variables, **_VARIABLES, **places})
+    return isolated(sandbox, prefix, {**variables, **runtime.variables, **places})

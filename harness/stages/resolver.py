@@ -7,7 +7,7 @@ import json
 import re
 import zipfile
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import NoReturn
 
 from packaging.requirements import Requirement
@@ -21,7 +21,7 @@ from harness.executor.store import Outcome
 from harness.messages import message
 from harness.network.download import download
 from harness.network.uv import Interpreter, lock_wheels
-from harness.redaction import hide_userinfo
+from harness.plan.lock import constraints
 from harness.stages.context import CellContext, Findings
 from harness.stages.index import index_files, origins, reachable_indexes
 from harness.stages.outages import NETWORK_TROUBLE
@@ -38,6 +38,8 @@ with open("python/record.json", "w") as file:
     json.dump(dict(version=sys.version_info[:3], glibc=glibc, tags=list(map(str, tags.sys_tags()))), file)
 """
 _CONFLICT = "ResolutionImpossible"
+_LIMIT_IN_CONFLICT = r"The user requested \(constraint\) \S+<="
+UNLOCKED = "unlocked "  # Followed by the name of the stage whose requirements exceed the lock.
 
 
 @dataclass(frozen=True)
@@ -79,49 +81,77 @@ def resolve_wheels(
     *,
     stubs: Sequence[Stub] = (),
     pins: Mapping[str, str] | None = None,
-    dependencies: bool = True,
     may_conflict: bool = False,
 ) -> dict[str, str]:
-    """The wheels, by file name and hash. They keep their versions until --fresh.
+    """Return the wheels by file name and hash. They keep their versions until --fresh.
 
-    With `may_conflict`, requirements that cannot be met together raise PinConflictError.
+    The package lock holds, unless the requirements cannot be met within it. With `may_conflict`,
+    requirements that cannot be met together raise PinConflictError.
     """
     if not requirements and not stubs:
         return {}
+    pinned = [f"{project}=={version}" for project, version in (pins or {}).items()]
+    own = "".join(f"{pin}\n" for pin in pinned)
+    lock = constraints([*requirements, *pinned, *(text for s in stubs for text in s.requires)])
+    request = _Request(requirements, stubs, own + lock, may_conflict)
+    outcome = _resolve(cell, found, name, request)
+    if outcome.data.get("exceeds_lock"):
+        outcome = _resolve(cell, found, UNLOCKED + name, replace(request, constraints=own))
+    if outcome.data.get("conflict"):
+        raise PinConflictError
+    return outcome.files
+
+
+def resolve_wheel_under_test(
+    cell: CellContext, found: Findings, name: str, requirement: str
+) -> dict[str, str]:
+    """Return one wheel, without its dependencies. Every run asks for it again, with no lock."""
+    return _resolve(cell, found, name, _Request([requirement], is_under_test=True)).files
+
+
+@dataclass(frozen=True)
+class _Request:
+    requirements: Sequence[str]
+    stubs: Sequence[Stub] = ()
+    constraints: str = ""
+    may_conflict: bool = False
+    is_under_test: bool = False
+
+
+def _resolve(cell: CellContext, found: Findings, name: str, request: _Request) -> Outcome:
     system = environment(cell, found, "system", {})
     interpreter = _interpreter(cell, system)
-    files = {f"stack/{stub.filename}": stub.wheel() for stub in stubs}
-    wanted = [*requirements, *(f"./{path}" for path in files)]
-    constraints = "".join(f"{project}=={version}\n" for project, version in (pins or {}).items())
-    options = ["-c", "pins.txt", *([] if dependencies else ["--no-deps"])]
-    inputs = {**files, "pins.txt": constraints.encode()}
+    files = {f"stack/{stub.filename}": stub.wheel() for stub in request.stubs}
+    wanted = [*request.requirements, *(f"./{path}" for path in files)]
+    options = ["-c", "pins.txt", *(["--no-deps"] if request.is_under_test else [])]
+    inputs = {**files, "pins.txt": request.constraints.encode()}
 
     def work(step: StageContext) -> Outcome:
         indexes = reachable_indexes(cell)
         for index in (index for index in cell.build.indexes if index not in indexes):
-            step.log.say(f"cann-matrix: {hide_userinfo(index)} is out of reach, and is left out")
+            step.log.say(f"cann-matrix: {index} is out of reach, and is left out")
         wheels = None
         if interpreter:
             wheels = _with_uv(cell, step, interpreter, indexes, wanted, options, inputs)
         if wheels is None:
             step.log.say("cann-matrix: resolving with pip, since uv could not")
             wheels = _with_pip(cell, step, system, indexes, wanted, options, inputs)
-        if wheels is None:
-            if may_conflict and step.log.search(_CONFLICT):
-                return Outcome(data={"conflict": True})
-            _explain(cell, step)
-        return Outcome(files=wheels, data={"left_out": len(cell.build.indexes) - len(indexes)})
+        data = {"left_out": len(cell.build.indexes) - len(indexes)}
+        if wheels is not None:
+            return Outcome(files=wheels, data=data, reusable=not request.is_under_test)
+        if step.log.search(_LIMIT_IN_CONFLICT):
+            return Outcome(data={**data, "exceeds_lock": True})
+        if request.may_conflict and step.log.search(_CONFLICT):
+            return Outcome(data={**data, "conflict": True})
+        _explain(cell, step)
 
     def still_valid(outcome: Outcome) -> bool:
         """A resolution without an index stands only while that index is out of reach."""
-        left_out = outcome.data.get("left_out")
+        left_out = outcome.data["left_out"]
         return not left_out or len(cell.build.indexes) - len(reachable_indexes(cell)) >= left_out
 
-    key = [system.id, wanted, options, constraints, list(map(asdict, stubs)), origins(cell)]
-    outcome = cell.runner.run(name, "download", [*key, may_conflict], work, still_valid)
-    if outcome.data.get("conflict"):
-        raise PinConflictError
-    return outcome.files
+    key = [system.key, asdict(request), origins(cell)]
+    return cell.runner.run(name, "download", key, work, still_valid, lookup=request.is_under_test)
 
 
 class PinConflictError(Exception):

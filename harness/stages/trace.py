@@ -5,9 +5,10 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from harness import files
+from harness.config.conditions import SOC
 from harness.errors import InfrastructureError
 from harness.executor.step import StageContext
 from harness.executor.store import Outcome
@@ -60,6 +61,8 @@ def trace_operators(cell: CellContext, found: Findings) -> Iterator[Traced | Cav
     yield Traced(
         Trace.model_construct(  # The sweep's record was validated when it was made.
             framework=sweep["framework"],
+            plugin=wheel.inspection.version,
+            packages=made.packages,
             origin="conda-forge" if made.from_conda else "package index",
             patched=made.patched,
             soc=variables["RECORDING_SOC"],
@@ -77,7 +80,7 @@ def trace_variables(cell: CellContext) -> dict[str, str]:
     cann, chips = cell.build.cann, cell.services.cards.catalog.data.chips
     if not cell.chip or not cann or not cann.version:
         raise UnavailableError(message("stages.trace_needs_axes"))
-    soc = cell.job.axes.get("soc_version") or str(chips[cell.chip].soc_version)
+    soc = cell.job.axes.get(SOC) or str(chips[cell.chip].soc_version)
     return {**dict(cell.build.env), "RECORDING_SOC": soc, "RECORDING_CANN": cann.version}
 
 
@@ -116,7 +119,7 @@ def _sweep(
             raise InfrastructureError(
                 message("stages.trace_broke", code=code, error=step.error_line())
             )
-        record = json.loads(executor.redactor.data(written[0].read_bytes()))
+        record = executor.redactor.record(json.loads(written[0].read_bytes()))
         if record["status"] == "error" or record.get("timed_out"):
             raise InfrastructureError(record["summary"])
         if record["status"] == "failed":
@@ -131,7 +134,7 @@ def _sweep(
 
     inputs = [
         made.environment.key,
-        made.runtime,
+        asdict(made.runtime) | {"file": None},
         variables,
         code_digest("trace", "torch"),
         {**request, "import_timeout": None, "deadline": None},

@@ -20,6 +20,7 @@ from harness.errors import InfrastructureError
 from harness.executor.step import StageContext
 from harness.executor.store import Outcome
 from harness.messages import message
+from harness.plan.lock import constraints, cut_off
 from harness.plan.recipe import DEBIAN_IMAGE, SourceLocation
 from harness.results.record import Inspection
 from harness.stages.context import CellContext
@@ -31,7 +32,10 @@ from harness.stages.sandboxes import go_online, isolated
 from harness.stops import SoftwareError, StageError, UnavailableError
 
 PLUGIN = "torch_npu"
-_PROGRAM = files.DATA / "make_trace_environment.py"
+_PROGRAM = {
+    "make.py": files.DATA / "make_trace_environment.py",
+    "rattler.lock": files.DATA / "rattler.lock",
+}
 # The plugin and OpInfo import these without declaring them.
 _UNDECLARED = ("numpy", "pyyaml", "packaging", "setuptools", "expecttest")
 # Until then, the aarch64 wheels with no local version were CPU builds.
@@ -53,6 +57,7 @@ class TraceEnvironment:
     from_conda: bool
     patched: list[str]
     """The plugin's libraries whose pybind11 id was changed to that of torch."""
+    packages: dict[str, str]
 
     def command(self, sandbox: Sandbox, variables: Mapping[str, str]) -> list[str]:
         """The start of a command that runs on the recording runtime."""
@@ -102,11 +107,10 @@ def make_paddle_environment(
     """CPU Paddle of the same series as `version`, and no plugin."""
     plain = _on_plain_debian(cell)
     cell.services.engine.admit(plain.job)
-    series = "{}.{}.*".format(*Version(version).release)
     recipe = _Recipe(
         framework="paddlepaddle",
         python=_PADDLE_PYTHON,
-        requirements=[f"paddlepaddle=={series}", "setuptools"],
+        requirements=[_nearest_paddle(plain, Version(version)), "setuptools"],
     )
 
     def warm_up(sandbox: Sandbox, prefix: str) -> list[str]:
@@ -116,6 +120,21 @@ def make_paddle_environment(
     assert made.prefix
     path = made.prefix.path
     return made, lambda sandbox: isolated(sandbox, path, {})
+
+
+def _nearest_paddle(cell: CellContext, wanted: Version) -> str:
+    """That release, or else the first later patch, so that a new upload changes nothing."""
+    series = f"paddlepaddle=={wanted.major}.{wanted.minor}.*"
+
+    def work(step: StageContext) -> Outcome:
+        offered = index_files(cell, Requirement(series), _PADDLE_PYTHON, ())
+        found = {f.version for f in offered if f.tags and not (f.yanked or f.version.is_prerelease)}
+        nearest = min((v for v in found if v >= wanted), default=max(found, default=None))
+        return Outcome(data={"requirement": f"paddlepaddle=={nearest}" if nearest else series})
+
+    inputs = [str(wanted), cell.build.arch, origins(cell, ())]
+    outcome = cell.runner.run("paddle index", "download", inputs, work, lookup=True)
+    return str(outcome.data["requirement"])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -149,6 +168,8 @@ def _install(
         "python": recipe.python,
         "conda": recipe.conda,
         "channel": plain.services.conda_channel,
+        "cut_off": cut_off().isoformat(),
+        "lock": constraints([*recipe.requirements, *packages.requirements]),
         "requirements": recipe.requirements,
         "wheel": wheel and f"./{wheel.name}",
         "wanted": [*packages.requirements, *archives],
@@ -157,7 +178,7 @@ def _install(
     def fill(step: StageContext, sandbox: Sandbox, prefix: str) -> dict[str, Any]:
         env = go_online(plain, sandbox, recipe.indexes)
         sandbox.put({"request.json": json.dumps({**request, "prefix": prefix}).encode()})
-        sandbox.put({"make.py": _PROGRAM, **archives})
+        sandbox.put({**_PROGRAM, **archives})
         sandbox.put({wheel.name: plain.runner.store.blob(wheel.sha256)} if wheel else {})
         code = sandbox.run(["python", "make.py", "request.json"], env)
         if code == _USERS_PACKAGES_FAILED and not step.log.search(
@@ -181,7 +202,8 @@ def _install(
         sandbox.run(warm_up(sandbox, prefix))
         return dict(json.loads(sandbox.fetch("facts")[0].read_bytes()))
 
-    contents = [wheel and wheel.sha256, *map(files.file_digest, (_PROGRAM, *packages.files))]
+    given = (*_PROGRAM.values(), *packages.files)
+    contents = [wheel and wheel.sha256, *map(files.file_digest, given)]
     inputs = [request, contents, origins(plain, recipe.indexes)]
     return plain.services.engine.add_prefix(plain.runner, "environment", system, inputs, fill)
 

@@ -18,7 +18,7 @@ from harness.network.index import best_wheel
 from harness.plan.recipe import wheel_project
 from harness.stages.context import CellContext, Findings
 from harness.stages.index import ask_index, index_files, origins
-from harness.stages.resolver import resolve_wheels
+from harness.stages.resolver import resolve_wheel_under_test
 from harness.stops import StopCause, StoppedError, UnavailableError, UnsupportedError
 
 
@@ -88,7 +88,7 @@ def _explaining_absence(cell: CellContext, layer: int, wheel: Path | str) -> Ite
 
 def download_wheels(cell: CellContext, found: Findings) -> Iterator[WheelFile]:
     for layer, wheel in _missing(cell, found):
-        outcome = resolve_wheels(cell, found, layer_name(layer), [str(wheel)], dependencies=False)
+        outcome = resolve_wheel_under_test(cell, found, layer_name(layer), str(wheel))
         ((name, sha256),) = outcome.items()
         yield WheelFile(layer=layer, name=name, sha256=sha256)
 
@@ -108,7 +108,10 @@ def _store(cell: CellContext, layer: int, path: Path) -> str:
 
 
 def _choose(cell: CellContext, layer: int, text: str) -> dict[str, str]:
-    """The `name`, `url` and `sha256` of the best wheel. Without one, whether it is `source_only`."""
+    """The `name`, `url` and `sha256` of the best wheel. Without one, whether it is `source_only`.
+
+    Every run asks again, since a release can be added and a file can be replaced.
+    """
     build, requirement = cell.build, Requirement(text)
 
     def work(step: StageContext) -> Outcome:
@@ -116,18 +119,21 @@ def _choose(cell: CellContext, layer: int, text: str) -> dict[str, str]:
         best = best_wheel(files, requirement, build.arch, build.python)
         step.log.say(f"{requirement}: {best.filename if best else 'left to pip'}")
         if not best:
-            return Outcome(data={"source_only": bool(files)})
+            return Outcome(data={"source_only": bool(files)}, reusable=False)
         url = re.sub(r"(?<=://)[^/]*@", "", best.url)
-        return Outcome(data={"name": best.filename, "url": url, "sha256": best.sha256})
+        chosen = {"name": best.filename, "url": url, "sha256": best.sha256}
+        return Outcome(data=chosen, reusable=False)
 
     inputs = [text, build.arch, build.python, origins(cell)]
     return cell.runner.run(f"{layer_name(layer)} index", "download", inputs, work, lookup=True).data
 
 
 def _fetch(cell: CellContext, layer: int, chosen: dict[str, str]) -> str:
+    """Where the index lists no hash, only a new download shows that the file is still the same."""
+
     def work(step: StageContext) -> Outcome:
         network, store = cell.services.network, cell.runner.store
         sha256 = download(step, network, store, chosen["url"], chosen["sha256"])
-        return Outcome(files={chosen["name"]: sha256})
+        return Outcome(files={chosen["name"]: sha256}, reusable=bool(chosen["sha256"]))
 
     return cell.runner.run(layer_name(layer), "download", chosen, work).files[chosen["name"]]

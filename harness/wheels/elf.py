@@ -66,10 +66,6 @@ def _read(elf: ELFFile, wanted: Callable[[str], object]) -> Library:
     undefined, defined = set(), set()
     name_bytes = 0
     check_count(elf.num_sections(), _MOST_SECTIONS, "it", "sections")
-    check_count(elf.num_segments(), _MOST_SECTIONS, "it", "segments")
-    parts = elf.iter_segments("PT_LOAD")
-    if any(part["p_offset"] + part["p_filesz"] > elf.stream_len for part in parts):
-        raise ValueError("it is cut short")
     for section in elf.iter_sections():
         if isinstance(section, DynamicSection):
             tags: list[Any] = list(section.iter_tags())  # Their attributes depend on their kind.

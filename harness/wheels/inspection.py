@@ -139,7 +139,7 @@ def _check_libraries(
 ) -> None:
     """Refuse a library that no loader could read. `others` are the files that have no CPU's code.
 
-    Beside real libraries, such a file may be a linker script, a stored link or a card's own code.
+    Beside real libraries, such a file may be a linker script or a stored link.
     """
     if not any(tag.platform == "any" or "linux" in tag.platform for tag in tags):
         return
@@ -147,8 +147,11 @@ def _check_libraries(
         with wheel.open(member) as file:
             start = file.read(HEADER_SIZE)
         is_cut = len(start) < HEADER_SIZE and start.startswith(MAGIC)
-        if is_cut or not has_native_code or _EXTENSION.search(member):
+        is_needed = not has_native_code or _EXTENSION.search(member)
+        if is_cut or (is_needed and not start.startswith(MAGIC)):
             raise ValueError(message("wheels.not_a_library", member=member))
+        if is_needed:  # It is code for an unknown processor, or else it is damaged.
+            _library(wheel, member, bool)
 
 
 def _library(wheel: zipfile.ZipFile, member: str, wanted: Callable[[str], bool]) -> Library:

@@ -12,7 +12,7 @@ from harness.plan.plan import Job
 from harness.results.record import PROBE_STAGE, Attempt, Results
 from harness.results.status import Status
 from harness.results.verdict import judge
-from harness.stages.build import announce_build, build_wheel
+from harness.stages.build import announce_build, build_wheel, resolve_build_packages
 from harness.stages.context import CellContext, Findings, Finished
 from harness.stages.index import check_index
 from harness.stages.inspect import inspect_wheels
@@ -32,6 +32,7 @@ from harness.stages.probe_inputs import read_probe_inputs
 from harness.stages.runtime import check_cann_version, make_runtime
 from harness.stages.source import find_source, take_source
 from harness.stages.trace import NotTraced, trace_operators
+from harness.stages.variables import check_variables
 from harness.stages.wheel_files import download_wheels, fetch_published_wheels, store_local_wheels
 from harness.stops import StopCause, stop_of
 from harness.text import now
@@ -54,6 +55,7 @@ STAGES: tuple[Stage, ...] = (
     find_source,
     check_index,
     admit,
+    check_variables,
     announce_build,
     take_source,
     # The environment.
@@ -64,6 +66,7 @@ STAGES: tuple[Stage, ...] = (
     make_runtime,
     check_cann_version,
     # The wheel.
+    resolve_build_packages,
     build_wheel,
     inspect_wheels,
     complete_packages,
@@ -121,8 +124,7 @@ def try_cell(
         failed = verdict.status in (Status.FAILED, Status.DEGRADED) and not verdict.known_failure
         if not failed or len(attempts) >= session.options.retries or not cell.runner.journal:
             return trial
-        reason = session.services.executor.redactor.text(verdict.reason)
-        attempts.append({"status": verdict.status.value, "reason": reason, "date": now()})
+        attempts.append({"status": verdict.status.value, "reason": verdict.reason, "date": now()})
         probes = [PROBE_STAGE + n for n, p in evidence.probes.items() if p["status"] == "failed"]
         retries |= dict.fromkeys(probes or list(cell.runner.journal)[-1:], len(attempts))
 

@@ -23,6 +23,7 @@ from harness.errors import InputError, Interrupted
 from harness.matrix.model import Settings
 from harness.messages import message
 from harness.plan.plan import Job, Plan, plan_blocks
+from harness.redaction.patterns import doubtful_parts, is_secret
 from harness.report.progress import Progress
 from harness.stages.check import STAGE, ScriptTask, run_script
 from harness.stages.context import CellContext, Findings
@@ -51,11 +52,13 @@ def plan_check(
     catalog: Catalog,
     settings: Settings,
 ) -> Plan:
-    """One cell for each chip. `given` has the `arch`, and whichever other axes the user chose."""
-    blocks = [_choose(_TARGETS[framework], {**given, "chip": chip}, catalog) for chip in chips]
-    plan = plan_blocks(blocks, catalog)
-    jobs = sorted(plan.jobs, key=lambda job: chips.index(job.axes["chip"]))
-    return replace(plan, jobs=jobs, settings=settings)
+    """One cell for each chip or SoC. `given` has the `arch`, and whichever other axes the user chose."""
+    target, family = _TARGETS[framework], catalog.names.chip
+    blocks = [
+        {**_choose(target, {**given, "chip": family(chip)}, catalog), "chip": chip}
+        for chip in chips
+    ]
+    return replace(plan_blocks(blocks, catalog), settings=settings)
 
 
 def _choose(target: str, axes: Mapping[str, str], catalog: Catalog) -> dict[str, str]:
@@ -92,10 +95,13 @@ def check_script(
     with contextlib.ExitStack() as stack:
         out = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         progress = _ScriptProgress(len(plan.jobs), out, options.verbose, live=False)
-        session = stack.enter_context(open_session(plan, replace(options, out=out), progress))
+        secrets = [value for name, value in task.env.items() if is_secret(name, value)]
+        secrets += doubtful_parts(" ".join(packages.requirements))
+        opened = open_session(plan, replace(options, out=out), progress, secrets=secrets)
+        session = stack.enter_context(opened)
         stack.enter_context(cancel_on_signals(session.services.executor.cancel))
         for note in (*packages.notes, *_check_mounts(session, task)):
-            progress.say(note)
+            progress.say(session.services.executor.redactor.text(note))
         return [_check_cell(session, job, task, packages, known) for job in plan.jobs]
 
 
@@ -139,7 +145,8 @@ def _check_cell(
         stop = stop_of(error)
         if stop.cause == StopCause.SOFTWARE:  # Nothing is built here but the user's packages.
             raise InputError(stop.reason) from None
-        return no_answer(name, axes, evidence, _ENDINGS.get(stop.cause, "error"), stop.reason)
+        reason = session.services.executor.redactor.text(stop.reason)
+        return no_answer(name, axes, evidence, _ENDINGS.get(stop.cause, "error"), reason)
     return _with_advice(answer, task, None if own else job)
 
 

@@ -7,8 +7,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from harness.errors import InputError
 from harness.messages import message
 from harness.plan.plan import Job, Plan
+from harness.redaction.redactor import Redactor
+from harness.results import dates
 from harness.results.attachments import copy_files, remove_stale_files
 from harness.results.diff import Changes
 from harness.results.history import History
@@ -30,6 +33,8 @@ class Merged:
     kept: list[CellResult]
     """Those whose earlier result stands, since it is newer or deeper than what was merged."""
     changes: Changes
+    misdated: list[CellResult]
+    """The merged results whose dates are absent or in the future."""
 
 
 def merge_results(
@@ -51,14 +56,16 @@ def merge_results(
     matrix = MatrixFile.of(plan.path, out, [job.id for job in plan.jobs]) if plan else None
     lost = {job.id: _lost(job, matrix.name) for job in expected if matrix}
     incoming = lost | {cell.id: cell for cell in offered.cells}
-    baseline = history.baseline()  # A damaged history is refused before anything is written.
+    history.check()  # A damaged history is refused before anything is written.
+    baseline, redactor = history.baseline(), Redactor.of_host(values=plan.secrets() if plan else ())
     folder, known = OutputFolder(out, matrix), {cell.id: cell for cell in baseline.cells}
     taken, kept, restored = [], [], []
 
     def is_older(new: CellResult, held: CellResult) -> bool:
-        if not plan:
-            return new.date < held.date
-        return not just_ran and (new.last_run, new.date) < (held.last_run, held.date)
+        return not just_ran and dates.is_older(new, held, by_run=bool(plan))
+
+    def copy(cell: CellResult, source: Path, wheels: bool) -> CellResult:
+        return copy_files(cell, source, out, wheels=wheels, redactor=redactor)
 
     with folder.locked() as record:
         held = {cell.id: cell for cell in record.cells}
@@ -67,19 +74,21 @@ def merge_results(
             if in_table and _stands(in_table, cell, is_older(cell, in_table), bool(plan)):
                 kept.append(in_table)
             elif in_history and _stands(in_history, cell, is_older(cell, in_history), True):
-                restored.append(copy_files(in_history, history.folder, out, wheels=False))
+                restored.append(copy(in_history, history.folder, wheels=False))
             else:
-                taken.append(copy_files(cell, origins.get(cell.id, out), out, wheels=True))
+                taken.append(copy(cell, origins.get(cell.id, out), wheels=True))
         folder.write(record, [*taken, *restored], baseline.wheels | offered.wheels)
         for cell in taken:
             remove_stale_files(cell, out)
+    misdated = [cell for cell in offered.cells if not dates.is_trusted(cell)]
     offered.keep(taken)
     changes = Changes()
     if taken:
-        changes = history.add(offered, out, keep_runs, matrix).open_changes(incoming)
+        summary = history.add(offered, out, keep_runs, matrix, just_ran=just_ran)
+        changes = summary.open_changes(incoming)
     table = {cell.id: cell for cell in (*taken, *kept, *restored)}
     record.keep([table[identity] for identity in incoming])
-    return Merged(results=record, kept=[*kept, *restored], changes=changes)
+    return Merged(results=record, kept=[*kept, *restored], changes=changes, misdated=misdated)
 
 
 def _read(sources: Sequence[Path]) -> tuple[Results, dict[str, Path]]:
@@ -90,6 +99,11 @@ def _read(sources: Sequence[Path]) -> tuple[Results, dict[str, Path]]:
         results = read_results(path)
         merged.wheels |= results.wheels
         for cell in results.cells:
+            if cell.date and not dates.parse_date(cell.date):
+                raise InputError(
+                    f"{path}: the date of {cell.id} is {cell.date!r}, and nothing was merged; "
+                    "write it like 2026-01-31T08:00:00Z"
+                )
             found[cell.id].append((cell, path.parent))
     merged.keep([strongest(cell for cell, _ in found[identity]) for identity in sorted(found)])
     return merged, {c.id: next(p for other, p in found[c.id] if other is c) for c in merged.cells}

@@ -14,12 +14,14 @@ from harness.errors import InfrastructureError, Interrupted
 from harness.executor.owner import is_orphan, owner_mark
 from harness.plan.plan import Job, Plan
 from harness.plan.shards import make_shards
+from harness.redaction.redactor import Redactor
 from harness.report.site.build import write_site
 from harness.report.site.folder import check_site
 from harness.report.site.view import make_view
 from harness.results.diff import Changes
+from harness.results.gate import Gate, judge_gate
 from harness.results.history import History
-from harness.results.record import Results, exit_code
+from harness.results.record import Results
 from harness.results.storage import read_results
 from harness.workflows.merge import merge_results
 from harness.workflows.output import OutputFolder
@@ -33,14 +35,8 @@ class Night:
     changes: Changes
 
     @property
-    def exit_code(self) -> int:
-        """Only a regression is a failure, but a night that learnt too little is not green either."""
-        if self.changes.regressions:
-            return 1
-        if any(cell.host_fault for cell in self.results.cells):
-            return InfrastructureError.exit_code
-        code = exit_code(self.results.cells)
-        return 0 if code == 1 else code
+    def gate(self) -> Gate:
+        return judge_gate(self.results.cells, self.changes)
 
 
 def run_nightly(
@@ -51,7 +47,8 @@ def run_nightly(
     site: Path,
     open_backend: OpenBackend = on_this_host,
 ) -> Night:
-    history.baseline()  # What is damaged or in the way is refused before any work is done.
+    history.check()  # What is damaged or in the way is refused before any work is done.
+    history.runs()
     OutputFolder(options.out, None)
     check_site(site)
     with _own_folder(options.out / "cells" / ".shards") as work:
@@ -61,16 +58,15 @@ def run_nightly(
                 if run_matrix(plan, shard.jobs, own, None, open_backend).interrupted:
                     raise Interrupted("interrupted; the night was not recorded")
             except InfrastructureError as error:
-                print(f"cann-matrix: shard {shard.name} was lost: {error}", file=sys.stderr)
+                reason = Redactor.of_host(values=plan.secrets()).text(str(error))
+                print(f"cann-matrix: shard {shard.name} was lost: {reason}", file=sys.stderr)
         parts = sorted(work.glob("*/results.json"))
         merged = merge_results(
             parts, options.out, history, plan, jobs, keep_runs=plan.keep_runs, just_ran=True
         )
     saved = read_results(options.out / "results.json")
-    if len(jobs) < len(plan.jobs):
-        tonight = {job.id for job in jobs}
-        saved.keep([cell for cell in saved.cells if cell.id in tonight])
-    write_site(make_view(saved, options.out, history), site, plan.catalog, plan.settings.title)
+    view = make_view(saved, options.out, history, plan.secrets())
+    write_site(view, site, plan.catalog, plan.settings.title)
     return Night(results=merged.results, changes=merged.changes)
 
 

@@ -29,6 +29,7 @@ from harness.results.record import (
 from harness.results.status import Status
 from harness.results.storage import writable
 from harness.results.verdict import Evidence, ExpectedFailure, judge, stage_status
+from harness.stages.build import BuildPackages
 from harness.stages.context import Caveat, CellContext, Findings
 from harness.stages.inspect import Disagreement, stack
 from harness.stages.installers import Installers
@@ -36,6 +37,7 @@ from harness.stages.link import Linked
 from harness.stages.packages import package_versions
 from harness.stages.preconditions import Admitted
 from harness.stages.probe import ProbeRun
+from harness.stages.resolver import versions
 from harness.stages.runtime import InstalledCann, Runtime
 from harness.stages.source import Snapshot
 from harness.stages.trace import SCRIPT, NotTraced, Traced
@@ -93,16 +95,28 @@ def record_cell(session: Session, trial: Trial) -> Results:
     except Exception as error:
         broken = replace(trial, found=Findings(stop=stop_of(error)))
         result = CellResult(**_identity(session, broken), **_verdict(broken))
-        return Results(cells=[writable(result)])
-    wheels = {wheel.file.sha256: wheel.inspection for wheel in stack(trial.found)}
-    return Results(cells=[writable(result)], wheels=wheels)
+        trial = broken
+    executor = session.services.executor
+    wheels = {
+        wheel.file.sha256: executor.once(
+            ("masked", wheel.file.sha256, wheel.file.name),
+            functools.partial(executor.redactor.model, wheel.inspection),
+        )
+        for wheel in stack(trial.found)
+    }
+    return Results(cells=[executor.redactor.model(writable(result))], wheels=wheels)
+
+
+def write_rendered(session: Session, cell: str, rendered: Rendered) -> None:
+    for name, text in rendered.files.items():
+        masked = session.services.executor.redactor.text(text)
+        files.write_text(session.options.out / "cells" / cell / name, masked)
 
 
 def _with_files(session: Session, trial: Trial) -> CellResult:
     out, folder = session.options.out, session.options.out / "cells" / trial.cell.job.id
-    if rendered := trial.found.get(Rendered):
-        for name, text in rendered.files.items():
-            files.write_text(folder / name, text)
+    if (rendered := trial.found.get(Rendered)) and not trial.cell.job.recipe.obstacle:
+        write_rendered(session, trial.cell.job.id, rendered)
     wheels = dict(_copy_wheels(trial, out, folder))
     stages = list(_stage_records(trial, out))
     wheel, recipe, stop = wheels.pop(0, None), trial.cell.job.recipe, trial.found.stop
@@ -156,7 +170,6 @@ def _verdict(trial: Trial) -> dict[str, Any]:
     verdict = judge(gather_evidence(trial))
     return {
         **vars(verdict),
-        "reason": trial.cell.services.executor.redactor.text(verdict.reason),
         "warnings": [*(caveat.text for caveat in trial.found.all(Caveat)), *verdict.warnings],
     }
 
@@ -169,6 +182,8 @@ def _findings(trial: Trial) -> dict[str, Any]:
         keys["emulated"] = admitted.emulated
     if source := found.get(Snapshot):
         keys["source_tree"] = {"sha256": source.sha256, "commit": source.commit}
+    if tools := found.get(BuildPackages):
+        keys["build_packages"] = versions(tools.files)
     if installers := found.get(Installers):
         keys["installers"] = installers.files
     if runtime := found.get(Runtime):

@@ -69,7 +69,7 @@ def run_matrix(
 ) -> RunOutcome:
     """With no `history`, this is a part of a run, which is recorded when the parts are merged."""
     if history:
-        history.baseline()  # A damaged history is refused before any work is done.
+        history.check()  # A damaged history is refused before any work is done.
     matrix = MatrixFile.of(plan.path, options.out, [job.id for job in plan.jobs])
     folder = OutputFolder(options.out, matrix)
     with (

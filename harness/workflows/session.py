@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,6 +25,7 @@ from harness.network.mirror import chosen_mirror
 from harness.network.settings import HostNetwork, read_host_network
 from harness.plan.plan import Plan
 from harness.plan.render import Renderer
+from harness.redaction.redactor import Redactor
 from harness.stages.context import Services
 from harness.text import readable
 from harness.workflows.forecast import Forecast
@@ -69,8 +70,12 @@ def open_session(
     pip: Mapping[str, str] | None = None,
     engine: Engine | None = None,
     host: AscendHost | None = None,
+    secrets: Sequence[str] = (),
 ) -> Iterator[Session]:
-    """Whatever is not given is found on this host. Several runs can share a `capacity`."""
+    """Whatever is not given is found on this host. Several runs can share a `capacity`.
+
+    `secrets` are masked beside the host's and the plan's.
+    """
     renderer = Renderer(plan.templates)
     store = open_store(options.cache)
     network = read_host_network(pip)
@@ -82,7 +87,7 @@ def open_session(
         executor = Executor(
             store=store,
             scratch=scratch,
-            redactor=network.redactor,
+            redactor=Redactor.of_host(network.urls, [*plan.secrets(), *secrets]),
             listener=listener,
             capacity=capacity or capacity_of(engine.machine, options.jobs),
             fresh=options.fresh,

@@ -33,6 +33,7 @@ from harness.stages.sandboxes import install, with_cann
 from harness.stages.source import Snapshot
 from harness.stages.trace import SCRIPT, trace_variables, traceable_wheel
 from harness.stages.trace_environment import make_trace_environment
+from harness.stages.variables import cell_variables
 from harness.stops import StageError, Stop, StopCause, StoppedError
 from harness.workflows.cell import Handover, Stage, open_cell, run_stages, stages_before
 from harness.workflows.pool import cancel_on_signals
@@ -76,7 +77,8 @@ def open_shell(plan: Plan, job: Job, options: Options, place: Place, command: st
                 return _enter_trace(cell, found, program)
             return _enter(cell, found, place == "builder", program)
         except (StageError, StoppedError) as error:
-            raise _as_error(job.id, error.stop) from None
+            reason = session.services.executor.redactor.text(error.stop.reason)
+            raise _as_error(job.id, replace(error.stop, reason=reason)) from None
 
 
 def _enter(cell: CellContext, found: Findings, builder: bool, command: list[str]) -> int:
@@ -91,7 +93,7 @@ def _enter(cell: CellContext, found: Findings, builder: bool, command: list[str]
         cell.runner.context("shell", "probes", _LIFETIME, cpus) as step,
         services.engine.sandbox(step, environment, online=online, lease=lease) as sandbox,
     ):
-        env = dict(cell.build.env) | ({} if lease else build_variables(cell, step))
+        env = cell_variables(cell) | ({} if lease else build_variables(cell, step))
         if builder:
             load_source(cell, found, sandbox)
             places = {"SOURCE_DIR": found[Snapshot].folder, **_BUILD_PLACES}

@@ -30,7 +30,7 @@ COPY --from=installer /installed/ /
 
 # The framework, with no source. The wheel is installed and probed here.
 FROM cann AS runtime
-COPY install.sh ca-bundle.cr[t] runtime-wheel[s] /opt/cann-matrix/
+COPY install.sh ca-bundle.cr[t] constraints.tx[t] runtime-wheel[s] /opt/cann-matrix/
 RUN sh /opt/cann-matrix/install.sh pip setuptools attrs cython 'numpy<2' decorator sympy cffi pyyaml pathlib2 psutil protobuf==3.20.0 scipy requests absl-py
 RUN sh /opt/cann-matrix/install.sh warm paddle
 
@@ -38,7 +38,7 @@ RUN sh /opt/cann-matrix/install.sh warm paddle
 FROM runtime AS builder
 ARG DEBIAN_MIRROR
 RUN sh /opt/cann-matrix/install.sh toolchain git patchelf unzip wget
-COPY install.sh ca-bundle.cr[t] builder-wheel[s] /opt/cann-matrix/
+COPY install.sh ca-bundle.cr[t] constraints.tx[t] builder-wheel[s] /opt/cann-matrix/
 RUN sh /opt/cann-matrix/install.sh pip packaging setuptools wheel 'cmake>=3.15,<4' jinja2
 # Some builds read the driver's version only to print it. No probe ever sees this placeholder.
 RUN cd /usr/local && mkdir -p Ascend/driver && echo Version=0.0.0 >> Ascend/driver/version.info

@@ -18,7 +18,7 @@ ENV PATH=/opt/venv/bin:$PATH
 
 # The framework, with no source. The wheel is installed and probed here.
 FROM system AS runtime
-COPY install.sh ca-bundle.cr[t] runtime-wheel[s] /opt/cann-matrix/
+COPY install.sh ca-bundle.cr[t] constraints.tx[t] runtime-wheel[s] /opt/cann-matrix/
 RUN sh /opt/cann-matrix/install.sh pip paddlepaddle==3.2.2 setuptools
 RUN sh /opt/cann-matrix/install.sh warm paddle
 
@@ -26,7 +26,7 @@ RUN sh /opt/cann-matrix/install.sh warm paddle
 FROM runtime AS builder
 ARG DEBIAN_MIRROR
 RUN sh /opt/cann-matrix/install.sh toolchain
-COPY install.sh ca-bundle.cr[t] builder-wheel[s] /opt/cann-matrix/
+COPY install.sh ca-bundle.cr[t] constraints.tx[t] builder-wheel[s] /opt/cann-matrix/
 RUN sh /opt/cann-matrix/install.sh pip packaging setuptools wheel
 
 # For use by hand only. cann-matrix hands the same things to each container as it starts it,

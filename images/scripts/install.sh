@@ -56,7 +56,7 @@ python)
     if ! /opt/venv/bin/python -c 'import pip; print(pip.__version__)' | grep -Eq '^(20\.3|2[1-9]|[3-9][0-9])'; then
         [ -z "${ONLY_IF_PRESENT:-}" ] || { echo "The image lacks a newer pip"; exit 1; }
         [ ! -f $bundle ] || export PIP_CERT=$bundle
-        /opt/venv/bin/python -m pip install --no-cache-dir --upgrade ${PIP_MIRROR:+--index-url "$PIP_MIRROR"} pip
+        /opt/venv/bin/python -m pip install --no-cache-dir --upgrade ${PIP_MIRROR:+--index-url "$PIP_MIRROR"} 'pip<=24.0'
     fi
     ;;
 os)
@@ -76,7 +76,12 @@ toolchain)
     ;;
 pip)
     # cann-matrix resolves and downloads beforehand, so that no index password enters an image.
-    if ls $here/*.whl > /dev/null 2>&1; then set -- --no-index --no-deps $here/*.whl; fi
+    if ls $here/*.whl > /dev/null 2>&1; then
+        set -- --no-index --no-deps $here/*.whl
+    elif [ $# -gt 0 ] && [ -f $here/constraints.txt ]; then
+        # By hand, delete this file if the packages cannot be installed within its limits.
+        set -- --constraint $here/constraints.txt "$@"
+    fi
     [ ! -f $bundle ] || export PIP_CERT=$bundle
     [ $# -eq 0 ] || python -m pip install --no-cache-dir --no-compile --disable-pip-version-check "$@"
     rm -f $here/*.whl

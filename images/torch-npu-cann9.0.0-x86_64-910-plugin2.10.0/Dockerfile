@@ -17,7 +17,7 @@ ENV PATH=/opt/venv/bin:$PATH
 
 # The framework, with no source. The wheel is installed and probed here.
 FROM system AS runtime
-COPY install.sh ca-bundle.cr[t] runtime-wheel[s] /opt/cann-matrix/
+COPY install.sh ca-bundle.cr[t] constraints.tx[t] runtime-wheel[s] /opt/cann-matrix/
 RUN sh /opt/cann-matrix/install.sh pip --extra-index-url=https://download.pytorch.org/whl/cpu torch==2.10.0+cpu numpy expecttest attrs cython decorator sympy cffi pyyaml pathlib2 psutil 'protobuf>=3.20,<3.21' scipy requests absl-py
 RUN sh /opt/cann-matrix/install.sh warm torch
 

@@ -5,9 +5,10 @@ import re
 from pathlib import Path
 
 import pytest
+from support import ROOT
 
 SCRIPTS = Path(__file__).parent / "scripts"
-LIBRARIES = ("--pip", "torchvision", "--pip", "transformers")
+LIBRARIES = ("--pip", "torchvision", "-r", ROOT / "tests/libraries.lock")
 ON_EVERY_CHIP = {
     "_transformer_encoder_layer_fwd",
     "torchvision::nms",

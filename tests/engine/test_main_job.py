@@ -3,11 +3,14 @@
 import hashlib
 import json
 import os
+import re
 import subprocess
 import sys
 
 import pytest
-from support import ROOT, Project, docker, missing_keys, outcomes, ran
+from support import ROOT, Project, docker, locked_pip_install, missing_keys, outcomes, ran
+
+from harness.plan.lock import constraints
 
 X86 = [f"reference-x86_64-paddle{v}-{p}" for v in ("3.2.2", "3.3.1") for p in ("train", "infer")]
 TRAIN, INFER = X86[2:]
@@ -148,6 +151,13 @@ def test_the_reference_collectives_work(default_run, cell):
         assert f"rank {rank} {{3.0}} [6] [0.0, 2.0]" in printed
 
 
+def test_every_package_of_the_default_run_is_locked(default_run):
+    locked = {line.partition("<")[0] for line in constraints().splitlines()}
+    for cell in (default_run.cells[name] for name in X86):
+        assert {*cell["packages"], *cell["build_packages"]} - locked == {"paddlepaddle"}
+        assert not [warning for warning in cell["warnings"] if "package lock" in warning]
+
+
 @pytest.mark.parametrize("route", ["wheel", pytest.param("git", marks=pytest.mark.slow)])
 def test_an_installed_copy_does_the_main_job(default_run, tmp_path, route):
     clone = tmp_path / "clone"
@@ -162,7 +172,9 @@ def test_an_installed_copy_does_the_main_job(default_run, tmp_path, route):
         )
         (source,) = tmp_path.glob("*.whl")
     subprocess.run([sys.executable, "-m", "venv", tmp_path / "venv"], check=True)
-    subprocess.run([tmp_path / "venv/bin/pip", "install", "-q", "--no-compile", source], check=True)
+    pins = re.findall(r"(?m)^(\w.*==.*) \\$", (ROOT / "requirements.lock").read_text())
+    python = tmp_path / "venv/bin/python"
+    locked_pip_install(python, tmp_path, "--no-compile", source, lock="\n".join(pins))
     clone.rename(tmp_path / "gone")
     (tmp_path / "work").mkdir()
     user = Project(tmp_path / "work", default_run.cache)

@@ -44,7 +44,7 @@ def test_three_nights(project):
     assert (lost["runner"], lost["cells"]) == (["ubuntu-24.04"], 1)
     project.cli("run", "--shard", kept["shard"], "--out", "shard", code=1)
     project.cli("merge", "--expect", "shard/results.json")
-    project.cli("report", "--site", "reports/site", "--summary", "summary.md", "--gate")
+    project.cli("report", "--site", "reports/site", "--summary", "summary.md", "--gate", code=4)
     assert project.saved()[OLD]["status"] == "error"
     assert 'class="verdict verified"' in page(f"cells/{OLD}.html")
     assert "its shard was lost" in page(f"cells/{OLD}.html")

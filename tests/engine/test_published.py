@@ -6,7 +6,7 @@ import subprocess
 import zipfile
 
 import pytest
-from support import Project, published_wheel
+from support import Project, check_published, published_wheel
 
 from harness.probes import installation
 
@@ -42,6 +42,7 @@ def test_wheels_of_both_architectures_are_inspected_and_fetched_once(inspected):
 
 
 def test_inspect(inspected):
+    check_published(*(inspected.cells[NEW]["wheel"][key] for key in ("name", "sha256")))
     path = f"reports/{inspected.cells[NEW]['wheel']['path']}"
     wheel = json.loads(inspected.cli("inspect", path, "--json").stdout)
     assert (wheel["arch"], wheel["glibc"], len(wheel["declared_ops"])) == ("x86_64", "2.28", 1088)
@@ -99,6 +100,7 @@ def test_the_add_ons_wheel_serves_only_the_chip_that_it_is_built_for(inspected):
         **dict.fromkeys(("310", "910"), "unsupported"),
     }
     (add_on,) = cells["vllm-ascend-cann9.1.0-x86_64-910b"]["addons"]
+    check_published(add_on["name"], add_on["sha256"])
     wheel = json.loads(inspected.cli("inspect", f"reports/{add_on['path']}", "--json").stdout)
     assert (wheel["version"], wheel["chip"], wheel["cann"]) == ("0.23.0", "A2", "9.1.0")
     assert [len(p["operators"]["ascend910b"]) for p in wheel["operator_packages"]] == [36]

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pytest
-from support import ROOT
+from support import ROOT, locked_pip_install
 
 from harness.matrix.probe_options import Probes
 from harness.probes.adapters.paddle_ops import OPERATORS
@@ -51,7 +51,7 @@ def install(python, *pip_commands):
         packages = (f"python={python}", "pip")
         call("micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", *packages)
         for arguments in pip_commands:
-            call(prefix / "bin/python", "-m", "pip", "install", "-q", "--prefer-binary", *arguments)
+            locked_pip_install(prefix / "bin/python", prefix, *arguments)
         stamp.write_text(json.dumps(pip_commands))
     return prefix
 

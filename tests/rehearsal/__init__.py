@@ -12,6 +12,7 @@ from support import wheel_bytes
 
 from harness import files
 from harness.matrix.model import Settings
+from harness.plan.lock import cut_off
 from harness.stages.recording_runtime import exports_source, named_functions
 from harness.wheels.inspection import inspect_wheel
 
@@ -29,11 +30,16 @@ export RECORDING_CANN=8.5.0 TASK_QUEUE_ENABLE=0 OMP_NUM_THREADS=1
 
 
 def torch_wheel(folder):
-    """conda-forge's CPU torch, packed as PyTorch's CPU index has it. Also gives its C++ library."""
+    """conda-forge's CPU torch, packed as PyTorch's CPU index has it. Also gives its C++ library.
+
+    It is the first patch release that conda-forge has, under the version that the plugin requires.
+    """
     prefix = folder / "conda"
     install = runpy.run_path(str(files.DATA / "make_trace_environment.py"))["install_conda"]
-    packages = ["python 3.11.*", "pytorch 2.9.* cpu_generic*"]
-    asyncio.run(install(prefix, Settings.model_construct().conda_channel, [packages]))
+    packages = ["python 3.11.*", "pytorch ==2.9.1 cpu_generic*"]
+    asyncio.run(
+        install(prefix, Settings.model_construct().conda_channel, [packages], str(cut_off()))
+    )
     site = prefix / "lib/python3.11/site-packages"
     needed = subprocess.check_output(["ldd", *site.glob("torch/_C.*.so")], text=True)
     libraries = {Path(path) for path in re.findall(r"=> (/\S+)", needed)}

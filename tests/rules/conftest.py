@@ -35,6 +35,7 @@ class Lab:
 
     def __init__(self, project, site, root):
         self.project, self.site, self.out = project, site, project.path / "reports"
+        self.index = f"{site.url}/simple"
         self.software = Software()
         self.engine = MemoryEngine(self.software)
         self.host = AscendHost(root)
@@ -56,7 +57,7 @@ class Lab:
 
     @contextlib.contextmanager
     def backend(self, plan, options, progress):
-        pip = {"index-url": f"{self.site.url}/simple", "retries": "0"}
+        pip = {"index-url": self.index, "retries": "0"}
         with open_session(
             plan, options, progress, pip=pip, engine=self.engine, host=self.host
         ) as session:
@@ -79,9 +80,11 @@ class Lab:
         arguments = self._arguments(selectors, options)
         return nightly.run_nightly(*arguments, self.out / "site", self.backend)
 
-    def ran(self, **options):
+    def ran(self, *selectors, **options):
         """The stages of the only cell that a run does not reuse."""
-        return [s.name for s in self.one(**options).stages if not s.reused and not s.lookup]
+        return [
+            s.name for s in self.one(*selectors, **options).stages if not s.reused and not s.lookup
+        ]
 
 
 @pytest.fixture

@@ -54,7 +54,7 @@ def test_a_compile_error_is_a_regression_and_an_outage_is_none(lab):
     for log, code in ((OUTAGES[0], 4), (COMPILE_ERRORS[0], 1)):
         lab.project.write("src/a.cc", log)
         lab.software.build_failure = log
-        assert lab.nightly().exit_code == code
+        assert lab.nightly().gate.exit_code == code
 
 
 def test_cells_share_a_build_and_an_edit_repeats_it(lab):

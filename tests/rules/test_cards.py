@@ -21,7 +21,7 @@ def test_a_failure_on_a_real_card_is_a_regression(lab):
     lab.software.probes["verify"] = CRASHED
     night = lab.nightly(fresh=True)
     (bad,) = night.results.cells
-    assert (bad.status, bad.device, night.exit_code) == ("failed", "ascend", 1)
+    assert (bad.status, bad.device, night.gate.exit_code) == ("failed", "ascend", 1)
     assert [cell.status for cell in lab.history.baseline().cells] == ["failed"]
     assert "stand-in" not in (lab.out / "support.md").read_text()
 
@@ -77,9 +77,9 @@ def test_a_night_with_no_usable_card_is_not_green(lab):
     lab.on_cards([BUSY])
     night = lab.nightly()
     (cell,) = night.results.cells
-    assert (cell.status, cell.host_fault, night.exit_code) == ("built", True, 4)
+    assert (cell.status, cell.host_fault, night.gate.exit_code) == ("built", True, 4)
     lab.matrix("target: ready, cann: 8.5.0, chip: 310p")
-    assert lab.nightly().exit_code == 0
+    assert lab.nightly().gate.exit_code == 0
 
 
 def test_cards_that_are_taken_after_verify_leave_no_verdict(lab):

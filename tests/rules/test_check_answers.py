@@ -76,7 +76,7 @@ def traced(plugin, cann, chip="310p", **outcomes):
         for op, o in outcomes.items()
     ]
     axes = {"chip": chip, "plugin": plugin, "cann": cann}
-    trace = {"framework": "", "soc": "", "cases": cases}
+    trace = {"framework": "", "soc": "", "plugin": plugin, "cases": cases}
     return CellResult(id="a", target="t", axes=axes, status="traced", trace=trace)
 
 
@@ -100,6 +100,13 @@ def test_a_release_is_named_only_where_traces_show_it(op, expected):
         traced("2.10.0", "9.0.0", "910b", never=d),
     ]
     assert release_without(tabulate_traces(cells), AXES, op) == expected
+
+
+def test_an_add_ons_version_is_never_named_as_a_release():
+    above = traced("2.10.0", "9.0.0", fixed="dispatched")
+    above.axes["plugin"] = "0.18.0"
+    table = tabulate_traces([traced("2.9.0", "8.5.0", fixed="fallback"), above])
+    assert release_without(table, AXES, "fixed") == Release("2.10.0", "9.0.0")
 
 
 def test_the_built_in_traces_name_a_release():

@@ -130,4 +130,4 @@ def test_an_add_on_is_inspected_linked_and_recorded_with_the_plugin(lab):
     assert (cell.status, cell.link["checked"]) == ("built", ["mine.so", "top.so"])
     assert [lab.last.results.wheels[wheel.sha256].name for wheel in cell.wheels] == ["mine", "top"]
     assert (lab.out / cell.addons[0].path).is_file()
-    assert cell.install[-1].endswith(".whl top==1.0")
+    assert cell.install[-2].endswith(".whl top==1.0")

@@ -29,18 +29,18 @@ def night(lab):
         lab.matrix(f"target: ready, {axis}: [a, b]", f"probes: [ops]\n{more}", ready=env)
 
     write()
-    assert lab.nightly().exit_code == 0
+    assert lab.nightly().gate.exit_code == 0
     return write
 
 
 def gate(lab):
-    cells = [cell.id for cell in lab.history.baseline().cells]
-    return sorted({change.cell[-1] for change in lab.history.last_changes(cells).regressions})
+    changes = lab.history.changes_of(lab.history.baseline().cells)
+    return sorted({change.cell[-1] for change in changes.regressions})
 
 
 def test_a_failure_is_a_regression_on_its_first_night_only(lab, night):
     night("b")
-    assert [lab.nightly().exit_code for _ in range(2)] == [1, 0]
+    assert [lab.nightly().gate.exit_code for _ in range(2)] == [1, 0]
 
 
 def test_the_clock_does_not_order_the_runs(lab, night, monkeypatch):
@@ -51,7 +51,7 @@ def test_the_clock_does_not_order_the_runs(lab, night, monkeypatch):
 
     monkeypatch.setattr(history, "datetime", Earlier)
     night("b", more="settings: {keep_runs: 2}")
-    assert [lab.nightly().exit_code for _ in range(2)] == [1, 0]
+    assert [lab.nightly().gate.exit_code for _ in range(2)] == [1, 0]
     assert [bool(run.changes.regressions) for run in lab.history.runs()] == [True, False]
 
 
@@ -71,7 +71,7 @@ def test_a_later_partial_run_does_not_close_a_regression(lab, night, selected):
 def test_an_earlier_partial_run_does_not_hide_a_regression_from_the_night(lab, night):
     night("b")
     lab.run("size=b")
-    assert [lab.nightly().exit_code for _ in range(2)] == [1, 0]
+    assert [lab.nightly().gate.exit_code for _ in range(2)] == [1, 0]
 
 
 @pytest.mark.parametrize(
@@ -88,21 +88,21 @@ def test_a_partial_run_closes_what_it_finds_fixed_or_declared(lab, night, mended
 def test_a_cell_is_followed_when_its_axis_is_renamed(lab, night):
     night("b", axis="flavour")
     tonight = lab.nightly()
-    assert tonight.exit_code == 1
+    assert tonight.gate.exit_code == 1
     assert {change.cell for change in tonight.changes.regressions} == {"ready-x86_64-flavour_b"}
     night("b", axis="grade")
-    assert lab.nightly().exit_code == 0
+    assert lab.nightly().gate.exit_code == 0
 
 
 def test_a_new_value_of_an_axis_is_a_first_result(lab, night):
     lab.software.probes["ops"] = WRONG
     lab.matrix("target: ready, size: c", "probes: [ops]")
     tonight = lab.nightly()
-    assert (tonight.exit_code, tonight.changes.added) == (0, ["ready-x86_64-size_c"])
+    assert (tonight.gate.exit_code, tonight.changes.added) == (0, ["ready-x86_64-size_c"])
 
 
 def test_an_error_keeps_the_last_result_and_is_not_green(lab, night):
     lab.software.probes["ops"] = {"status": "error", "summary": "a bug"}
     tonight = lab.nightly(fresh=True)
-    assert (tonight.exit_code, len(tonight.changes.no_evidence)) == (4, 2)
+    assert (tonight.gate.exit_code, len(tonight.changes.no_evidence)) == (4, 2)
     assert [cell.status for cell in lab.history.baseline().cells] == ["verified"] * 2

@@ -192,7 +192,7 @@ def test_two_nights_share_a_folder(lab):
     lab.matrix("target: ready, n: [a, b]", ready="env: {M: '${{ n }}'}")
     with ThreadPoolExecutor(2) as pool:
         nights = list(pool.map(lab.nightly, ["n=a", "n=b"]))
-    assert [night.exit_code for night in nights] == [1, 0]
+    assert [night.gate.exit_code for night in nights] == [1, 0]
     assert [cell["status"] for cell in lab.project.saved().values()] == ["degraded", "verified"]
 
 

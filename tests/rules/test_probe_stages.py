@@ -210,7 +210,7 @@ def test_a_regression_is_found_when_a_later_night_reaches_its_operator(lab):
     def night(*outcomes, remaining=()):
         cases = [{"op": op, "dtype": "float32", "outcome": outcome} for op, outcome in outcomes]
         lab.software.probes["ops"] = {**PASSED, "cases": cases, "remaining": list(remaining)}
-        return lab.nightly(fresh=True).exit_code
+        return lab.nightly(fresh=True).gate.exit_code
 
     assert night(("add", "native"), ("erf", "native")) == 0
     assert [night(("add", "native"), remaining=["erf"]) for _ in range(2)] == [0, 0]

@@ -11,11 +11,13 @@ from memory import native_wheel
 from records import result, save
 from support import wheel_bytes
 
+from harness.plan.lock import constraints, cut_off
 from harness.report.pivot import entry
 from harness.report.site import exports
 from harness.results.diff import compare_results
 from harness.results.precedence import strongest, supersedes
 from harness.results.record import TRACE_NOTE
+from harness.stages import recording_runtime
 
 WHEEL = "torch_npu-1.0-py3-none-linux_x86_64.whl"
 
@@ -162,16 +164,16 @@ def test_a_cell_that_was_probed_or_whose_cards_are_broken_is_not_traced(lab, npu
 
 def test_an_operator_that_starts_to_fall_back_fails_the_gate(lab, npu):
     npu("cann: 8.5.0, chip: [910b, 310p]")
-    assert lab.nightly().exit_code == 0
+    assert lab.nightly().gate.exit_code == 0
     lab.software.probes["trace"] = sweep(add="fallback", fmax="fallback")
     night = lab.nightly(fresh=True)
-    assert night.exit_code == 1
+    assert night.gate.exit_code == 1
     assert {(c.kind, c.op, c.old, c.new) for c in night.changes.regressions} == {
         ("trace", "add", "dispatched", "fallback")
     }
-    assert lab.nightly("chip=910b").exit_code == 1
+    assert lab.nightly("chip=910b").gate.exit_code == 1
     lab.software.probes["trace"] = sweep(add="dispatched", fmax="fallback")
-    assert lab.nightly("chip=910b", fresh=True).exit_code == 0
+    assert lab.nightly("chip=910b", fresh=True).gate.exit_code == 0
     points = [run.cells[night.results.cells[0].id] for run in lab.history.runs()[:2]]
     assert [(p.dispatched, p.traced, p.native) for p in points] == [(1, 2, None), (0, 2, None)]
 
@@ -226,3 +228,25 @@ def test_the_exports_never_pass_a_trace_off_as_a_result(lab, npu):
         "traced 1/2 dispatched, not run on a card",
         "0/1 verified",
     ]
+
+
+def test_a_trace_records_what_was_installed_and_is_keyed_by_it(lab, npu):
+    npu("cann: 8.5.0, chip: [310P1, 910b]")
+    first, _ = lab.run()
+    assert (first.trace.soc, first.trace.plugin) == ("Ascend310P1", "1.0")
+    assert first.trace.packages == {"numpy": "2.0"}
+    request = lab.software.requests["trace environment"]
+    assert (request["cut_off"], request["lock"]) == (str(cut_off()), constraints())
+    lab.software.trace_packages = {"numpy": "3.0"}
+    lab.software.probes["trace"] = sweep(add="fallback", fmax="fallback")
+    lab.run("chip=310p", fresh=True)
+    assert lab.ran("chip=910b") == ["trace"]
+    assert {tuple(change.packages) for change in lab.last.changes.regressions} == {
+        ("trace package numpy",)
+    }
+
+
+def test_the_runtimes_own_variables_are_in_the_key_of_a_trace(lab, npu, monkeypatch):
+    lab.one()
+    monkeypatch.setitem(recording_runtime._VARIABLES, "TASK_QUEUE_ENABLE", "1")
+    assert lab.ran() == ["trace"]

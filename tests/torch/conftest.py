@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import ROOT
+from support import ROOT, locked_pip_install
 
 from harness.matrix.probe_options import Probes
 from harness.results.record import validate_probe
@@ -23,16 +23,14 @@ def torch_env():
     if not (prefix / "npu/torch_npu").is_dir():
         if not shutil.which("micromamba"):
             pytest.fail("these tests install torch with micromamba; put it on the PATH")
-        packages = [f"pytorch-cpu={VERSION}", "python=3.11", "numpy", "pip"]
+        packages = [f"pytorch-cpu={VERSION}", "python=3.11", "numpy=2.4", "pip"]
         subprocess.run(
             ["micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", *packages],
             check=True,
         )
-        pip = [prefix / "bin/python", "-m", "pip", "install", "-q"]
-        subprocess.run([*pip, "expecttest", "pyyaml"], check=True)
-        subprocess.run(
-            [*pip, "--no-deps", "--target", prefix / "npu", f"torch-npu=={VERSION}"], check=True
-        )
+        python, plugin = prefix / "bin/python", f"torch-npu=={VERSION}"
+        locked_pip_install(python, prefix, "expecttest", "pyyaml")
+        locked_pip_install(python, prefix, "--no-deps", "--target", prefix / "npu", plugin)
     return prefix
 
 

@@ -49,7 +49,9 @@ def broken_links(page):
 
 
 @pytest.mark.parametrize(
-    "page", [*READMES, ROOT / "CONTRIBUTING.md", *MANUAL], ids=lambda page: page.name
+    "page",
+    [*READMES, ROOT / "CONTRIBUTING.md", ROOT / "CHANGELOG.md", *MANUAL],
+    ids=lambda page: page.name,
 )
 def test_every_relative_link_resolves(page):
     assert broken_links(page) == []

@@ -5,6 +5,7 @@ from support import free_port
 
 from harness.network.mirror import VARIABLE, candidate_mirrors, chosen_mirror
 from harness.network.settings import read_host_network
+from harness.redaction.redactor import Redactor
 
 MATRIX = "matrix: {target: reference, arch: arm, paddle: 3.3.1}"
 
@@ -81,7 +82,7 @@ def test_pip_settings_reach_a_container_without_host_paths(tmp_path, monkeypatch
     )
     assert not {"PIP_CONSTRAINT", "PIP_FIND_LINKS"} & set(env)
     assert network.certificates() == block.format("CERTIFICATE").encode()
-    assert network.redactor.text("p@ss") == "****"
+    assert Redactor(network.urls).text("p@ss") == "****"
 
 
 @pytest.mark.parametrize(

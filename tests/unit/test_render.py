@@ -186,7 +186,7 @@ def test_shared_scripts_are_kept_once_and_each_folder_is_still_whole(project):
     project.cli("render", "--share-scripts")
     copies = sorted(project.path.glob("images/reference-*/*.sh"))
     shared = sorted(project.path.glob("images/scripts/*"))
-    assert [path.name for path in shared] == ["build.sh", "install.sh"]
+    assert [path.name for path in shared] == ["build.sh", "constraints.txt", "install.sh"]
     assert [path.read_text() for path in copies] == [path.read_text() for path in shared] * 2
     for path in copies:  # As in a clone.
         path.unlink()

@@ -13,7 +13,7 @@ from harness.executor.excerpt import excerpt, headline
 from harness.executor.log import Log
 from harness.executor.store import Outcome, Store
 from harness.plan.file_lists import clean_files
-from harness.redaction import Redactor
+from harness.redaction.redactor import Redactor
 from harness.stops import Stop, StopCause
 
 

@@ -234,3 +234,12 @@ stages.build_wheel:
 stages.no_wheel_file:
   en: "the wheel {path} is not on this host; put it there, or correct `{key}`"
   zh: "本机上没有 wheel 包 {path}；请把它放到该位置，或修正 `{key}`"
+stages.unlocked:
+  en: "the cell needs packages that are newer than the package lock of {date}, so it got the newest releases"
+  zh: "该组合需要比 {date} 的软件包锁定文件更新的软件包，因此使用了最新版本"
+stages.variable_not_set:
+  en: "`pass_env` names {name}, which is not set on this host"
+  zh: "`pass_env` 中列出了 {name}，但本机没有设置该变量"
+stages.secret_in_wheel:
+  en: "the build wrote the value of {name} into {file} of the wheel, so the wheel was not kept; keep secrets out of the files that the build installs"
+  zh: "构建把 {name} 的值写入了 wheel 包中的 {file}，因此没有保留该 wheel 包；请勿把密钥写入构建所安装的文件"

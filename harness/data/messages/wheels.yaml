@@ -57,5 +57,5 @@ wheels.members_too_large:
   en: "its {kind}s unpack to {size} bytes, over the limit of {most} MiB for all of them"
   zh: "其中的 {kind} 解压后共 {size} 字节，超过了总量上限 {most} MiB"
 wheels.not_a_library:
-  en: "{member} is cut short, or is not a library for a CPU"
-  zh: "{member} 不完整，或者不是适用于 CPU 的库"
+  en: "{member} is cut short, or is not a library"
+  zh: "{member} 不完整，或者不是库文件"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import re
 import shutil
 import subprocess
@@ -78,7 +79,11 @@ class Container:
         client = shutil.which("docker")
         if not client:
             raise InfrastructureError(message("engines.no_docker_command"))
-        variables = [f"--env={name}={value}" for name, value in env.items()]
+        # Other users of the host can read a command line, so the host's values go by name.
+        variables = [
+            f"--env={name}" if os.environ.get(name) == value else f"--env={name}={value}"
+            for name, value in env.items()
+        ]
         mode = "-it" if sys.stdin.isatty() and sys.stdout.isatty() else "-i"
         return subprocess.run(
             [client, "exec", mode, *variables, self.name, *command], check=False

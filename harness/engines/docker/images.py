@@ -24,7 +24,7 @@ from harness.network.mirror import candidate_mirrors
 from harness.network.settings import HostNetwork
 from harness.plan.dockerfile import Dockerfile
 from harness.plan.recipe import DEBIAN_IMAGE
-from harness.redaction import has_credentials
+from harness.redaction.patterns import doubtful_parts, hide_secrets
 from harness.stops import HostFaultError, UnavailableError
 
 
@@ -185,7 +185,7 @@ class Images:
         arguments = {n: v for n, v in self.network.proxies.items() if n.lower() != "all_proxy"}
         index = next(iter(self.network.indexes), "")
         mirrors = {"DEBIAN_MIRROR": self.debian_mirror, "PIP_MIRROR": index}
-        mirrors = {name: url for name, url in mirrors.items() if url and not has_credentials(url)}
+        mirrors = {name: url for name, url in mirrors.items() if url and _is_public(url)}
         arguments |= {n: v for n, v in mirrors.items() if f"ARG {n}" in str(context["Dockerfile"])}
         settings = "".join(f"{name}={shlex.quote(url)}\n" for name, url in mirrors.items())
         files = {**context, "mirrors.sh": settings.encode()}
@@ -220,6 +220,10 @@ def _explained(daemon: Daemon, step: StageContext, arch: str) -> Iterator[None]:
         if threads.may_forbid_threads(daemon.info["ServerVersion"]):
             reason += f"; {message('engines.maybe_threads')}"
         raise InfrastructureError(reason) from None
+
+
+def _is_public(url: str) -> bool:
+    return hide_secrets(url) == url and not doubtful_parts(url)
 
 
 def _copied(name: str, patterns: list[str]) -> bool:

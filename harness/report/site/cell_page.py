@@ -25,11 +25,12 @@ def publish_cell(cell: CellResult, view: View, site: Path) -> dict[str, Any]:
             left_out.append(name)
             continue
         data = path.read_bytes() if name in cell.artifacts else _shortened(path)
+        data = view.redactor.data(data, is_binary=name in cell.artifacts and b"\0" in data)
         # As .txt, so that no file of a build's is ever served as a page of this site.
         with files.replacing(site / f"{name}.txt") as partial:
             partial.write_bytes(data)
         copied.append(name)
-        if Path(name).parent.name == cell.id and not name.endswith(".sh"):
+        if Path(name).parent.name == cell.id and not name.endswith((".sh", ".txt")):
             recipes[Path(name).name] = data.decode(errors="replace")
     points = [run.cells.get(cell.id) for run in view.runs]
     dates = [run.date for run in view.runs]

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from harness.redaction.redactor import Redactor
 from harness.results.history import History, RunSummary
 from harness.results.precedence import supersedes
 from harness.results.record import CellResult, Results
@@ -20,13 +22,21 @@ class View:
     """Tonight's result, for each cell that shows an earlier one."""
     roots: dict[str, Path]
     runs: list[RunSummary]
+    redactor: Redactor
+    """It has masked the records. The files under `roots` go through it as they are published."""
 
 
-def make_view(results: Results, out: Path, history: History) -> View:
-    baseline = history.baseline()
+def make_view(results: Results, out: Path, history: History, secrets: Iterable[str] = ()) -> View:
+    """Everything that is published comes from here, whichever release or host stored it."""
+    baseline, redactor = history.baseline(), Redactor.of_host(values=secrets)
     known = {cell.id: cell for cell in baseline.cells}
-    stale = {c.id: c for c in results.cells if c.id in known and not supersedes(c, known[c.id])}
+    tonight = list(map(redactor.model, results.cells))
+    stale = {c.id: c for c in tonight if c.id in known and not supersedes(c, known[c.id])}
     shown = Results(cells=[], wheels=baseline.wheels | results.wheels)
-    shown.keep([known[cell.id] if cell.id in stale else cell for cell in results.cells])
-    roots = {cell.id: history.folder if cell.id in stale else out for cell in results.cells}
-    return View(results=shown, tonight=results.cells, stale=stale, roots=roots, runs=history.runs())
+    shown.keep([redactor.model(known[cell.id]) if cell.id in stale else cell for cell in tonight])
+    shown.wheels = {sha256: redactor.model(wheel) for sha256, wheel in shown.wheels.items()}
+    roots = {cell.id: history.folder if cell.id in stale else out for cell in tonight}
+    runs = [r.model_copy(update={"changes": redactor.model(r.changes)}) for r in history.runs()]
+    return View(
+        results=shown, tonight=tonight, stale=stale, roots=roots, runs=runs, redactor=redactor
+    )

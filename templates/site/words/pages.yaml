@@ -129,3 +129,4 @@ releases.note: ["Read from the wheels, not run.", 读取自 wheel 包，未实�
 api: [Python API, Python 接口]
 declared_ops: [Declared operators, 已声明的算子]
 declared_custom_ops: [Declared custom operators, 已声明的自定义算子]
+other-packages: ["The software under test is the same. These changed:", "被测软件没有变化，发生变化的是："]
