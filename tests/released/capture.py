@@ -2,6 +2,7 @@
 
 The tests do this with the released commit and with today's code. `stored/` is the released commit's
 answer, for clones that lack it: python tests/released/capture.py FOLDER_OF_THAT_COMMIT
+`traced.tar.xz` is from commit 372f729: python tests/released/capture.py FOLDER_OF_THAT_COMMIT traced
 """
 
 import json
@@ -10,6 +11,7 @@ import re
 import shutil
 import subprocess
 import sys
+import tarfile
 import tempfile
 from pathlib import Path
 
@@ -139,6 +141,25 @@ def _probe_two_nights(code, folder):
         assert done.returncode == expected, done.stderr
 
 
+TRACED = """
+matrix:
+  - {target: torch-npu, cann: 8.5.0, arch: x86, chip: 310p}
+  - {target: vllm-ascend, cann: 8.5.1, arch: x86, chip: 910b}
+settings: {trace: {only: [add, fmax, logit], dtypes: float32}}
+"""
+
+
+def _trace(code, folder):
+    """The real torch-npu on the recording runtime, alone and below an add-on."""
+    folder.mkdir(exist_ok=True)
+    (folder / "matrix.yaml").write_text(TRACED)
+    done = python(code, folder, "-m", "harness", "run", "--engine=docker", "--pull=never")
+    assert done.returncode == 0, done.stderr
+    with tarfile.open(HERE / "stored/traced.tar.xz", "w:xz") as archive:
+        for path in sorted(folder.glob("reports/**/*.json*")):
+            archive.add(path, path.relative_to(folder))
+
+
 def _store(reports, target):
     """Keep the records, and the headings of the probes' log. Other logs name this host's index."""
     kept = re.compile(r"results\.json|.*Z\.json|.*\.gz|probes\.log")
@@ -150,12 +171,16 @@ def _store(reports, target):
         (target / path.relative_to(reports)).write_bytes(data)
 
 
+def _store_the_first_release(code, folder):
+    answers = capture(code, folder / "read")
+    _probe_two_nights(code, folder / "probed")
+    for part in ("read", "probed"):
+        shutil.rmtree(HERE / "stored" / part, ignore_errors=True)
+        _store(folder / part / "reports", HERE / "stored" / part)
+    (HERE / "stored/answers.json").write_text(json.dumps(answers, sort_keys=True) + "\n")
+
+
 if __name__ == "__main__":
-    released, stored = Path(sys.argv[1]).resolve(), HERE / "stored"
-    shutil.rmtree(stored, ignore_errors=True)
     with tempfile.TemporaryDirectory() as name:
-        answers = capture(released, Path(name, "read"))
-        _probe_two_nights(released, Path(name, "probed"))
-        for part in ("read", "probed"):
-            _store(Path(name, part, "reports"), stored / part)
-    (stored / "answers.json").write_text(json.dumps(answers, sort_keys=True) + "\n")
+        store = _trace if sys.argv[2:] == ["traced"] else _store_the_first_release
+        store(Path(sys.argv[1]).resolve(), Path(name))

@@ -1,4 +1,4 @@
-"""What commit aa5b88a offered, and what it stored, still works with today's code."""
+"""What commit aa5b88a offered, and what it and 372f729 stored, still works with today's code."""
 
 import json
 import re
@@ -8,8 +8,13 @@ import sys
 from types import SimpleNamespace
 
 import pytest
+from packaging.version import Version
 from released.capture import CALLS, COMMIT, HERE, call, capture, make_project
 from support import ROOT, Project, missing_keys
+
+from harness import __version__
+from harness.results.storage import read_results
+from harness.text import now
 
 STORED = HERE / "stored"
 
@@ -45,9 +50,10 @@ def today(tmp_path_factory):
 
 
 def uncorrected(value):
-    """Take out what has been corrected since: NumPy's limit, where ATB is, and the bundles' sums."""
+    """Take out what has been corrected since: NumPy's limit, ATB, the bundles' sums and reinstalling."""
     text = re.sub(r"'numpy<2'(?= decorator)|numpy<2", "numpy", json.dumps(value))
     text = re.sub(r'"(\[ ! -d |for f in )/usr/local/Ascend/.*?(?<!\\)"', '"ATB"', text)
+    text = re.sub(r', "pip install --force-reinstall --no-deps [^"]+"', "", text)
     return json.loads(re.sub(r', "bundle_sha256": [^,}]+|, bundle_sha256=[^,)]+', "", text))
 
 
@@ -117,17 +123,52 @@ def test_a_history_is_continued(released, tmp_path):
     assert {path: path.read_bytes() for path in before} == before != {}
 
 
+def assert_opens_whole(project, record):
+    """Only `generator` changes, which names the release that wrote the file."""
+    project.cli("merge", "reports", "--out", "merged")
+    shown = json.loads(project.cli("show", "--json").stdout)
+    merged = json.loads((project.path / "merged/results.json").read_text())
+    assert missing_keys(record, shown, values=True) == []
+    merged["cells"].sort(key=lambda cell: [c["id"] for c in record["cells"]].index(cell["id"]))
+    assert missing_keys(record, merged, values=True) == [".generator"]
+
+
+def test_traced_results_open_whole_and_their_history_is_continued(tmp_path):
+    project = Project(tmp_path, tmp_path / "cache")
+    subprocess.run(["tar", "-xf", STORED / "traced.tar.xz"], cwd=tmp_path, check=True)
+    path = tmp_path / "reports/results.json"
+    record = json.loads(path.read_text())
+    assert_opens_whole(project, record)
+    assert [cell.traced_release for cell in read_results(path).cells] == ["2.9.0", "2.9.0"]
+    project.cli("report", "--gate", "--site", "site")
+    assert (
+        missing_keys(
+            record["cells"],
+            json.loads((tmp_path / "site/results.json").read_text())["cells"],
+            values=True,
+        )
+        == []
+    )
+    cell = record["cells"][0]
+    next(case for case in cell["trace"]["cases"] if case["op"] == "add")["outcome"] = "fallback"
+    cell["date"] = now()
+    project.cli("merge", project.write("later.json", json.dumps(record)))
+    assert "add float32: dispatched -> fallback" in project.cli("report", "--gate", code=1).stdout
+    assert json.loads(path.read_text())["generator"] == f"cann-matrix {__version__}"
+
+
+def test_this_release_has_a_version_and_a_changelog_entry_of_its_own():
+    versions = re.findall(r"(?m)^## (\d\S+)", (ROOT / "CHANGELOG.md").read_text())
+    assert versions[0] == __version__
+    assert sorted(set(versions), key=Version, reverse=True) == versions
+
+
 def test_probed_results_open_whole_and_keep_their_regression(tmp_path):
     project = Project(tmp_path, tmp_path / "cache")
     shutil.copytree(STORED / "probed", tmp_path / "reports")
     record = json.loads((tmp_path / "reports/results.json").read_text())
     (cell,) = record["cells"]
-    project.cli("merge", "reports", "--out", "merged")
-    for copy in (
-        project.cli("show", "--json").stdout,
-        (tmp_path / "merged/results.json").read_text(),
-    ):
-        assert missing_keys(record, json.loads(copy), values=True) == []
+    assert_opens_whole(project, record)
     assert "add float32 wrong" in project.cli("show", cell["id"]).stdout
     gate = project.cli("report", "--gate", "--site", "site", code=1)
     assert "add float32: native -> wrong" in gate.stdout
