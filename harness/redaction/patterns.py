@@ -73,8 +73,8 @@ _NAME_WORDS = ("TOKEN", "SECRET", "PASS", "KEY", "CREDENTIAL", "_PROXY", "_proxy
 _FORMS = (
     _Form(
         ("@",),  # The user of ssh:// is no secret. A password may have a slash, but a port is none.
-        r"://(?P<secret>[^/\s:@\[]{0,256}:(?!\d{1,5}[/?#])[^\s@]{0,1024}(@[^/\s]{0,1024})?"
-        r"|(?<!ssh://)[^/\s]{1,4096})@",
+        r"://(?P<secret>(?<!ssh://)[^/\s]{1,4096}"
+        r"|[^/\s:@\[]{0,256}:(?!\d{1,5}[/?#])(?:(?!://)[^\s@]){0,256})@",
     ),
     _Form(
         ("?", "&"),
@@ -100,7 +100,7 @@ _FORMS = (
     ),
     _Form(
         ("PRIVATE KEY-----",),
-        r"PRIVATE KEY-----(?:\s|\\n)+(?P<secret>[A-Za-z0-9+/=\s\\]{40,}?)(?:\s|\\n)*-----END",
+        r"BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?P<secret>[A-Za-z0-9+/=\s\\]{40,})",
     ),
 )
 

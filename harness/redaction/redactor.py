@@ -46,8 +46,9 @@ class Redactor:
         self._paths: dict[str, str] = {}
         for url in urls:
             parts = _URL_PARTS.fullmatch(url.strip())
-            if parts:
-                secrets |= {*_of_login(parts["login"]), *tokens_in_path(url), parts["query"]}
+            secrets.update(_of_login(parts and parts["login"]))  # A proxy needs no scheme.
+            if parts and re.match("https?://", url):  # pip's links may be folders of this host.
+                secrets |= {*tokens_in_path(url), parts["query"]}
                 self._paths |= _private_paths(parts["host"], parts["path"])
         forms = {form for secret in secrets for form in _encodings(secret)}
         self._secrets = sorted(forms, key=lambda form: (-len(form), form))
@@ -57,8 +58,9 @@ class Redactor:
         """Also masks the secrets among this process's environment variables."""
         own = os.environ.items()
         more = (url for name, text in own if _URL_VARIABLE.fullmatch(name) for url in text.split())
-        found = (text for name, text in own if len(text) >= _DISTINCT and is_secret(name, text))
-        return cls([*urls, *more], [*values, *(text for text in found if "://" not in text)])
+        named = ((name, text) for name, text in own if not name.lower().endswith("_proxy"))
+        found = (text for name, text in named if len(text) >= _DISTINCT and is_secret(name, text))
+        return cls([*urls, *more], [*values, *found])
 
     def text(self, text: str) -> str:
         return hide_secrets(self._known(text))

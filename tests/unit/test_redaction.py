@@ -23,6 +23,7 @@ TARGET = "matrix: {{target: t}}\ntargets:\n  t:\n    framework: paddle\n    sour
         "https://bob:SEC/RET@host/simple",
         "https://bob:SEC@RET@host/simple",
         "https://SECRET@host/simple",
+        "ssh://bob:SECRET@host/repo.git",
         "https://host/simple?a=1&private_token=SECRET",
         "https://host/a.whl?X-Amz-Signature=SECRET",
         "https_proxy=bob:SECRET@host:8080",
@@ -106,6 +107,13 @@ def test_only_the_scheme_and_host_of_the_hosts_indexes_are_shown():
         "/usr/team/letters": "/usr/team/letters",
     }.items():
         assert redactor.text(text) == shown
+
+
+def test_the_hosts_variables_are_masked_and_its_folders_are_not(monkeypatch):
+    monkeypatch.setenv("PIP_FIND_LINKS", "/opt/wheels file:///srv/wheels http://one/private/")
+    monkeypatch.setenv("HOOK_SECRET", "https://two/abcdefgh")
+    text = "/opt/venv /srv/wheels/a.whl http://one/private/a.whl https://two/abcdefgh"
+    assert Redactor.of_host().text(text) == "/opt/venv /srv/wheels/a.whl http://one/****/a.whl ****"
 
 
 def test_a_short_secret_damages_no_record():
