@@ -103,7 +103,8 @@ class Progress:
         self._ended += 1
         if cell.status in (Status.NOT_RUN, Status.UNSUPPORTED, Status.INSPECTED):
             return  # The table explains these.
-        reused = " (reused)" if cell.stages and all(stage.reused for stage in cell.stages) else ""
+        work = [stage.reused for stage in cell.stages if not stage.lookup]
+        reused = " (reused)" if work and all(work) else ""
         reason = f": {printable(cell.reason)}" if cell.reason else ""
         lines = [f"{cell.id}: {entry(cell)}{reused}{reason}"]
         details = failure_details(cell, self._out)
