@@ -173,11 +173,12 @@ def test_an_index_that_answers_503_is_asked_a_few_times_and_erases_nothing(proje
         """
     project.matrix(text)
     assert project.run_one()["status"] == "inspected"
-    site.pages = {"*": 503}
+    healthy, site.pages = site.pages, {"*": 503}
     site.requests.clear()
-    assert "HTTP 503" in project.run_one("--fresh", code=4)["reason"]
+    assert "HTTP 503" in project.run_one(code=4)["reason"]
     assert site.requests == ["/simple/thing/"] * 3
     (kept,) = json.loads((project.path / "reports/history/results.json").read_text())["cells"]
+    site.pages = healthy
     assert kept["status"] == project.run_one()["status"] == "inspected"
 
 
@@ -218,7 +219,7 @@ def test_two_runs_share_a_cache_and_an_output_folder(project, plugin):
     alone = project.run(code=1)
     assert (verdicts(together), [ran(cell) for cell in alone.values()]) == (
         verdicts(alone),
-        [[]] * 4,
+        [[], [], [], ["wheel"]],  # Every run asks for the wheel under test.
     )
 
 
