@@ -8,13 +8,13 @@ import pytest
 from support import wheel_bytes
 
 from harness.errors import InfrastructureError, Interrupted
+from harness.pipeline.cell import Handover, open_cell, run_stages, stages_before
+from harness.pipeline.session import Options, open_session
+from harness.pipeline.stages.build import build_wheel
+from harness.pipeline.stages.runtime import Runtime
 from harness.plan.plan import make_plan
 from harness.report.progress import Progress
-from harness.stages.build import build_wheel
-from harness.stages.runtime import Runtime
 from harness.stops import StopCause
-from harness.workflows.cell import Handover, open_cell, run_stages, stages_before
-from harness.workflows.session import Options, open_session
 
 MATRIX = """
     matrix: {target: t, arch: [x86, arm], package: [one, two]}

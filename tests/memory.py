@@ -21,7 +21,7 @@ from support import wheel_bytes
 from harness.engines.protocol import Abilities, Environment, Machine, Prefix
 from harness.executor.store import Outcome
 from harness.files import digest
-from harness.stages.probe_code import PROBES
+from harness.pipeline.stages.probe_code import PROBES
 from harness.stops import UnavailableError
 
 ABILITIES = ["tensors", "transfers", "training", "distributed", "profiling", "operators"]

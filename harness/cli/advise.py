@@ -12,10 +12,9 @@ from pathlib import Path
 import requests
 from packaging.requirements import InvalidRequirement, Requirement
 
-from harness.advice.advise import advise
-from harness.advice.options import Question
-from harness.advice.pasted.clue import dotted
-from harness.advice.wording import SHOWN, describe_advice
+from harness.advise.advice import advise
+from harness.advise.options import Question
+from harness.advise.text import SHOWN, describe_advice
 from harness.ascend.host import AscendHost, unusable
 from harness.catalog.axes import canonical
 from harness.catalog.catalog import Catalog, products_of
@@ -23,6 +22,7 @@ from harness.catalog.load import built_in_frameworks
 from harness.catalog.versions import parse_cann, parse_driver, without_build
 from harness.cli.options import add_shared, open_history, out_folder, print_json, users_catalog
 from harness.config.characters import LOOKALIKE, describe_lookalike
+from harness.diagnose.pasted.clue import dotted
 from harness.errors import InfrastructureError, InputError
 from harness.network.settings import describe_failure, read_host_network
 from harness.redaction.patterns import hide_secrets

@@ -5,12 +5,12 @@ from __future__ import annotations
 import argparse
 from dataclasses import asdict
 
+from harness.bisect.text import describe_candidates, describe_evidence, repeating_script
+from harness.bisect.workflow import Bisection, Question, bisect
 from harness.cli.options import add_shared, load_selection, print_json, run_options
 from harness.errors import InputError
 from harness.matrix.cells import find
-from harness.report.bisection import describe_candidates, describe_evidence, repeating_script
 from harness.text import plural, printable
-from harness.workflows.bisect import Bisection, Question, bisect
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

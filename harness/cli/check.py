@@ -14,12 +14,15 @@ from packaging.version import InvalidVersion, Version
 
 from harness.catalog.axes import canonical
 from harness.catalog.catalog import Catalog
-from harness.checking.answer import exit_code
-from harness.checking.kernels import Registrations, from_cell, from_checkout
-from harness.checking.packages import gather_packages
-from harness.checking.releases import Table, known_traces
-from harness.checking.script import choose_framework, read_script
-from harness.checking.visible import find_visible
+from harness.check.answer import exit_code
+from harness.check.kernels import Registrations, from_cell, from_checkout
+from harness.check.packages import gather_packages
+from harness.check.releases import Table, known_traces
+from harness.check.sandbox import ScriptTask
+from harness.check.script import choose_framework, read_script
+from harness.check.text import describe_answers
+from harness.check.visible import find_visible
+from harness.check.workflow import check_script, plan_check
 from harness.cli.options import (
     add_shared,
     out_folder,
@@ -30,11 +33,8 @@ from harness.cli.options import (
 )
 from harness.errors import InputError
 from harness.matrix.load import load_settings
-from harness.report.check import describe_answers
 from harness.results.record import CellResult
 from harness.results.storage import read_results
-from harness.stages.check import ScriptTask
-from harness.workflows.check import check_script, plan_check
 
 
 def _steps(text: str) -> int:

@@ -5,10 +5,10 @@ from __future__ import annotations
 import argparse
 import sys
 
-from harness.advice.diagnose import VLLM_NAMES, Diagnosis, context_facts
 from harness.catalog.load import built_in_frameworks, load_catalog
 from harness.catalog.names import built_in_names
 from harness.cli.options import add_shared, open_input, print_json
+from harness.diagnose.diagnosis import VLLM_NAMES, Diagnosis, context_facts
 from harness.errors import InputError
 from harness.report.terminal import cause_lines, quote_line
 from harness.text import printable

@@ -11,16 +11,16 @@ from dataclasses import asdict
 from typing import Any
 
 from harness import __version__
-from harness.advice.doctor import check_cards, check_system
-from harness.advice.environment import Environment, read_environment
-from harness.advice.finding import Finding
-from harness.advice.installation import check_installation
-from harness.advice.report import check_report, describe_report
 from harness.ascend.host import AscendHost
 from harness.ascend.smi import Report, parse_smi
 from harness.catalog.catalog import Catalog
 from harness.cli.options import add_shared, open_input, print_json, users_catalog
 from harness.decoding import decode_output
+from harness.diagnose.environment import Environment, read_environment
+from harness.diagnose.finding import Finding
+from harness.diagnose.report import check_report, describe_report
+from harness.doctor.host import check_cards, check_system
+from harness.doctor.installation import check_installation
 from harness.errors import InputError
 from harness.report.markdown import escape
 from harness.report.terminal import wrap

@@ -12,7 +12,7 @@ from harness.errors import InputError
 
 if TYPE_CHECKING:
     from harness.fleet.access import Access, Tls
-    from harness.workflows.run import OpenBackend
+    from harness.pipeline.run import OpenBackend
 
 
 def add_tls(group: argparse._ArgumentGroup) -> None:
@@ -70,6 +70,6 @@ def choose_backend(args: argparse.Namespace, pip: Mapping[str, str] | None = Non
         from harness.fleet.dispatch import on_fleet
 
         return functools.partial(on_fleet, access)
-    from harness.workflows.run import on_this_host
+    from harness.pipeline.run import on_this_host
 
     return functools.partial(on_this_host, pip=pip)

@@ -16,9 +16,9 @@ from harness.cli.options import (
 )
 from harness.errors import InputError
 from harness.matrix.load import load_settings
+from harness.pipeline.merge import merge_results
 from harness.report.terminal import support_table
 from harness.text import listed
-from harness.workflows.merge import merge_results
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

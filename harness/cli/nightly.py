@@ -16,8 +16,8 @@ from harness.cli.options import (
     run_options,
     wrote,
 )
+from harness.pipeline.nightly import run_nightly
 from harness.report.terminal import changes_text, support_table
-from harness.workflows.nightly import run_nightly
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -16,11 +16,11 @@ from harness.errors import InputError
 
 if TYPE_CHECKING:
     from harness.catalog.catalog import Catalog
+    from harness.pipeline.session import Options
     from harness.plan.plan import Job, Plan
     from harness.results.gate import Gate
     from harness.results.history import History
     from harness.results.record import Results
-    from harness.workflows.session import Options
 
 
 def _path(text: str) -> Path:
@@ -229,7 +229,7 @@ def load_selection(args: argparse.Namespace) -> tuple[Plan, list[Job]]:
 
 
 def run_options(args: argparse.Namespace) -> Options:
-    from harness.workflows.session import Options
+    from harness.pipeline.session import Options
 
     return Options(
         out=out_folder(args),

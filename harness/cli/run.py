@@ -31,11 +31,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def execute(args: argparse.Namespace) -> int:
     pip = in_background(pip_settings)  # pip takes as long to start as these imports do.
+    from harness.pipeline.run import run_matrix
     from harness.plan.shards import make_shards
     from harness.plan.variants import at
     from harness.report.terminal import support_table
     from harness.results.record import exit_code
-    from harness.workflows.run import run_matrix
 
     plan, jobs = load_selection(args)
     if args.at and (not args.out or len(jobs) > 1):

@@ -7,8 +7,8 @@ import argparse
 from harness.cli.options import add_at, add_shared, load_selection, run_options
 from harness.errors import InputError
 from harness.matrix.cells import find
+from harness.pipeline.shell import Place, open_shell
 from harness.plan.variants import at
-from harness.workflows.shell import Place, open_shell
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -15,8 +15,8 @@ from harness.cli.options import add_shared, run_options, users_catalog, value_of
 from harness.engines.local import LocalEngine
 from harness.fleet.access import PORT
 from harness.fleet.messages import WorkerInfo, release
+from harness.pipeline.session import capacity_of, find_daemon, open_store
 from harness.text import plural
-from harness.workflows.session import capacity_of, find_daemon, open_store
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -13,24 +13,24 @@ from harness.fleet.access import Access
 from harness.fleet.connection import Connection, WorkerError, connect
 from harness.fleet.messages import NO_CARDS, Reply, RunRequest, Task
 from harness.fleet.placement import Choices, Placement, choose, with_images
+from harness.pipeline.cell import Handover, stages_before, try_cell
+from harness.pipeline.recording import Trial, record_cell, write_rendered
+from harness.pipeline.run import Backend
+from harness.pipeline.session import Options, Session, open_session
+from harness.pipeline.stages.context import CellContext, Findings
+from harness.pipeline.stages.index import check_index
+from harness.pipeline.stages.preconditions import check_host, check_support, render_files
+from harness.pipeline.stages.probe_inputs import read_probe_inputs
+from harness.pipeline.stages.source import find_source, take_source
+from harness.pipeline.stages.wheel_files import store_local_wheels
 from harness.plan.plan import Job, Plan
 from harness.plan.render import Rendered
 from harness.report.progress import Progress
 from harness.results.attachments import remove_stale_files
 from harness.results.record import Results
 from harness.results.status import Status
-from harness.stages.context import CellContext, Findings
-from harness.stages.index import check_index
-from harness.stages.preconditions import check_host, check_support, render_files
-from harness.stages.probe_inputs import read_probe_inputs
-from harness.stages.source import find_source, take_source
-from harness.stages.wheel_files import store_local_wheels
 from harness.stops import UnavailableError, stop_of
 from harness.text import plural
-from harness.workflows.cell import Handover, stages_before, try_cell
-from harness.workflows.recording import Trial, record_cell, write_rendered
-from harness.workflows.run import Backend
-from harness.workflows.session import Options, Session, open_session
 
 _NOTES = "workers"
 # The stages that read the user's files, which only the client has.

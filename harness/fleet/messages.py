@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 
 from harness import __version__, files
 from harness.fleet.transfer import Attached
+from harness.pipeline.cell import Handover
+from harness.pipeline.session import Options
+from harness.pipeline.stages.probe_inputs import ProbeInputs
+from harness.pipeline.stages.source import Snapshot
+from harness.pipeline.stages.wheel_files import WheelFile
 from harness.plan.plan import Job, Plan
 from harness.results.record import Results
-from harness.stages.probe_inputs import ProbeInputs
-from harness.stages.source import Snapshot
-from harness.stages.wheel_files import WheelFile
-from harness.workflows.cell import Handover
-from harness.workflows.session import Options
 
 NAME = "cann-matrix"
 IMAGES = "images"

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from harness.catalog.catalog import Catalog
 from harness.fleet.messages import IMAGES, NO_CARDS, WorkerInfo
 from harness.messages import message
+from harness.pipeline.session import Options
+from harness.pipeline.stages.trace import will_be_traced
 from harness.plan.plan import Job
-from harness.stages.trace import will_be_traced
-from harness.workflows.session import Options
 
 Choices = list[set[str]]
 """Sets of resources, the best first."""

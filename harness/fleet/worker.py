@@ -23,11 +23,11 @@ from harness.executor.capacity import Capacity
 from harness.executor.store import Outcome
 from harness.fleet.messages import NAME, Reply, RunRequest, Task, WorkerInfo
 from harness.fleet.transfer import PIECE_TIMEOUT, Attached, attach, read_piece, store_files
-from harness.stages.build import announce_build, build_wheel, resolve_build_packages
-from harness.stages.packages import complete_packages
-from harness.workflows.cell import Handover, stages_before, try_cell
-from harness.workflows.recording import Trial, record_cell
-from harness.workflows.session import Options, Session, open_session, open_store
+from harness.pipeline.cell import Handover, stages_before, try_cell
+from harness.pipeline.recording import Trial, record_cell
+from harness.pipeline.session import Options, Session, open_session, open_store
+from harness.pipeline.stages.build import announce_build, build_wheel, resolve_build_packages
+from harness.pipeline.stages.packages import complete_packages
 
 Message = tuple[Any, ...]
 

@@ -17,7 +17,7 @@ from harness.files import DATA
 from harness.matrix.model import RULE_KEYS, Document, Target
 from harness.matrix.probe_options import FILE_OPTIONS, PROBE_NAMES, Probes
 from harness.matrix.secrets import check_variables
-from harness.probes.parameters import read_baseline
+from harness.payload.parameters import read_baseline
 
 BUILT_IN_FILE = DATA / "targets.yaml"
 _BUILT_IN_SINCE_FORMAT_1 = ("reference", "paddle-legacy", "paddle-npu", "torch-npu")

@@ -20,7 +20,7 @@ from harness.executor.store import Store
 from harness.files import digest, file_digest, format_size
 from harness.messages import message
 from harness.network.settings import HostNetwork, describe_failure
-from harness.probes.records import WAITING
+from harness.payload.records import WAITING
 from harness.redaction.patterns import hide_secrets
 
 _REPORT_EVERY = 2.0

@@ -12,7 +12,7 @@ from rich.live import Live
 from rich.text import Text
 
 from harness.executor.store import Outcome
-from harness.probes.records import WAITING
+from harness.payload.records import WAITING
 from harness.report.pivot import entry
 from harness.report.terminal import failure_details
 from harness.results.record import CellResult

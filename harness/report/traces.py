@@ -6,7 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from harness.probes.schema import TraceCase
+from harness.payload.schema import TraceCase
 from harness.report.terminal import table, wrap
 from harness.results.record import TRACE_NOTE, CellResult, Trace
 from harness.text import listed, plural, printable

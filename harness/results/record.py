@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError,
 from typing_extensions import TypedDict
 
 from harness import __version__
-from harness.probes.schema import (
+from harness.payload.schema import (
     RECORD_TYPES,
     Case,
     LifecycleRecord,

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import cast
 
 from harness.messages import message
-from harness.probes.schema import ProbeRecord, VerifyRecord
+from harness.payload.schema import ProbeRecord, VerifyRecord
 from harness.results.record import Device
 from harness.results.status import Status
 from harness.stops import Stop, StopCause

@@ -13,9 +13,9 @@ from support import docker, ran, wheel_bytes
 from harness.engines.docker import volumes
 from harness.engines.docker.daemon import Overlay
 from harness.executor.store import Store
+from harness.pipeline.run import run_matrix
+from harness.pipeline.session import Options
 from harness.plan.plan import make_plan
-from harness.workflows.run import run_matrix
-from harness.workflows.session import Options
 
 MATRIX = """
     matrix: {{target: t, arch: x86}}

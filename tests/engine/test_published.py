@@ -8,7 +8,7 @@ import zipfile
 import pytest
 from support import Project, check_published, published_wheel
 
-from harness.probes import installation
+from harness.payload import installation
 
 OLD, NEW = (
     "torch-npu-cann9.0.0-x86_64-910b-plugin2.10.0",

@@ -6,14 +6,14 @@ from collections import Counter
 import pytest
 from support import Project
 
+from harness.pipeline.cell import Handover, open_cell, run_stages, stages_before
+from harness.pipeline.session import Options, open_session
+from harness.pipeline.stages import trace
+from harness.pipeline.stages.link import Linked
+from harness.pipeline.stages.preconditions import check_host
 from harness.plan.plan import make_plan
 from harness.report.progress import Progress
 from harness.results.record import TRACE_NOTE
-from harness.stages import trace
-from harness.stages.link import Linked
-from harness.stages.preconditions import check_host
-from harness.workflows.cell import Handover, open_cell, run_stages, stages_before
-from harness.workflows.session import Options, open_session
 
 MATRIX = """
     matrix:

@@ -15,9 +15,9 @@ import pytest
 from support import ROOT, locked_pip_install
 
 from harness.matrix.probe_options import Probes
-from harness.probes.adapters.paddle_ops import OPERATORS
+from harness.payload.adapters.paddle_ops import OPERATORS
+from harness.pipeline.stages.probe_code import PROBES, all_probe_code
 from harness.results.record import validate_probe
-from harness.stages.probe_code import PROBES, all_probe_code
 
 pytestmark = pytest.mark.slow
 CHOSEN = {probe.name: probe for probe in Probes.model_construct().chosen()}

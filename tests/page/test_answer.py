@@ -9,8 +9,8 @@ from selenium.webdriver.support.select import Select
 from selenium.webdriver.support.wait import WebDriverWait
 from support import Project
 
-from harness.advice.advise import advise
-from harness.advice.options import Question
+from harness.advise.advice import advise
+from harness.advise.options import Question
 from harness.catalog.load import load_catalog
 from harness.messages import message
 

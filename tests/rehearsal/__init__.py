@@ -13,7 +13,7 @@ from support import wheel_bytes
 from harness import files
 from harness.matrix.model import Settings
 from harness.plan.lock import cut_off
-from harness.stages.recording_runtime import exports_source, named_functions
+from harness.tracing.exports import exports_source, named_functions
 from harness.wheels.inspection import inspect_wheel
 
 HERE = Path(__file__).parent
@@ -65,7 +65,7 @@ def toolkit(folder, plugin, add_on, libstdcxx):
     named = named_functions(plugin, wheel.libraries)
     operators = {name.removesuffix("GetWorkspaceSize") for name in named} - {ABSENT}
     (folder / "exports.c").write_text(exports_source(named, wheel.cann_symbols, operators))
-    recording = files.DATA / "recording"
+    recording = files.PACKAGE / "tracing/runtime"
     sources = [recording / "runtime.c", HERE / "cann.c", folder / "exports.c"]
     options = ["-shared", "-fPIC", "-pthread", "-Wl,-Bsymbolic", f"-I{recording}"]
     driver = home / "x86_64-linux/devlib/libascend_hal.so"
@@ -88,7 +88,7 @@ def toolkit(folder, plugin, add_on, libstdcxx):
     (home / "tools/profiler/bin").mkdir()
     shutil.copy(HERE / "msprof", home / "tools/profiler/bin")
     no_caches = shutil.ignore_patterns("__pycache__")
-    shutil.copytree(files.PACKAGE / "probes", home / "python/recording", ignore=no_caches)
+    shutil.copytree(files.PACKAGE / "payload", home / "python/recording", ignore=no_caches)
     for name in ("sitecustomize.py", "rehearsed_device.py"):
         shutil.copy(HERE / name, home / "python")
     (home / "set_env.sh").write_text(SET_ENV)

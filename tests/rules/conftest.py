@@ -9,11 +9,11 @@ from support import wheel_bytes
 
 from harness.ascend.host import AscendHost
 from harness.matrix.cells import select
+from harness.pipeline import nightly
+from harness.pipeline.run import local_backend, run_matrix
+from harness.pipeline.session import Options, open_session
 from harness.plan.plan import make_plan
 from harness.results.history import History
-from harness.workflows import nightly
-from harness.workflows.run import local_backend, run_matrix
-from harness.workflows.session import Options, open_session
 
 WHEEL = "mine-1.0-py3-none-linux_x86_64.whl"
 TARGETS = f"""

@@ -11,12 +11,12 @@ from memory import PASSED, VERIFIED
 from repositories import commit, git
 from support import wheel_bytes
 
-from harness.bisecting.search import Search
+from harness.bisect.search import Search
+from harness.bisect.workflow import Question, bisect
 from harness.errors import InputError
+from harness.pipeline.session import Options
 from harness.plan.plan import make_plan
 from harness.report.terminal import changes_text
-from harness.workflows.bisect import Question, bisect
-from harness.workflows.session import Options
 
 TYPO = "a.cc:{}:1: error: 'x' was not declared"
 

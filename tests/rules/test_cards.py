@@ -7,7 +7,7 @@ import standin
 from memory import PASSED, VERIFIED
 from support import wheel_bytes
 
-from harness.advice.advise import Question, advise
+from harness.advise.advice import Question, advise
 from harness.catalog.load import load_catalog
 
 FREE, BUSY = 3400, 30000

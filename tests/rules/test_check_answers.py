@@ -2,10 +2,10 @@
 
 import pytest
 
-from harness.checking.answer import exit_code, make_answer, no_answer
-from harness.checking.kernels import Registrations
-from harness.checking.releases import Release, known_traces, release_without, tabulate_traces
-from harness.report.check import describe_answers
+from harness.check.answer import exit_code, make_answer, no_answer
+from harness.check.kernels import Registrations
+from harness.check.releases import Release, known_traces, release_without, tabulate_traces
+from harness.check.text import describe_answers
 from harness.results.record import CellResult
 
 AXES = {"chip": "310p", "cann": "8.5.0", "plugin": "2.9.0"}

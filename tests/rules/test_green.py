@@ -8,11 +8,11 @@ from memory import native_wheel
 from records import load, result, save
 from support import wheel_bytes
 
+from harness.pipeline import nightly
 from harness.report.site.build import write_site
 from harness.report.terminal import changes_text
 from harness.results.diff import compare_results
 from harness.results.precedence import strongest
-from harness.workflows import nightly
 
 CELL = "t-x86_64"
 GOOD, BAD = ("built", "2026-01-01T00:00:00Z"), ("failed", "2026-01-02T00:00:00Z")

@@ -14,14 +14,14 @@ from records import load, result, save
 
 from harness.catalog.load import load_catalog
 from harness.matrix.cells import select
+from harness.pipeline import nightly
+from harness.pipeline.merge import merge_results
+from harness.pipeline.run import run_matrix
+from harness.pipeline.session import Options
 from harness.plan.plan import make_plan
 from harness.report.site.build import write_site
 from harness.report.site.view import make_view
 from harness.results.storage import read_results
-from harness.workflows import nightly
-from harness.workflows.merge import merge_results
-from harness.workflows.run import run_matrix
-from harness.workflows.session import Options
 
 OLD, NEW = "2025-01-01T00:00:00Z", "2026-01-01T00:00:00Z"
 

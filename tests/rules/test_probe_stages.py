@@ -6,9 +6,9 @@ import pytest
 from memory import ABILITIES, PASSED, VERIFIED, native_wheel
 
 from harness.engines.protocol import Abilities
+from harness.pipeline import recording
+from harness.pipeline.stages.probe_code import probe_code
 from harness.report.pivot import entry
-from harness.stages.probe_code import probe_code
-from harness.workflows import recording
 
 FAILED = {"status": "failed", "summary": "wrong"}
 EVERY = ["probe verify", "probe ops", "probe workload"]

@@ -12,8 +12,8 @@ from memory import VERIFIED
 from records import result, save
 from support import wheel_bytes
 
+from harness.pipeline import nightly
 from harness.report.site.build import write_site
-from harness.workflows import nightly
 
 
 def everything_in(*folders):

@@ -11,13 +11,13 @@ from memory import native_wheel
 from records import result, save
 from support import wheel_bytes
 
+from harness.pipeline.stages import recording_runtime
 from harness.plan.lock import constraints, cut_off
 from harness.report.pivot import entry
 from harness.report.site import exports
 from harness.results.diff import compare_results
 from harness.results.precedence import strongest, supersedes
 from harness.results.record import TRACE_NOTE
-from harness.stages import recording_runtime
 
 WHEEL = "torch_npu-1.0-py3-none-linux_x86_64.whl"
 

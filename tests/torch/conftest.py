@@ -10,8 +10,8 @@ import pytest
 from support import ROOT, locked_pip_install
 
 from harness.matrix.probe_options import Probes
+from harness.pipeline.stages.probe_code import PROBES, all_probe_code
 from harness.results.record import validate_probe
-from harness.stages.probe_code import PROBES, all_probe_code
 
 HERE = Path(__file__).parent
 VERSION = "2.13.0"

@@ -9,9 +9,9 @@ import standin
 from records import result, save
 from support import SHARED, needs_shared
 
-from harness.advice.advise import advise
-from harness.advice.options import Question
-from harness.advice.wording import describe_advice
+from harness.advise.advice import advise
+from harness.advise.options import Question
+from harness.advise.text import describe_advice
 from harness.catalog.load import load_catalog
 
 CATALOG = load_catalog()

@@ -12,8 +12,8 @@ from harness.errors import Interrupted
 from harness.executor.capacity import Capacity, Need
 from harness.executor.eviction import trim
 from harness.executor.store import Outcome, Store
+from harness.pipeline.forecast import Forecast
 from harness.plan.plan import make_plan
-from harness.workflows.forecast import Forecast
 
 GIB = 1 << 30
 BUILD = Need(rank=1, compiles=True)

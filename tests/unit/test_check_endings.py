@@ -7,9 +7,9 @@ import textwrap
 
 import pytest
 
-from harness.checking.answer import exit_code, make_answer
-from harness.report.check import describe_answers
-from harness.stages.probe_code import PROBES, probe_code
+from harness.check.answer import exit_code, make_answer
+from harness.check.text import describe_answers
+from harness.pipeline.stages.probe_code import PROBES, probe_code
 
 WATCHER = """
 import builtins, contextlib

@@ -7,14 +7,14 @@ import pytest
 from support import ROOT, SHARED, needs_shared
 
 from harness.catalog.load import load_catalog
-from harness.checking import visible
-from harness.checking.kernels import from_catalog, from_checkout
-from harness.checking.packages import gather_packages
-from harness.checking.script import choose_framework, read_script
+from harness.check import visible
+from harness.check.kernels import from_catalog, from_checkout
+from harness.check.packages import gather_packages
+from harness.check.script import choose_framework, read_script
+from harness.check.workflow import plan_check
 from harness.config.problems import Problems
 from harness.errors import InputError
 from harness.matrix.load import load_settings
-from harness.workflows.check import plan_check
 
 
 @pytest.mark.parametrize(

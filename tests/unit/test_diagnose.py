@@ -9,10 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import SHARED, needs_shared
 
-from harness.advice.diagnose import Diagnosis, context_facts
-from harness.advice.signatures import load_signatures
+from harness.diagnose.diagnosis import Diagnosis, context_facts
+from harness.diagnose.signatures import load_signatures
+from harness.pipeline.diagnosis import diagnose_cell
 from harness.results.record import CellResult
-from harness.workflows.diagnosis import diagnose_cell
 
 # Written from how the tools word each kind of fault.
 LOGS = [

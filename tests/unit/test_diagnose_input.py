@@ -11,8 +11,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.advice.diagnose import Diagnosis
-from harness.advice.log_input import text_blocks
+from harness.diagnose.diagnosis import Diagnosis
+from harness.diagnose.log_input import text_blocks
 from harness.results.record import Cause
 
 FAULT = b"exec format error\n"

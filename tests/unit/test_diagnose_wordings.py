@@ -4,7 +4,7 @@ import io
 
 import pytest
 
-from harness.advice.diagnose import Diagnosis
+from harness.diagnose.diagnosis import Diagnosis
 
 START_UP = """\
 INFO 01-02 03:04:05 [__init__.py:235] Platform plugin ascend is activated

@@ -10,11 +10,11 @@ import pytest
 import standin
 from support import SHARED, needs_shared
 
-from harness.advice.doctor import check_cards
-from harness.advice.packages import check_packages
-from harness.advice.stacks import Installed
 from harness.ascend.smi import parse_smi
 from harness.catalog.load import load_catalog
+from harness.catalog.stacks import Installed
+from harness.diagnose.packages import check_packages
+from harness.doctor.host import check_cards
 
 CATALOG = load_catalog()
 PROCESSES = "| NPU Chip | Process id | Process name | Process memory(MB) |\n| 1 0 | 77 | {} | 900 |"

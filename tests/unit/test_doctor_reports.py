@@ -6,11 +6,11 @@ import re
 import pytest
 from support import SHARED, needs_shared
 
-from harness.advice.environment import read_environment
-from harness.advice.packages import check_packages
-from harness.advice.report import check_report
-from harness.advice.stacks import Installed
 from harness.catalog.load import load_catalog
+from harness.catalog.stacks import Installed
+from harness.diagnose.environment import read_environment
+from harness.diagnose.packages import check_packages
+from harness.diagnose.report import check_report
 
 CATALOG = load_catalog()
 VLLM = "vllm==0.11.0+empty vllm-ascend==0.11.0 torch==2.7.1+cpu torch-npu==2.7.1"

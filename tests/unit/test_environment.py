@@ -7,8 +7,8 @@ import re
 import pytest
 from support import SHARED, needs_shared
 
-from harness.advice.environment import EnvironmentReader, read_environment
 from harness.catalog.load import load_catalog
+from harness.diagnose.environment import EnvironmentReader, read_environment
 
 FACTS = ("chip", "arch", "driver", "cann", "python")
 FIELD = SHARED / "samples/field"

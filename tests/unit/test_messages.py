@@ -22,7 +22,7 @@ from harness.results.record import TRACE_NOTE
 
 STORED = Path(__file__).parents[1] / "released" / "stored"
 RUN_AREAS = ("run.", "stages.", "engines.", "hosts.", "wheels.")
-RUN_PACKAGES = {"ascend", "engines", "executor", "network", "plan", "stages", "wheels", "workflows"}
+RUN_PACKAGES = {"ascend", "engines", "executor", "network", "plan", "pipeline", "wheels"}
 STORED_TEXT = {
     *("Caveat", "Disagreement", "Stop", "HostFaultError", "InfrastructureError"),
     *("OtherWheelError", "SoftwareError", "UnavailableError", "UnsupportedError"),

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 
 from harness.matrix.probe_options import DTYPES, Ops
-from harness.probes import values
-from harness.probes.failures import WorkerError
-from harness.probes.ops import cases
-from harness.probes.ops.sweep import Sweep
-from harness.probes.parameters import breaks
-from harness.stages.probe_code import all_probe_code
+from harness.payload import values
+from harness.payload.failures import WorkerError
+from harness.payload.ops import cases
+from harness.payload.ops.sweep import Sweep
+from harness.payload.parameters import breaks
+from harness.pipeline.stages.probe_code import all_probe_code
 
 
 @pytest.mark.parametrize("name", all_probe_code())

@@ -12,8 +12,8 @@ import standin
 
 from harness.matrix.probe_options import Custom, Probes
 from harness.messages import chinese
+from harness.pipeline.stages.probe_code import PROBES, probe_code
 from harness.results.record import validate_probe
-from harness.stages.probe_code import PROBES, probe_code
 
 FRAMEWORK = """
 import ctypes, os, time

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.checking.packages import gather_packages
+from harness.check.packages import gather_packages
 from harness.redaction.patterns import hide_secrets, is_secret, tokens_in_path
 from harness.redaction.redactor import MaskedStream, Redactor
 

@@ -10,13 +10,13 @@ from markdown_it import MarkdownIt
 from rich.cells import cell_len
 
 from harness.errors import InputError
+from harness.pipeline.output import OutputFolder
 from harness.report.markdown import support_markdown
 from harness.report.terminal import support_table
 from harness.results.ownership import MatrixFile
 from harness.results.record import CellResult, exit_code
 from harness.results.status import Status
 from harness.results.storage import read_results
-from harness.workflows.output import OutputFolder
 
 
 def cell(status="verified", target="t", reason="", matrix="m.yaml", **axes):

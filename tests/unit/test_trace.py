@@ -6,9 +6,9 @@ import subprocess
 import pytest
 from support import wheel_bytes
 
-from harness.files import DATA
-from harness.probes.trace.events import Event, Observation, judge, reconcile
-from harness.stages.recording_runtime import exports_source, named_functions
+from harness.files import PACKAGE
+from harness.payload.trace.events import Event, Observation, judge, reconcile
+from harness.tracing.exports import exports_source, named_functions
 
 NAMED = {"aclnnAdd", "aclnnAddGetWorkspaceSize", "aclnnNewGetWorkspaceSize", "aclrtNewWait"}
 NAMED |= {"aclStftGetWorkspaceSize", "aclrtGetNewThing", "aclGetCompileopt"}
@@ -75,7 +75,7 @@ def test_an_operator_that_a_real_cann_lacks_is_rejected():
 
 def compiled(folder, available=None):
     (folder / "exports.c").write_text(exports_source(NAMED, LINKED, available))
-    sources = DATA / "recording"
+    sources = PACKAGE / "tracing/runtime"
     options = ["-shared", "-fPIC", "-pthread", "-Wall", "-Werror", f"-I{sources}", "-o", "r.so"]
     subprocess.run(["cc", *options, sources / "runtime.c", "exports.c"], cwd=folder, check=True)
     library = ctypes.CDLL(str(folder / "r.so"))

@@ -8,15 +8,15 @@ from pathlib import Path
 import pytest
 import yaml
 
-import harness.probes
-from harness.advice.finding import Finding
-from harness.advice.ranking import add_mismatches
-from harness.advice.signatures import load_signatures
+import harness.payload
+from harness.diagnose.finding import Finding
+from harness.diagnose.ranking import add_mismatches
+from harness.diagnose.signatures import load_signatures
 from harness.files import DATA
 from harness.messages import chinese, entries
 from harness.results.record import Cause
 
-PROBES = Path(harness.probes.__file__).parent
+PROBES = Path(harness.payload.__file__).parent
 # Code, patterns for other programs' output, and lines that go only to a log.
 NOT_MESSAGES = re.compile(
     r"\n|^F\.|SIGPROF|\\[wdS(]|\(\?|\|| = |paddle\.|torch\.|for device in|stack, with the innermost"

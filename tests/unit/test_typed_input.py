@@ -6,12 +6,12 @@ import re
 import pytest
 from support import SHARED, needs_shared
 
-from harness.advice.diagnose import Diagnosis
-from harness.advice.log_input import text_blocks
 from harness.catalog.load import load_catalog
 from harness.config.document import load_document
 from harness.config.problems import Problems
 from harness.decoding import decode_output
+from harness.diagnose.diagnosis import Diagnosis
+from harness.diagnose.log_input import text_blocks
 from harness.errors import InputError
 from harness.matrix.cells import select
 from harness.plan.plan import make_plan

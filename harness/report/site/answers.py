@@ -14,11 +14,11 @@ from typing import Any
 from packaging.version import Version
 
 from harness import files
-from harness.advice.options import Option, describe_driver, further_steps
-from harness.advice.stacks import parses
-from harness.advice.survey import Offer, Scope, Survey, survey_chip
+from harness.advise.options import Option, describe_driver, further_steps
+from harness.advise.survey import Offer, Scope, Survey, survey_chip
 from harness.catalog.axes import sort_key
 from harness.catalog.catalog import Catalog
+from harness.catalog.stacks import parses
 from harness.catalog.versions import parse_cann, parse_driver
 from harness.messages import chinese
 from harness.results.record import CellResult

@@ -14,7 +14,7 @@ import yaml
 from markupsafe import Markup
 
 from harness import files
-from harness.advice.options import further_steps
+from harness.advise.options import further_steps
 from harness.catalog.axes import sort_key
 from harness.catalog.catalog import Catalog
 from harness.messages import chinese

@@ -19,7 +19,7 @@ from typing import Any, TypeVar
 from harness.catalog.names import built_in_names
 from harness.matrix.probe_options import DTYPES
 from harness.messages import chinese
-from harness.probes.schema import Case, TraceCase
+from harness.payload.schema import Case, TraceCase
 from harness.report.site.operator_columns import (
     Column,
     Heading,

@@ -1,1 +1,0 @@
-"""Will it work on this machine, and why did it fail?"""

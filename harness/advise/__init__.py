@@ -1,0 +1,1 @@
+"""`advise`: choose the versions for a chip, and say how to install them."""

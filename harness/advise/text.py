@@ -1,0 +1,91 @@
+"""The answer of `advise` as text. With commands in it, all of it can be pasted into a shell."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Iterator
+
+from harness.advise.advice import Advice
+from harness.advise.options import Option, further_steps
+from harness.text import printable
+
+SHOWN = 2
+_WIDTH = 100
+
+
+def describe_advice(advice: Advice, everything: bool) -> str:
+    options = advice.options or advice.alternatives
+    best = [
+        option
+        for n, option in enumerate(options)
+        if everything or sum(o.framework == option.framework for o in options[:n]) < SHOWN
+    ]
+    mark = "# " if best else ""
+    opening, closing = [_heading(advice)], list(_what_is_ruled_out(advice))
+    if not advice.options:
+        opening, closing = [*opening, *closing, _no_option(advice)], []
+    if len(best) < len(options):
+        closing.append(f"{len(options) - len(best)} more with --all.")
+    if best and not advice.question.driver:
+        closing.append("Give --driver to leave out what your driver cannot run.")
+    parts = [
+        *(_wrap(text, mark) for text in opening),
+        *("\n".join(_option(number, option)) for number, option in enumerate(best, 1)),
+        *(_wrap(text, mark) for text in closing),
+    ]
+    return "\n\n".join(parts)
+
+
+def _wrap(text: str, start: str) -> str:
+    return textwrap.fill(
+        " ".join(printable(text).split()),
+        _WIDTH,
+        initial_indent=start,
+        subsequent_indent=f"{start}  ",
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+
+
+def _heading(advice: Advice) -> str:
+    question = advice.question
+    given = {"CANN": question.cann, "Python": question.python, "driver": question.driver}
+    more = [f"{name} {value}" for name, value in given.items() if value]
+    return f"For {', '.join([f'the {question.chip}', question.arch, *more, *question.require])}:"
+
+
+def _what_is_ruled_out(advice: Advice) -> Iterator[str]:
+    for entry in advice.unsupported:
+        yield "Unsupported, {target}: {reason} (source: {source})".format(**entry)
+    for entry in advice.failed:
+        yield "Did not work, {cell}: {reason}".format(**entry)
+    for text in advice.excluded:
+        yield f"Left out: {text}."
+
+
+def _no_option(advice: Advice) -> str:
+    question = advice.question
+    asked = (
+        f"No {question.framework} release is known to work there. " if question.framework else ""
+    )
+    if advice.alternatives and question.framework in (None, advice.alternatives[0].framework):
+        return f"No option has exactly {', '.join(question.require)}. These are the nearest:"
+    if advice.alternatives:
+        return f"{asked}What else there is:"
+    is_narrowed = question.cann or question.python or question.driver or question.require
+    versions = " with these versions" if is_narrowed else ""
+    return f"{asked}Nothing{' else' if asked else ''} is known to work for this chip{versions}."
+
+
+def _option(number: int, option: Option) -> Iterator[str]:
+    axes = option.axes
+    parts = [f"{option.target} {axes.get('plugin', '')}".strip(), f"CANN {axes['cann']}"]
+    parts += [] if option.preinstalled else [f"Python {axes['python']}"]
+    yield _wrap(f"{number}. {', '.join(parts)}: {option.status or option.pairing}", "# ")
+    versions = ", ".join(f"{name} {version}" for name, version in option.packages.items())
+    for text in (*([f"packages: {versions}"] if versions else []), *option.evidence):
+        yield _wrap(text, "#    ")
+    yield from map(printable, option.script.split("\n"))
+    for sentence, lines in further_steps(option):
+        yield _wrap(sentence, "# ")
+        yield from (f"#   {printable(line)}" for line in lines)

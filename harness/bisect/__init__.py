@@ -1,0 +1,1 @@
+"""`bisect`: find the first bad commit or release of a cell."""

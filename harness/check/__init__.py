@@ -1,0 +1,1 @@
+"""`check`: run a user's script with no card, and say which of its operators fall back."""

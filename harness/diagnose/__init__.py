@@ -1,0 +1,1 @@
+"""`diagnose`: read logs and bug reports, and name the likely causes."""

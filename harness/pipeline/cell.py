@@ -1,0 +1,184 @@
+"""One cell's run: the list of its stages, and the loop that takes a cell through them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from harness.errors import Interrupted
+from harness.executor.capacity import Need
+from harness.executor.runner import Limits, StageRun, StageRunner
+from harness.pipeline.recording import Trial, gather_evidence, record_cell
+from harness.pipeline.session import Session
+from harness.pipeline.stages.build import announce_build, build_wheel, resolve_build_packages
+from harness.pipeline.stages.context import CellContext, Findings, Finished
+from harness.pipeline.stages.index import check_index
+from harness.pipeline.stages.inspect import inspect_wheels
+from harness.pipeline.stages.installers import fetch_installers
+from harness.pipeline.stages.link import check_link
+from harness.pipeline.stages.packages import complete_packages, resolve_packages
+from harness.pipeline.stages.preconditions import (
+    admit,
+    check_device,
+    check_driver,
+    check_host,
+    check_support,
+    render_files,
+)
+from harness.pipeline.stages.probe import run_probes
+from harness.pipeline.stages.probe_inputs import read_probe_inputs
+from harness.pipeline.stages.runtime import check_cann_version, make_runtime
+from harness.pipeline.stages.source import find_source, take_source
+from harness.pipeline.stages.trace import NotTraced, trace_operators
+from harness.pipeline.stages.variables import check_variables
+from harness.pipeline.stages.wheel_files import (
+    download_wheels,
+    fetch_published_wheels,
+    store_local_wheels,
+)
+from harness.plan.plan import Job
+from harness.results.record import PROBE_STAGE, Attempt, Results
+from harness.results.status import Status
+from harness.results.verdict import judge
+from harness.stops import StopCause, stop_of
+from harness.text import now
+
+# A stage returns a frozen value or None, or yields several values. To end the cell, it raises.
+Stage = Callable[[CellContext, Findings], object]
+
+STAGES: tuple[Stage, ...] = (
+    # What any host can find out.
+    check_support,
+    check_driver,
+    render_files,
+    store_local_wheels,
+    fetch_published_wheels,
+    inspect_wheels,
+    # Whether this host can go on.
+    check_host,
+    find_source,
+    check_index,
+    admit,
+    check_variables,
+    announce_build,
+    take_source,
+    # The environment.
+    fetch_installers,
+    download_wheels,
+    inspect_wheels,
+    resolve_packages,
+    make_runtime,
+    check_cann_version,
+    # The wheel.
+    resolve_build_packages,
+    build_wheel,
+    inspect_wheels,
+    complete_packages,
+    check_link,
+    # The device.
+    check_device,
+    read_probe_inputs,
+    run_probes,
+)
+# A cell goes on through these when this host lacks something that it needs to reach a device.
+WITHOUT_A_DEVICE: tuple[Stage, ...] = (trace_operators,)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Handover:
+    """The stages that another host has run for a cell. They are not run again."""
+
+    found: Findings = field(default_factory=Findings)
+    journal: dict[str, StageRun] = field(default_factory=dict)
+    attempts: tuple[Attempt, ...] = ()
+
+
+def stages_before(stage: Stage) -> tuple[Stage, ...]:
+    return STAGES[: STAGES.index(stage)]
+
+
+def run_cell(session: Session, job: Job) -> Results:
+    """Whatever goes wrong becomes the cell's status. Only an interruption is raised."""
+    return record_cell(session, try_cell(session, job))
+
+
+def try_cell(
+    session: Session,
+    job: Job,
+    stages: Sequence[Stage] = STAGES,
+    given: Handover | None = None,
+    *,
+    may_trace: bool = False,
+) -> Trial:
+    """Run the stages, and run a failed one again as often as --retries allows.
+
+    Only a cell that is given all its stages goes on to a trace, unless it `may_trace`.
+    """
+    given = given or Handover()
+    attempts: list[Attempt] = []
+    retries: dict[str, int] = {}
+    while True:
+        cell = open_cell(session, job, retries)
+        found = run_stages(cell, stages, given)
+        lacks_a_device = found.stop and found.stop.cause == StopCause.UNAVAILABLE
+        if lacks_a_device and (may_trace or stages == STAGES):
+            found = _go_on_without_a_device(cell, found)
+        trial = Trial(cell, found, (*given.attempts, *attempts))
+        verdict = judge(evidence := gather_evidence(trial))
+        failed = verdict.status in (Status.FAILED, Status.DEGRADED) and not verdict.known_failure
+        if not failed or len(attempts) >= session.options.retries or not cell.runner.journal:
+            return trial
+        attempts.append({"status": verdict.status.value, "reason": verdict.reason, "date": now()})
+        probes = [PROBE_STAGE + n for n, p in evidence.probes.items() if p["status"] == "failed"]
+        retries |= dict.fromkeys(probes or list(cell.runner.journal)[-1:], len(attempts))
+
+
+def _go_on_without_a_device(cell: CellContext, found: Findings) -> Findings:
+    """The cell keeps its stop. Whatever goes wrong here is no verdict."""
+    more = run_stages(cell, WITHOUT_A_DEVICE, Handover(found=replace(found, stop=None)))
+    if more.stop:
+        more = more.plus(trace_operators.__name__, NotTraced(more.stop.reason))
+    return replace(more, stop=found.stop)
+
+
+def open_cell(session: Session, job: Job, retries: Mapping[str, int] | None = None) -> CellContext:
+    services, target = session.services, job.definition
+    limits = Limits(
+        timeouts={kind: limit * services.slowdown(job) for kind, limit in target.timeout},
+        memory=target.memory or services.engine.machine.memory * 3 // 4,
+        needs={
+            kind: Need(
+                rank=seconds,
+                memory=target.memory if kind in ("build", "probes") else 0,
+                compiles=kind == "build",
+            )
+            for kind, seconds in session.forecast.remaining(job).items()
+        },
+    )
+    logs = session.options.out / "cells" / job.id / "logs"
+    runner = StageRunner(services.executor, job.id, logs, limits, dict(retries or {}))
+    return CellContext(services=services, job=job, runner=runner)
+
+
+def run_stages(cell: CellContext, stages: Sequence[Stage], given: Handover) -> Findings:
+    """What the stages found, up to the first that stopped the cell."""
+    found = given.found
+    done = {name for name, _ in found.entries}
+    try:
+        for stage in stages:
+            if stage.__name__ in done:
+                for name in given.found.cached_by(stage.__name__):
+                    cell.runner.adopt(name, given.journal[name])
+                continue
+            earlier = len(cell.runner.journal)
+            result = stage(cell, found)
+            for value in result if isinstance(result, Iterator) else [result]:
+                found = found.plus(stage.__name__, value)
+            found = found.plus(stage.__name__, Finished(tuple(cell.runner.journal)[earlier:]))
+    except Interrupted:
+        raise
+    except Exception as error:
+        return replace(found, stop=stop_of(error))
+    finally:
+        cell.runner.forget_build()
+    return found

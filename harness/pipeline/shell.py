@@ -1,0 +1,127 @@
+"""A shell in a cell: where its probes or its trace run, or in its builder."""
+
+from __future__ import annotations
+
+import contextlib
+import shlex
+import sys
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+from harness.errors import HarnessError, InfrastructureError, InputError, NothingToRunError
+from harness.executor.capacity import Need
+from harness.pipeline.cell import Handover, Stage, open_cell, run_stages, stages_before
+from harness.pipeline.pool import cancel_on_signals
+from harness.pipeline.session import Options, open_session
+from harness.pipeline.stages.build import (
+    build_command,
+    build_variables,
+    build_wheel,
+    load_source,
+    make_builder,
+)
+from harness.pipeline.stages.context import CellContext, Findings
+from harness.pipeline.stages.leases import lease_cards
+from harness.pipeline.stages.link import check_link
+from harness.pipeline.stages.packages import wheels_to_install
+from harness.pipeline.stages.preconditions import check_host
+from harness.pipeline.stages.probe_code import all_probe_code
+from harness.pipeline.stages.runtime import Runtime
+from harness.pipeline.stages.sandboxes import install, with_cann
+from harness.pipeline.stages.source import Snapshot
+from harness.pipeline.stages.trace import SCRIPT, trace_variables, traceable_wheel
+from harness.pipeline.stages.trace_environment import make_trace_environment
+from harness.pipeline.stages.variables import cell_variables
+from harness.plan.plan import Job, Plan
+from harness.report.progress import Progress
+from harness.results.verdict import stage_status
+from harness.stops import StageError, Stop, StopCause, StoppedError
+
+Place = Literal["runtime", "builder", "trace"]
+# As build.sh sets them.
+_BUILD_PLACES = {
+    "BUILD_DIR": "build",
+    "WHEEL_DIR": "wheels",
+    "CMAKE_FLAGS_FILE": "recipe/flags.cmake",
+}
+_LIFETIME = 24 * 3600
+_FIRST_NOT_RUN: dict[Place, Stage] = {
+    "runtime": check_link,
+    "builder": build_wheel,
+    "trace": check_host,
+}
+
+
+class CellFailedError(HarnessError):
+    exit_code = 1
+
+
+def open_shell(plan: Plan, job: Job, options: Options, place: Place, command: str | None) -> int:
+    """Returns the shell's exit code. With no `command` it is interactive."""
+    program = ["bash", "-c", command] if command else ["bash"]
+    with contextlib.ExitStack() as stack:
+        # The output folder holds the evidence of the last run, which a shell must not disturb.
+        out = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        progress = Progress(1, out, options.verbose, live=False)
+        session = stack.enter_context(open_session(plan, replace(options, out=out), progress))
+        stack.enter_context(cancel_on_signals(session.services.executor.cancel))
+        session.services.renderer.render(job.build)  # A mistake in a template is bad input.
+        cell = open_cell(session, job)
+        found = run_stages(cell, stages_before(_FIRST_NOT_RUN[place]), Handover())
+        try:
+            if found.stop:
+                raise StoppedError(found.stop)
+            if place == "trace":
+                return _enter_trace(cell, found, program)
+            return _enter(cell, found, place == "builder", program)
+        except (StageError, StoppedError) as error:
+            reason = session.services.executor.redactor.text(error.stop.reason)
+            raise _as_error(job.id, replace(error.stop, reason=reason)) from None
+
+
+def _enter(cell: CellContext, found: Findings, builder: bool, command: list[str]) -> int:
+    services, executor = cell.services, cell.services.executor
+    environment = make_builder(cell, found) if builder else found[Runtime].environment
+    has_card = not builder and not cell.card_lack
+    need = Need(rank=0, memory=cell.job.definition.memory, compiles=True)
+    online = builder and not cell.build.offline
+    with (
+        lease_cards(cell, found, 1) if has_card else contextlib.nullcontext() as lease,
+        executor.capacity.admit(need, executor.cancel) as cpus,
+        cell.runner.context("shell", "probes", _LIFETIME, cpus) as step,
+        services.engine.sandbox(step, environment, online=online, lease=lease) as sandbox,
+    ):
+        env = cell_variables(cell) | ({} if lease else build_variables(cell, step))
+        if builder:
+            load_source(cell, found, sandbox)
+            places = {"SOURCE_DIR": found[Snapshot].folder, **_BUILD_PLACES}
+            env |= {name: f"{sandbox.root}/{path}" for name, path in places.items()}
+            print(f"To build: {shlex.join(build_command(found[Snapshot]))}", file=sys.stderr)
+        else:
+            sandbox.put(all_probe_code())
+            install(cell, step, environment, sandbox, wheels_to_install(found))
+        return sandbox.interact(with_cann(found, sandbox, command), env)
+
+
+def _enter_trace(cell: CellContext, found: Findings, command: list[str]) -> int:
+    if not (wheel := traceable_wheel(found)):
+        raise InputError(f"{cell.job.id} has no ready torch-npu wheel; leave out --trace")
+    variables, made = trace_variables(cell), make_trace_environment(cell, wheel, None)
+    with (
+        cell.runner.context("shell", "probes", _LIFETIME, 1) as step,
+        cell.services.engine.sandbox(step, made.environment, online=False) as sandbox,
+    ):
+        sandbox.put({"repeat.py": SCRIPT})
+        print("This is the recording runtime. It computes no values.", file=sys.stderr)
+        return sandbox.interact([*made.command(sandbox, variables), *command], {})
+
+
+def _as_error(cell: str, stop: Stop) -> HarnessError:
+    message = f"{cell} is {stage_status(stop)}: {stop.reason}"
+    if stop.cause == StopCause.SOFTWARE:
+        return CellFailedError(f"{message}\nTo look around its builder, add --build.")
+    if stop.cause == StopCause.INFRASTRUCTURE:
+        return InfrastructureError(message)
+    return NothingToRunError(message)

@@ -1,0 +1,116 @@
+"""Build a cell's wheel from its source."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.engines.installing import QUIET_PIP
+from harness.engines.protocol import Environment, Sandbox
+from harness.executor.step import StageContext
+from harness.executor.store import Outcome
+from harness.messages import message
+from harness.pipeline.stages.compiler_cache import CompilerCache
+from harness.pipeline.stages.context import CellContext, Findings
+from harness.pipeline.stages.outages import judge_build_log
+from harness.pipeline.stages.packages import add_packages, package_versions
+from harness.pipeline.stages.runtime import runtime_downloads
+from harness.pipeline.stages.sandboxes import environment, go_online, with_cann
+from harness.pipeline.stages.source import Snapshot, build_requirements
+from harness.pipeline.stages.variables import passed_key, passed_variables, refuse_secrets_in
+from harness.pipeline.stages.wheel_files import WheelFile
+from harness.plan.render import CONSTRAINTS, Rendered
+from harness.stops import SoftwareError
+
+
+@dataclass(frozen=True)
+class BuildPackages:
+    """The wheels that the builder has beyond the runtime's, by file name and hash."""
+
+    files: dict[str, str]
+
+
+def announce_build(cell: CellContext, found: Findings) -> None:
+    """Make the builds that start earlier leave cores for this one."""
+    if cell.build.source:
+        cell.runner.expect_build(cell.build)
+
+
+def resolve_build_packages(cell: CellContext, found: Findings) -> BuildPackages | None:
+    build, executor = cell.build, cell.services.executor
+    if not build.source:
+        return None
+    tools = executor.once("build tools", cell.services.engine.build_tools)
+    own = build_requirements(cell, found[Snapshot]) if build.tool == "pip" else []
+    wanted = [*build.build_pip, *tools, *own]
+    return BuildPackages(add_packages(cell, found, "builder packages", wanted))
+
+
+def build_wheel(cell: CellContext, found: Findings) -> WheelFile | None:
+    build = cell.build
+    if not build.source:
+        return None
+    source, builder = found[Snapshot], make_builder(cell, found)
+    compiled = CompilerCache(cell, builder)
+
+    def work(step: StageContext) -> Outcome:
+        with cell.services.engine.sandbox(step, builder, online=not build.offline) as sandbox:
+            env = QUIET_PIP if build.offline else go_online(cell, sandbox)
+            load_source(cell, found, sandbox)
+            command = with_cann(found, sandbox, compiled.wrap(sandbox, build_command(source)))
+            code = sandbox.run(command, env | passed_variables(cell) | build_variables(cell, step))
+            if code:
+                compiled.keep(sandbox)
+                certain = judge_build_log(step.log, not build.offline, cell.emulated, source.links)
+                reason = message("stages.build_failed", code=code, error=step.error_line())
+                raise SoftwareError(reason, reusable=certain)
+            wheel = _only_wheel(cell, sandbox)
+            refuse_secrets_in(cell, wheel)
+            compiled.keep(sandbox)
+            return Outcome(files={wheel.name: cell.runner.store.add(wheel)})
+
+    inputs = [builder.key, source.sha256, source.folder, _recipe(found), build.offline]
+    outcome = cell.runner.run("build", "build", [*inputs, cell.emulated, passed_key(cell)], work)
+    cell.runner.forget_build()
+    ((name, sha256),) = outcome.files.items()
+    return WheelFile(layer=0, name=name, sha256=sha256, built_with=package_versions(found))
+
+
+def make_builder(cell: CellContext, found: Findings) -> Environment:
+    downloads = {**runtime_downloads(found), "builder-wheels": found[BuildPackages].files}
+    return environment(cell, found, "builder", downloads)
+
+
+def load_source(cell: CellContext, found: Findings, sandbox: Sandbox) -> None:
+    sandbox.put({f"recipe/{name}": text.encode() for name, text in _recipe(found).items()})
+    sandbox.unpack(cell.services.executor.file(found[Snapshot].archive))
+
+
+def build_command(source: Snapshot) -> list[str]:
+    return ["bash", "recipe/build.sh", source.folder, "build", "wheels"]
+
+
+def build_variables(cell: CellContext, step: StageContext) -> dict[str, str]:
+    return {"JOBS": str(step.cpus), **({"CANN_DEVLIB": "1"} if cell.build.cann else {})}
+
+
+def _recipe(found: Findings) -> dict[str, str]:
+    files = found[Rendered].files
+    for_images = ("Dockerfile", "install.sh", CONSTRAINTS)
+    return {name: text for name, text in files.items() if name not in for_images}
+
+
+def _only_wheel(cell: CellContext, sandbox: Sandbox) -> Path:
+    made = [path for path in sandbox.fetch("wheels") if path.suffix == ".whl"]
+    if not made:
+        # A script may have carried on after a download failed.
+        reason = (
+            message("stages.script_made_no_wheel")
+            if cell.build.command
+            else message("stages.cmake_made_no_wheel")
+        )
+        raise SoftwareError(reason, reusable=cell.build.offline)
+    if len(made) > 1:
+        names = ", ".join(path.name for path in made)
+        raise SoftwareError(message("stages.several_wheels", names=names))
+    return made[0]

@@ -1,1 +1,0 @@
-"""What the commands do, callable without a command line."""
