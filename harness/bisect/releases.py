@@ -47,7 +47,7 @@ def _is_version(text: str) -> bool:
 def _published(cell: CellContext, axis: str, good: str, bad: str) -> list[str]:
     """Previews count only if an end is one."""
     if axis == "cann":
-        releases = [str(release.cann) for release in cell.services.cards.catalog.data.releases]
+        releases = [str(release.cann) for release in cell.services.catalog.data.releases]
         previews = parse_cann(good).is_preview or parse_cann(bad).is_preview
         return [cann for cann in releases if previews or not parse_cann(cann).is_preview]
     if axis == "python":

@@ -58,3 +58,8 @@ def parse_driver(text: str) -> CannVersion:
         return parse_cann(without_build(text))
     except ValueError:
         raise ValueError(f"{text!r} is not a driver version; write it like 24.1.RC3") from None
+
+
+def dotted(version: str) -> str:
+    """Restore the dot that people leave out of a CANN or driver version, as in "24.1 rc3"."""
+    return re.sub(r"(?i)(?<=\d)(?:[ _-]?(?=rc\d|t\d)|[ _]?(?=alpha|beta|spc))", ".", version)

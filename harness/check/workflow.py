@@ -132,7 +132,7 @@ def _check_cell(
         if isinstance(known, Registrations):
             if not own:
                 check_support(cell, Findings())
-            catalog = session.services.cards.catalog
+            catalog = session.services.catalog
             version = known.paddle or catalog.framework_version(job.target, job.axes)
             made, command = make_paddle_environment(cell, version, packages)
         else:

@@ -99,6 +99,7 @@ def open_session(
             network=network,
             renderer=renderer,
             plain_renderer=Renderer(None) if plan.templates else renderer,
+            catalog=plan.catalog,
             cards=Cards(host, plan.catalog, plan.settings.cards, engine.machine.is_here),
             own_files=(plan.path.resolve(), options.out.resolve() / "cells", store.root),
             without_cards=options.without_cards,

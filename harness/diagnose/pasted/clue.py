@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from packaging.utils import canonicalize_name
 
 from harness.catalog.axes import ARCHES
+from harness.catalog.versions import dotted
 
 FACTS = ("chip", "arch", "driver", "cann", "python")
 # The packages that are read from free text. A real listing may name any package.
@@ -99,8 +100,3 @@ def clues(subject: str, value: str, rank: Rank, format: str) -> list[Clue]:
     elif subject != "chip":
         value = value.replace(" ", ".")  # As in "2.1.0 post3".
     return [Clue(subject, value, rank, format)] if 0 < len(value) <= 100 else []
-
-
-def dotted(version: str) -> str:
-    """Restore the dot that people leave out of a CANN or driver version, as in "24.1 rc3"."""
-    return re.sub(r"(?i)(?<=\d)(?:[ _-]?(?=rc\d|t\d)|[ _]?(?=alpha|beta|spc))", ".", version)

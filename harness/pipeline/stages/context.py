@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from harness.ascend.cards import Cards
+from harness.catalog.catalog import Catalog
 from harness.engines.protocol import Engine
 from harness.executor.runner import Executor, StageRunner
 from harness.network.settings import HostNetwork
@@ -27,6 +28,7 @@ class Services:
     renderer: Renderer
     plain_renderer: Renderer
     """With none of the user's templates, which are written for the cells' own images."""
+    catalog: Catalog
     cards: Cards
     own_files: tuple[Path, ...]
     """What to leave out of a copy of the user's folder, should it lie inside."""

@@ -59,7 +59,7 @@ def inspect_wheels(
 
 
 def _check_hardware(cell: CellContext, wheel: InspectedWheel) -> Iterator[Disagreement | Caveat]:
-    catalog, inspection, recipe = cell.services.cards.catalog, wheel.inspection, cell.job.recipe
+    catalog, inspection, recipe = cell.services.catalog, wheel.inspection, cell.job.recipe
     if text := agreement.other_chip(inspection, cell.chip, catalog):
         yield Disagreement(text, wheel.file.name)
         if not isinstance((cell.build.wheel, *cell.build.addons)[wheel.file.layer], str):

@@ -96,7 +96,7 @@ def chips_inside(
     confined = cell.services.engine.abilities.isolation and not lease.privileged
     leased = {chip.device for chip in lease.chips}
     names = sorted({chip.name for chip in report.chips if confined or chip.device in leased})
-    catalog = cell.services.cards.catalog
+    catalog = cell.services.catalog
     if not names or any(catalog.reported_family(name) != cell.chip for name in names):
         seen = ", ".join(names) or message("hosts.unknown_cards")
         raise InfrastructureError(message("hosts.wrong_card", seen=seen, chip=cell.chip))

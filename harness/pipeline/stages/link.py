@@ -79,7 +79,7 @@ def _gaps_in_cann(cell: CellContext, record: LinkRecord) -> Iterator[str]:
     """These never fail a cell: even a pair that upstream recommends has absent functions."""
     cann, folders = cell.job.axes.get("cann"), record.get("kernel_folders")
     if cann and cell.chip and folders is not None:
-        wanted = cell.services.cards.catalog.kernel_folders(cann, cell.chip)
+        wanted = cell.services.catalog.kernel_folders(cann, cell.chip)
         if wanted and not set(wanted) & set(folders):
             yield f"{describe_missing_kernels(cell.chip, folders)}; {message('stages.install_kernels')}"
     if cell.build.cann and (absent := record.get("absent_functions")):

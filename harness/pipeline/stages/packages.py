@@ -77,7 +77,7 @@ def complete_packages(cell: CellContext, found: Findings) -> Iterator[ExtraPacka
         yield Caveat(message("stages.unlocked", date=cut_off()))
     if add_on := cell.job.add_on_without_a_probe:
         yield Caveat(message("stages.without_requirements", name=add_on.name))
-    catalog, product = cell.services.cards.catalog, cell.job.definition.catalog
+    catalog, product = cell.services.catalog, cell.job.definition.catalog
     advised = catalog.requirements(product, cell.job.axes, precautions=False)
     for requirement in map(Requirement, advised if cell.build.cann else ()):
         version = have.get(requirement.name)

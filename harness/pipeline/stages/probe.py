@@ -117,7 +117,7 @@ def _request(cell: CellContext, inputs: ProbeInputs, verify: VerifyRecord | None
 def _arithmetic(cell: CellContext) -> Arithmetic:
     if not cell.chip:
         return {}
-    chip = cell.services.cards.catalog.data.chips[cell.chip]
+    chip = cell.services.catalog.data.chips[cell.chip]
     return {"float32_as_float16": chip.float32_as_float16, "saturates": chip.saturates}
 
 

@@ -81,7 +81,7 @@ def trace_operators(cell: CellContext, found: Findings) -> Iterator[Traced | Cav
 
 def trace_variables(cell: CellContext) -> dict[str, str]:
     """The cell's own variables, and the chip and release for the recording runtime to report."""
-    cann, chips = cell.build.cann, cell.services.cards.catalog.data.chips
+    cann, chips = cell.build.cann, cell.services.catalog.data.chips
     if not cell.chip or not cann or not cann.version:
         raise UnavailableError(message("stages.trace_needs_axes"))
     soc = cell.job.axes.get(SOC) or str(chips[cell.chip].soc_version)
