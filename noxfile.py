@@ -7,7 +7,8 @@ from pathlib import Path
 import nox
 
 ROOT = Path(__file__).parent
-RULES = ("tests/rules", "--cov=harness", "--cov-report=term:skip-covered")
+USUAL = "not slow and not emulated and not torch"
+RULES = ("-m", "rules", "--cov=harness", "--cov-report=term:skip-covered")
 nox.options.default_venv_backend = "none"
 nox.options.sessions = ["lint", "tests"]
 
@@ -59,7 +60,8 @@ def tests(session: nox.Session) -> None:
         run(session, "pytest", *session.posargs)
     else:
         run(session, "pytest", *RULES, "-n2")
-        run(session, "pytest", "--ignore=tests/rules", "-n2", "--dist=loadgroup", "--durations=25")
+        others = f"not rules and {USUAL}"
+        run(session, "pytest", "-m", others, "-n2", "--dist=loadgroup", "--durations=25")
 
 
 @nox.session
@@ -113,4 +115,5 @@ def unlocked(session: nox.Session, resolution: str) -> None:
     again = (f"--resolution={resolution}", "--upgrade", "--editable=.[fleet]")
     run(session, "uv", *install, *again, tools=False)
     session.run(str(ROOT / "scripts/test-tools"), log=False)
-    session.run(python, "-m", "pytest", "-n2", *(session.posargs or ["tests/rules", "tests/unit"]))
+    quick = f"not docker and not browser and {USUAL}"
+    session.run(python, "-m", "pytest", "-n2", "-m", quick, *session.posargs)

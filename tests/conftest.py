@@ -12,6 +12,7 @@ from harness.executor.step import StageContext
 from harness.plan.plan import make_plan
 from harness.redaction.redactor import Redactor
 
+pytest_plugins = ["docker_fixtures", "lab"]
 pytest.register_assert_rewrite("contract")
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=150, database=None
@@ -26,24 +27,29 @@ WITHOUT_PADDLE = {
 }
 
 
+def uses_docker(item):
+    return bool(item.get_closest_marker("docker"))
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """Make two groups for xdist. The default run goes first, since it makes the images for both."""
 
     def order(item):
         is_alone = bool(item.get_closest_marker("alone"))
-        return "engine" in item.path.parts, is_alone, item.path.name != "test_main_job.py"
+        name = item.path.name if uses_docker(item) else ""
+        return uses_docker(item), is_alone, name != "test_main_job.py", name
 
     items.sort(key=order)
     for item in items:
-        builds = "engine" in item.path.parts and item.path.name not in WITHOUT_PADDLE
+        builds = uses_docker(item) and item.path.name not in WITHOUT_PADDLE
         item.add_marker(pytest.mark.xdist_group("builds" if builds else "others"))
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_protocol(item):
     """Any run removes the leftovers of dead runs, so a test of those needs the daemon to itself."""
-    if "engine" not in item.path.parts:
+    if not uses_docker(item):
         return (yield)
     with Path(__file__).open() as lock:
         fcntl.flock(lock, fcntl.LOCK_EX if item.get_closest_marker("alone") else fcntl.LOCK_SH)
@@ -51,7 +57,11 @@ def pytest_runtest_protocol(item):
 
 
 @pytest.fixture
-def project(tmp_path):
+def project(request, tmp_path):
+    """With Docker, all projects share one cache, and their folder has an awkward name."""
+    if uses_docker(request.node):
+        (tmp_path / "my 项目").mkdir()
+        return Project(tmp_path / "my 项目", request.getfixturevalue("cache"))
     (tmp_path / "project").mkdir()
     return Project(tmp_path / "project", tmp_path / "cache")
 

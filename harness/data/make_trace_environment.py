@@ -17,7 +17,7 @@ from typing import Any
 _RATTLER_LOCK = Path(__file__).with_name("rattler.lock")
 _PYBIND_ID = re.compile(rb"__pybind11_internals_(v\d+_gcc_libstdcpp_cxxabi10)(\d\d)__")
 _COMPANIONS = {"torchvision", "torchaudio"}  # Each is compiled for one build of torch.
-_USERS_PACKAGES_FAILED = 3  # The exit code that stages/trace_environment.py looks for.
+_USERS_PACKAGES_FAILED = 3  # The exit code that trace_environment.py looks for.
 
 
 def pip(python: object, *arguments: object) -> bool:

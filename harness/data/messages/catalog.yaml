@@ -1,5 +1,5 @@
 # Every `reason`, `note` and `install_note` of data/catalog/.
-# tests/unit/test_translations.py checks that the English here is the same as there.
+# tests/project/test_translations.py checks that the English here is the same as there.
 catalog.torch-cpu-index:
   en: from PyTorch's CPU index
   zh: 来自 PyTorch 的 CPU 索引

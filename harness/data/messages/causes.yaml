@@ -1,5 +1,5 @@
-# The summaries and fixes of data/signatures/, and the sentences of advice/ranking.py.
-# tests/unit/test_translations.py checks that the English here is the same as there.
+# The summaries and fixes of data/signatures/, and the sentences of diagnose/ranking.py.
+# tests/project/test_translations.py checks that the English here is the same as there.
 cause.driver-not-mounted:
   en: The driver's libraries or device nodes are not visible here.
   zh: 此处看不到驱动的库或设备节点。

@@ -1,5 +1,5 @@
 # What the probes write into their records. They run inside containers and cannot read this file,
-# so tests/unit/test_translations.py checks that the English here is the same as in harness/payload/.
+# so tests/project/test_translations.py checks that the English here is the same as in harness/payload/.
 probe.paddle-too-old:
   en: the probes need Paddle 2.3 or newer, but this is {version}
   zh: 探针需要 Paddle 2.3 或更高版本，但当前版本是 {version}

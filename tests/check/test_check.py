@@ -1,0 +1,110 @@
+"""`check` on the real torch-npu, with real libraries."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+from support import ROOT
+
+pytestmark = pytest.mark.docker
+
+SCRIPTS = Path(__file__).parent / "scripts"
+LIBRARIES = ("--pip", "torchvision", "-r", ROOT / "tests/libraries.lock")
+ON_EVERY_CHIP = {
+    "_transformer_encoder_layer_fwd",
+    "torchvision::nms",
+    "torchvision::roi_align",
+    "fmax",
+}
+
+
+def found(cell):
+    return {operator["op"]: operator for operator in cell["operators"]}
+
+
+def line_of(name):
+    lines = (SCRIPTS / "fallbacks.py").read_text().splitlines()
+    (number,) = [n for n, line in enumerate(lines, 1) if name in line.partition("# ")[2].split()]
+    return f"fallbacks.py:{number}"
+
+
+@pytest.mark.parametrize(
+    ("device", "chip", "more"),
+    [
+        ("npu", "910b", set()),
+        ("cpu", "310p", {"sinc", "unfold_backward"}),
+        pytest.param("cuda", "310p", {"sinc", "unfold_backward"}, marks=pytest.mark.slow),
+    ],
+)
+def test_known_fallbacks_are_found_at_their_lines(check, device, chip, more):
+    (cell,) = check("--chip", chip, *LIBRARIES, "fallbacks.py", device, code=1)
+    assert (cell["finished"], cell["written_for"]) == (True, device), cell["reason"]
+    places = {op: operator["where"] for op, operator in found(cell).items()}
+    assert places == {op: line_of(op) for op in ON_EVERY_CHIP | more}
+    first = cell["operators"][0]
+    assert (first["op"], first["outcome"], first["count"]) == ("fmax", "fallback", 3)
+    assert first["bytes"] >= 3 * 2 * 512 * 512 * 4
+    warned = {re.search(r"fallbacks.py:\d+", text)[0] for text in cell["warnings"]}
+    assert warned == {line_of("float64"), *([line_of("bfloat16")] if more else [])}
+
+
+def test_models_train_with_true_values_and_no_false_alarm(check):
+    (cell,) = check(*LIBRARIES, "true_values.py", "npu", code=0)
+    assert (cell["finished"], cell["warnings"], cell["undecided"]) == (True, [], [])
+    verdicts = re.findall(r"(?m)^(\w+) (true|differs)", "\n".join(cell["output"]))
+    names = "resnet llama lstm gru encoder dropout pools counts fused generate".split()
+    assert verdicts == [(name, "true") for name in names]
+    assert cell["output"][-1] == "tensor([0, 2], device='npu:0')"
+
+
+def test_a_cuda_script_sees_its_files_and_stops_at_its_limit(check, project, tmp_path):
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data/size").write_text("4")
+    (tmp_path / "hub/models--a").mkdir(parents=True)
+    project.env = {"HF_HUB_CACHE": str(tmp_path / "hub")}
+    project.write("out/.keep", "")
+    project.write("models/net.py", "import torch\nnet = torch.nn.Linear(4, 2).cuda()")
+    project.write(
+        "train.py",
+        """
+        import os, sys, torch
+        from models.net import net
+        assert open(sys.argv[2]).read() == open("../data/size").read() == os.environ["SIZE"]
+        assert not os.access(sys.argv[2], os.W_OK)
+        assert os.listdir(os.path.expanduser("~/.cache/huggingface/hub")) == ["models--a"]
+        torch.save(net.state_dict(), "out/net.pt")
+        data = torch.utils.data.DataLoader(torch.rand(999, 4).unbind(), 2, num_workers=1, pin_memory=True)
+        torch.distributed.init_process_group("nccl")
+        net = torch.nn.parallel.DistributedDataParallel(net, device_ids=[0])
+        optimizer = torch.optim.SGD(net.parameters(), 0.1)
+        for x in data:
+            with torch.autocast("cuda"):
+                net(x.cuda()).sum().backward()
+            optimizer.step()
+        """,
+    )
+    options = (*LIBRARIES, "--steps", "3", "--mount", "../data", "--env", "SIZE=4", "--model-cache")
+    (cell,) = check(*options, "train.py", "--data", tmp_path / "data/size", code=0)
+    assert (cell["ending"], cell["steps"], cell["written_for"]) == ("steps", 3, "cuda")
+    assert not (project.path / "out/net.pt").exists()
+
+
+@pytest.mark.slow
+def test_a_pretrained_model_generates_the_cpus_tokens(check, project):
+    project.write(
+        "generate.py",
+        """
+        from transformers import AutoModelForCausalLM, AutoTokenizer
+        name = "distilbert/distilgpt2"
+        model, words = AutoModelForCausalLM.from_pretrained(name), AutoTokenizer.from_pretrained(name)
+        for device in ("cpu", "npu"):
+            prompt = words("The weather today is", return_tensors="pt").to(device)
+            print(model.to(device).generate(**prompt, max_new_tokens=12, pad_token_id=0)[0].tolist())
+        """,
+    )
+    (cell,) = check(*LIBRARIES, "generate.py", code=3)
+    assert "pass --model-cache to use your models, or --online" in cell["reason"]
+    (cell,) = check(*LIBRARIES, "--online", "generate.py", code=0)
+    on_cpu, on_device = (json.loads(line) for line in cell["output"] if re.match(r"\[\d", line))
+    assert (on_device, len(on_device)) == (on_cpu, 16)

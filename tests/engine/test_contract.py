@@ -1,8 +1,0 @@
-import pytest
-from contract import EngineContract
-
-
-class TestRealEngines(EngineContract):
-    @pytest.fixture(params=["docker", "local"])
-    def engine(self, request):
-        return request.param

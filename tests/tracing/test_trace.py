@@ -1,0 +1,121 @@
+"""The real torch-npu on the recording runtime, beside CPU torch from conda-forge."""
+
+import json
+from collections import Counter
+
+import pytest
+from support import Project
+
+from harness.pipeline.cell import Handover, open_cell, run_stages, stages_before
+from harness.pipeline.session import Options, open_session
+from harness.pipeline.stages import trace
+from harness.pipeline.stages.link import Linked
+from harness.pipeline.stages.preconditions import check_host
+from harness.plan.plan import make_plan
+from harness.report.progress import Progress
+from harness.results.record import TRACE_NOTE
+
+pytestmark = pytest.mark.docker
+
+MATRIX = """
+    matrix:
+      - {target: whole, arch: x86, cann: 8.5.0, chip: 910b}
+      - {target: few, arch: x86, cann: 8.5.0, chip: 310p}
+      - {target: few, arch: x86, cann: 8.2.RC1, chip: 910b}
+    targets:
+      whole: {framework: torch, catalog: torch-npu, wheel: torch-npu==2.9.0}
+      few:
+        extends: whole
+        trace: {only: [add, logit, unfold, fmax, sinc, adaptive_max_pool1d], dtypes: float32}
+    """
+NEW, OLD, SMALL = (
+    "whole-cann8.5.0-x86_64-910b",
+    "few-cann8.2.RC1-x86_64-910b",
+    "few-cann8.5.0-x86_64-310p",
+)
+
+
+@pytest.fixture(scope="module")
+def traced(tmp_path_factory, cache):
+    project = Project(tmp_path_factory.mktemp("traced"), cache)
+    project.env = {"CANN_MATRIX_HOST_ROOT": str(project.path / "no-cards")}
+    project.matrix(MATRIX)
+    project.cells = project.run("--engine", "docker")
+    return project
+
+
+def cases(cell):
+    return {c["op"]: c for c in cell["trace"]["cases"] if c["dtype"] == "float32"}
+
+
+def test_the_whole_database_is_swept(traced):
+    cell = traced.cells[NEW]
+    assert (cell["status"], cell["device"]) == ("traced", "none"), cell["reason"]
+    assert (cell["trace"]["framework"][:4], cell["trace"]["soc"]) == ("2.9.", "Ascend910B1")
+    found = cell["trace"]["cases"]
+    assert len({case["op"] for case in found if case["direction"] == "forward"}) >= 550
+    assert {case["dtype"] for case in found} == {"float32", "float16", "bfloat16"}
+    counts = Counter(case["outcome"] for case in found)
+    assert set(counts) == {"dispatched", "fallback", "rejected", "undecided"}
+    assert counts["undecided"] < 0.05 * len(found)
+
+
+@pytest.mark.parametrize(
+    ("op", "expected"),
+    [
+        ("add", ["aclnnAdd", "aclnnAdd", "Add"]),
+        ("logit", ["aclnnLogit", "aclnnLogit", None]),
+        ("unfold_grad", ["aclnnUnfoldGrad", None, None]),
+        ("fmax", [None, None, None]),
+    ],
+)
+def test_chips_and_releases_differ(traced, op, expected):
+    for name, call in zip((NEW, OLD, SMALL), expected, strict=True):
+        case = cases(traced.cells[name])[op]
+        assert case["outcome"] == ("dispatched" if call else "fallback")
+        assert not call or call in case["calls"]
+
+
+def test_a_fallback_inside_a_kernel_counts_and_reading_a_value_back_does_not(traced):
+    assert cases(traced.cells[SMALL])["sinc"]["fell_back"] == ["sinc"]
+    log = traced.log(traced.cells[SMALL], "trace")
+    assert ("'aten::fmax" in log, "'aten::sinc" in log) == (True, False)  # The general fallback.
+    found = cases(traced.cells[NEW])
+    for op in ("item", "equal", "nonzero", "masked_select", "nn.functional.ctc_loss"):
+        assert found[op]["outcome"] == "dispatched"
+
+
+def test_show_and_diff(traced):
+    text = " ".join(traced.cli("show", NEW).stdout.split())
+    assert TRACE_NOTE in text
+    assert "fmax fallback fallback fallback CPU: fmax" in text
+    assert "no operator 'adaptive_max_pool1d'" in traced.cells[OLD]["warnings"][0]
+    assert "  dispatched -> fallback: unfold_grad (float32)" in traced.cli("diff", NEW, OLD).stdout
+    back = json.loads(traced.cli("diff", OLD, NEW, "--json").stdout)["trace"]["operators"]
+    assert back == [
+        {"op": "unfold_grad", "dtype": "float32", "old": "fallback", "new": "dispatched"}
+    ]
+
+
+def test_the_script_repeats_a_case(traced):
+    repeat = "python repeat.py unfold_grad float32"
+    assert "call aclnnUnfoldGrad" in traced.cli("shell", "--trace", NEW, "-c", repeat).stdout
+
+
+@pytest.mark.slow
+def test_the_local_engine_finds_the_same(traced):
+    cell = traced.run_one("--engine", "local", "--select", f"id={NEW}", "--out", "local")
+    assert cell["trace"] == traced.cells[NEW]["trace"], cell["reason"]
+
+
+def test_without_an_aclnn_operator_the_plugin_takes_the_older_one(traced, tmp_path):
+    """No CANN can be had here, so the list of its operators is given."""
+    linked = Linked({}, ["aclnnLogit", "aclnnInplaceCopy"])
+    plan = make_plan(traced.path / "matrix.yaml")
+    options = Options(out=tmp_path, cache=traced.cache, pull="never", engine="docker")
+    with open_session(plan, options, Progress(1, tmp_path, verbose=False, live=False)) as session:
+        cell = open_cell(session, next(job for job in plan.jobs if job.id == OLD))
+        found = run_stages(cell, stages_before(check_host), Handover())
+        *_, made = trace.trace_operators(cell, found.plus("given", linked))
+    calls = {case["op"]: case["calls"] for case in made.record.cases}
+    assert (calls["add"], calls["logit"]) == (["Add"], ["aclnnLogit"])
