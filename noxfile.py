@@ -116,4 +116,5 @@ def unlocked(session: nox.Session, resolution: str) -> None:
     run(session, "uv", *install, *again, tools=False)
     session.run(str(ROOT / "scripts/test-tools"), log=False)
     quick = f"not docker and not browser and {USUAL}"
-    session.run(python, "-m", "pytest", "-n2", "-m", quick, *session.posargs)
+    portable = "not published_schema"  # Each release of pydantic writes a slightly different one.
+    session.run(python, "-m", "pytest", "-n2", "-m", quick, "-k", portable, *session.posargs)

@@ -10,6 +10,7 @@ from harness.errors import InfrastructureError
 from harness.executor.eviction import trim
 from harness.executor.owner import end_orphans
 from harness.executor.store import Store
+from harness.messages import message
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,7 +24,7 @@ def clean(store: Store, daemon: Daemon | None, cache_size: int, everything: bool
     containers = images = 0
     with store.alone() as alone:
         if everything and store.exists() and not alone:
-            raise InfrastructureError(f"a run is using {store.root}; wait for it to finish")
+            raise InfrastructureError(message("run.cache_in_use", folder=store.root))
         end_orphans()
         if daemon:
             containers, images = daemon.sweep(), daemon.remove_images(everything)

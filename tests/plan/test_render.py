@@ -184,7 +184,9 @@ def test_the_committed_images_are_what_the_starter_renders(project):
 def test_shared_scripts_are_kept_once_and_each_folder_is_still_whole(project):
     project.matrix("matrix: {target: reference, arch: x86, profile: [train, infer]}")
     project.cli("render", "--share-scripts")
-    copies = sorted(project.path.glob("images/reference-*/*.sh"))
+    copies = sorted(
+        p for p in project.path.glob("images/reference-*/*") if p.suffix in (".sh", ".txt")
+    )
     shared = sorted(project.path.glob("images/scripts/*"))
     assert [path.name for path in shared] == ["build.sh", "constraints.txt", "install.sh"]
     assert [path.read_text() for path in copies] == [path.read_text() for path in shared] * 2

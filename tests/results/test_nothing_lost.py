@@ -70,7 +70,7 @@ def test_a_whole_run_is_as_new_as_its_day_also_when_it_used_the_cache(
     lab, monkeypatch, order, table
 ):
     for day, status in enumerate(["failed", "failed", "passed", "failed"], 1):
-        for module in ("executor.runner", "workflows.recording"):
+        for module in ("executor.runner", "pipeline.recording"):
             monkeypatch.setattr(f"harness.{module}.now", lambda d=day: f"2026-01-0{d}T00:00:00Z")
         lab.software.probes["ops"] = lambda *_, status=status: {**PASSED, "status": status}
         lab.matrix(ready=f"env: {{STATUS: {status}}}")

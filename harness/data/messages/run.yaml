@@ -98,3 +98,6 @@ run.start_docker:
 run.no_wheel_for_python:
   en: "the package index has no {requirement} wheel for {arch} and Python {python}"
   zh: "软件包索引中没有适用于 {arch} 和 Python {python} 的 {requirement} wheel 包"
+run.cache_in_use:
+  en: "a run is using {folder}; wait for it to finish"
+  zh: "有任务正在使用 {folder}；请等待该任务结束"
