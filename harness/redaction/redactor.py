@@ -79,7 +79,8 @@ class Redactor:
             return value
         if len(value) > 50 and field not in _SETTINGS:  # One search is quicker than thousands.
             whole = json.dumps(value, ensure_ascii=False)
-            if self.text(whole) == whole:
+            spaced = re.sub(r"\\[nrt]", " ", whole)  # Else the n of \n would join the next word.
+            if all(self.text(text) == text for text in {whole, spaced}):
                 return value
         if not isinstance(value, dict):
             return [self.record(item, field) for item in value]

@@ -126,6 +126,11 @@ def test_a_short_secret_damages_no_record():
     }
 
 
+def test_a_long_list_is_masked_as_a_short_one_is():
+    lines = ["login:\npass", *["fine"] * 100]
+    assert Redactor(values=["pass"]).record(lines) == ["login:\n****", *lines[1:]]
+
+
 @given(
     st.text(
         st.characters(min_codepoint=33, max_codepoint=0x4FFF, exclude_characters="*"), min_size=12
