@@ -1,7 +1,17 @@
 """The sentences that reach the page, by key, in English and Chinese.
 
-Records and caches hold the English text, as they always have. `chinese` finds the key again from
-that text, so a result that was stored long ago, or made inside a container, is translated too.
+A message is an English string that remembers its key and its values. A value may be a message too.
+Any other value, such as a quoted error or a line of a log, is evidence and is never rewritten.
+
+- Make one with `message(key, **values)`, from an entry of data/messages/. Code in a sandbox cannot
+  read those files, so it calls `sentence(key, english, **values)` of payload/wording.py, and its
+  entry has only the Chinese. `translated(english, chinese)` is for data that holds both languages.
+- Join with `clauses(a, b)` for "a; b", `labelled(a, b)` for "a: b", `joined(separator, parts)` or
+  `listed(names, most)`. An f-string, `+` or `str.join` gives plain English, which is not translated.
+- Raise it in any exception. `str(error)` is the message again, and an exception may be a value.
+- Store a dictionary with `json.dumps(pack(record))`, and read it with `unpack(json.loads(text))`.
+  The strings stay as they are, and one more key, `messages`, has `{key, values}` for each of them.
+- Change its text, as redaction does, with `edited(text, function)`.
 """
 
 from __future__ import annotations
@@ -14,7 +24,31 @@ from dataclasses import dataclass
 import yaml
 
 from harness.files import DATA
+from harness.payload.wording import (
+    Message,
+    clauses,
+    edited,
+    joined,
+    labelled,
+    listed,
+    pack,
+    sentence,
+    unpack,
+)
 
+__all__ = [
+    "chinese",
+    "clauses",
+    "edited",
+    "joined",
+    "labelled",
+    "listed",
+    "message",
+    "pack",
+    "translated",
+    "unpack",
+]
+_TRANSLATED = "translated"
 _LONGEST = 2000
 _MOST_CLAUSES = 8
 _DEEPEST = 24
@@ -73,7 +107,12 @@ def entries() -> dict[str, Entry]:
 
 def message(key: str, /, **values: object) -> str:
     """Return the English sentence of a key."""
-    return entries()[key].en.format(**values)
+    return sentence(key, entries()[key].en, **values)
+
+
+def translated(english: str, zh: str | None) -> str:
+    """Return a text of a catalog or a signature. It has no key, so it carries its own Chinese."""
+    return Message(english, {"key": _TRANSLATED, "values": {"zh": zh}}) if zh else english
 
 
 def chinese(text: str) -> str:
