@@ -14,7 +14,8 @@ import rig
 CELL = "reference-x86_64-paddle3.3.1-train"
 INSIDE = """
 import contextlib, json, random, sys, time
-from cann_matrix_probes import ops, values
+from cann_matrix_probes import values
+from cann_matrix_probes.probes import ops
 from cann_matrix_probes.worker import Worker
 
 request = json.loads(sys.argv[1])

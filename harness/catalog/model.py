@@ -56,9 +56,7 @@ Token = Annotated[
 ]
 Module = Annotated[str, matching(r"[a-z][a-z0-9_]{0,39}", "a module's name in lower case")]
 Project = Annotated[str, matching(r"[A-Za-z0-9]([\w.-]*[A-Za-z0-9])?", "the name of a package")]
-ADAPTERS = sorted(
-    path.name.removesuffix("_adapter.py") for path in PACKAGE.glob("payload/adapters/*_adapter.py")
-)
+ADAPTERS = sorted(path.parent.name for path in PACKAGE.glob("payload/*/adapter.py"))
 
 
 class Fact(Section):
@@ -196,7 +194,7 @@ class Framework(Fact):
     probe_packages: Many[Project] = Field(default_factory=list)
     """Packages that only the probes need."""
     adapter: Annotated[str, one_of(*ADAPTERS)] = ""
-    """The NAME of payload/adapters/NAME_adapter.py."""
+    """The NAME of payload/NAME/adapter.py."""
     library_folders: Many[Line] = Field(default_factory=list)
     """Where its libraries are, under site-packages."""
     preloaded: Many[Line] = Field(default_factory=list)

@@ -14,7 +14,7 @@ from packaging.version import Version
 from harness import files
 from harness.errors import InputError
 from harness.matrix.cells import find
-from harness.payload.cpp_types import CPP_DTYPES
+from harness.payload.paddle.cpp_types import CPP_DTYPES
 from harness.results.record import CellResult
 
 _CATALOG = files.DATA / "paddle_kernels.json"

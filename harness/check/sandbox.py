@@ -57,7 +57,7 @@ def run_script(
         options["env"] = {**_variables(cell, task, sandbox), **task.env}
         request = json.dumps(_request(task, options)).encode()
         sandbox.put({f"files{path}": path for path in visible.files})
-        sandbox.put({"request.json": request, **probe_code("check", task.framework)})
+        sandbox.put({"request.json": request, **probe_code("check", task.framework, True)})
         code = sandbox.run(
             [*command(sandbox), "python", "-m", PROBES, "request.json", "out/record"]
         )

@@ -37,7 +37,7 @@ Dtype = Annotated[str, one_of(*DTYPES)]
 class ChosenProbe:
     name: str
     module: str
-    """Its module in harness/payload."""
+    """Its module in harness/payload/probes."""
     options: dict[str, Any]
     needs: tuple[str, ...]
     cards: int

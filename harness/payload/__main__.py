@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 def _run(request: Request) -> ProbeRecord:
     try:
-        module = importlib.import_module(f".{request['module']}", __package__)
+        module = importlib.import_module(f".probes.{request['module']}", __package__)
         record: ProbeRecord = module.run(request, request["options"])
     except WorkerError as error:
         return {**conclude([error.detail], ""), "timed_out": error.kind == "timeout"}

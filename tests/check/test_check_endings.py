@@ -13,7 +13,7 @@ from harness.pipeline.stages.probe_code import PROBES, probe_code
 
 WATCHER = """
 import builtins, contextlib
-from .journal import Finding
+from ...tracing.journal import Finding
 
 def start(settings):
     return "1.0"
@@ -31,7 +31,10 @@ AXES = {"chip": "910b", "cann": "9.1.0", "plugin": "2.12.0"}
 def check(tmp_path):
     def run(code, first="operator('fmax', 'fallback', 'float32', 8)", **limits):
         script = tmp_path / "files/my 脚本.py"
-        files = {**probe_code("check", "torch"), f"{PROBES}/check/toy_watch.py": WATCHER.encode()}
+        files = {
+            **probe_code("check", "torch", True),
+            f"{PROBES}/toy/tracer/script.py": WATCHER.encode(),
+        }
         for name, data in {**files, script: f"{first}\n{textwrap.dedent(code)}".encode()}.items():
             (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / name).write_bytes(data)

@@ -15,7 +15,7 @@ import pytest
 from support import ROOT, locked_pip_install
 
 from harness.matrix.probe_options import Probes
-from harness.payload.adapters.paddle_ops import OPERATORS
+from harness.payload.paddle.op_table import OPERATORS
 from harness.pipeline.stages.probe_code import PROBES, all_probe_code
 from harness.results.record import validate_probe
 
@@ -261,7 +261,7 @@ def test_paddle_1_is_refused_as_too_old(python37):
 def test_the_oldest_table_of_kernels_is_read(python37):
     program = f"""
 import json, types, paddle.fluid
-from {PROBES}.adapters.paddle_adapter import PaddleAdapter
+from {PROBES}.paddle.adapter import PaddleAdapter
 built_in = types.SimpleNamespace(built_in=True, core=paddle.fluid.core)
 print(json.dumps(PaddleAdapter.kernels(built_in, "cpu")["cast"]))
 """
@@ -270,14 +270,15 @@ print(json.dumps(PaddleAdapter.kernels(built_in, "cpu")["cast"]))
 
 
 def test_python_3_7_imports_every_probe(python37):
-    modules = [probe.module for probe in CHOSEN.values()]
-    modules += ["custom", "adapters.paddle_adapter", "adapters.torch_adapter"]
+    modules = [f"probes.{probe.module}" for probe in CHOSEN.values()]
+    modules += ["probes.custom", "paddle.adapter", "torch.adapter"]
     imports = "".join(f"import {PROBES}.{module}\n" for module in modules)
     assert python37.python("-c", imports + "import sys; print(sys.version[:4])") == "3.7.\n"
 
 
 def test_python_3_7_finds_a_wrong_operator(python37):
-    shutil.copy(ROOT / "tests/payload/toy_adapter.py", python37.folder / PROBES / "adapters")
+    (python37.folder / PROBES / "toy").mkdir(exist_ok=True)
+    shutil.copy(ROOT / "tests/payload/toy_adapter.py", python37.folder / PROBES / "toy/adapter.py")
     framework = "def compute(op, result):\n    return result + (op == 'exp')"
     (python37.folder / "toy_framework.py").write_text(framework)
     toy = replace(python37, framework="toy", device="toy")

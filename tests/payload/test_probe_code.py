@@ -8,9 +8,9 @@ import pytest
 from harness.matrix.probe_options import DTYPES, Ops
 from harness.payload import values
 from harness.payload.failures import WorkerError
-from harness.payload.ops import cases
-from harness.payload.ops.sweep import Sweep
 from harness.payload.parameters import breaks
+from harness.payload.probes.ops import cases
+from harness.payload.probes.ops.sweep import Sweep
 from harness.pipeline.stages.probe_code import all_probe_code
 
 

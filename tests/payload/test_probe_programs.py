@@ -69,9 +69,7 @@ def probe(tmp_path_factory):
         }
         for path, code in {
             **probe_code(chosen.module, "toy"),
-            f"{PROBES}/adapters/toy_adapter.py": (
-                Path(__file__).parent / "toy_adapter.py"
-            ).read_bytes(),
+            f"{PROBES}/toy/adapter.py": (Path(__file__).parent / "toy_adapter.py").read_bytes(),
             "toy_framework.py": FRAMEWORK.encode(),
             "request.json": json.dumps(request).encode(),
             **{name: text.encode() for name, text in dict(files).items()},

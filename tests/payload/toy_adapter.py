@@ -1,4 +1,4 @@
-"""A framework made of NumPy. $TOY says how it misbehaves. Copied among the probes' adapters."""
+"""A framework made of NumPy. $TOY says how it misbehaves. Copied into the payload as toy/adapter.py."""
 
 import contextlib
 import importlib
@@ -7,7 +7,7 @@ import time
 
 import numpy as np
 
-from . import Evaluation, Inference, Operators, Transfers
+from ..adapters import Evaluation, Inference, Operators, Transfers
 
 FAULT = os.environ.get("TOY", "")
 

@@ -28,8 +28,8 @@ def test_a_change_runs_only_the_probes_that_it_touches(lab):
 
 def test_a_probe_gets_no_other_probes_code_and_no_other_adapter():
     names = {name.split("/", 1)[1] for name in probe_code("ops", "paddle")}
-    assert {"ops/sweep.py", "worker.py", "adapters/paddle_ops.py", "adapters/__init__.py"} < names
-    assert not {"verify.py", "custom.py", "adapters/torch_adapter.py"} & names
+    assert {"probes/ops/sweep.py", "worker.py", "paddle/op_table.py", "adapters.py"} < names
+    assert not {"probes/verify.py", "torch/adapter.py", "paddle/tracer/script.py"} & names
 
 
 def test_each_probe_has_its_own_deadline(lab):

@@ -7,8 +7,8 @@ import os
 import time
 
 import torch
-from recording.trace.host_memory import host_view
-from recording.trace.real_values import RealValues
+from recording.torch.tracer.host_memory import host_view
+from recording.torch.tracer.real_values import RealValues
 from torch.utils._pytree import tree_map
 
 FAULTS = {

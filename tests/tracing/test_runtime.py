@@ -7,7 +7,7 @@ import pytest
 from support import wheel_bytes
 
 from harness.files import PACKAGE
-from harness.payload.trace.events import Event, Observation, judge, reconcile
+from harness.payload.tracing.events import Event, Observation, judge, reconcile
 from harness.tracing.exports import exports_source, named_functions
 
 NAMED = {"aclnnAdd", "aclnnAddGetWorkspaceSize", "aclnnNewGetWorkspaceSize", "aclrtNewWait"}

@@ -48,7 +48,13 @@ def check_link(cell: CellContext, found: Findings) -> Iterator[Linked | Caveat]:
         with cell.services.engine.sandbox(step, runtime, online=False) as sandbox:
             sandbox.put({"request.json": json.dumps(request).encode(), **probe_code("linker", "")})
             install(cell, step, runtime, sandbox, wheels)
-            command = ["python", "-m", f"{PROBES}.linker", "request.json", "records/link.json"]
+            command = [
+                "python",
+                "-m",
+                f"{PROBES}.probes.linker",
+                "request.json",
+                "records/link.json",
+            ]
             if sandbox.run(with_cann(found, sandbox, command), env):
                 raise InfrastructureError(message("stages.link_broke", error=step.error_line()))
             output = json.loads(sandbox.fetch("records")[0].read_bytes())

@@ -114,7 +114,9 @@ def _sweep(
     def work(step: StageContext) -> Outcome:
         with cell.services.engine.sandbox(step, made.environment, online=False) as sandbox:
             left = {**request, "deadline": max(step.remaining - _GRACE, step.remaining / 2)}
-            sandbox.put({"request.json": json.dumps(left).encode(), **probe_code("trace", "torch")})
+            sandbox.put(
+                {"request.json": json.dumps(left).encode(), **probe_code("trace", "torch", True)}
+            )
             program = ["python", "-m", PROBES, "request.json", "records/record.json"]
             code = sandbox.run([*made.command(sandbox, variables), *program])
             sandbox.check_memory()  # A worker that was killed for memory would read as a crash.
@@ -140,7 +142,7 @@ def _sweep(
         made.environment.key,
         asdict(made.runtime) | {"file": None},
         variables,
-        code_digest("trace", "torch"),
+        code_digest("trace", "torch", True),
         {**request, "import_timeout": None, "deadline": None},
     ]
     stored = cell.runner.run("trace", "probes", inputs, work).files["record"]

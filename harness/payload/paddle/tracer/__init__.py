@@ -1,0 +1,1 @@
+"""Follow a script on CPU Paddle."""

@@ -1,0 +1,186 @@
+"""Does profiling yield anything? These calls log errors and return, so only effects are checked."""
+
+from __future__ import annotations
+
+import glob
+import importlib
+import json
+import os
+import tempfile
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..adapters import Profiling
+from ..failures import Inconclusive, WorkerError
+from ..records import artifact, conclude, skipped
+from ..worker import Note, Worker
+
+if TYPE_CHECKING:
+    from ..schema import Check, Options, ProbeRecord, Request
+
+_DYNAMIC = "torch_npu.profiler.dynamic_profile"
+_TRACE = "trace.json"
+# All the dynamic profilers that start in one hour share this, and only the first sets itself up.
+_SEGMENT = "/dev/shm/DynamicProfileNpuShm"
+
+
+def run(request: Request, options: Options) -> ProbeRecord:
+    checks: list[Check] = []
+    warnings: list[str] = []
+    stop, timed_out = None, False
+    with Worker(request) as worker:
+        dynamic = worker.call(has_dynamic_profiler, options["timeout"])
+        for name in (name for name in CHECKS if name in options["checks"]):
+            if name != "trace" and not dynamic:
+                continue
+            taken = name in _NEED_THE_SEGMENT and _segment_in_use()
+            if taken:
+                detail = f"another process holds {taken}"
+                checks.append({"name": name, "status": "skipped", "detail": detail})
+                warnings.append(f"{name} was skipped, since {detail}")
+                continue
+            try:
+                status, detail = worker.call(CHECKS[name], options["timeout"])
+            except WorkerError as error:
+                status, detail = "failed", error.detail
+                timed_out |= error.kind == "timeout"
+            except Inconclusive as error:
+                stop, timed_out = error, timed_out or error.timed_out
+                break
+            checks.append({"name": name, "status": status, "detail": detail})
+            if (name, status) == ("trace", "skipped"):
+                warnings.append(detail)
+            worker.stop()  # A profiler's state lasts as long as its process.
+    faults = ["{name}: {detail}".format(**check) for check in checks if check["status"] == "failed"]
+    passed = [check for check in checks if check["status"] == "passed"]
+    if faults or passed or stop:
+        record = conclude(faults, "; ".join(check["detail"] for check in passed), stop)
+    else:
+        record = skipped("; ".join(warnings) or "no check applies")
+    return {**record, "checks": checks, "warnings": warnings, "timed_out": timed_out}
+
+
+def _segment_in_use() -> str | None:
+    """On the local engine, a job of the user's may have it."""
+    path = _SEGMENT + time.strftime("%Y%m%d%H")
+    return path if os.path.exists(path) else None
+
+
+def _outcome(passed: object, good: str, bad: str) -> tuple[str, str]:
+    return ("passed", good) if passed else ("failed", bad)
+
+
+def trace(adapter: Profiling, note: Note) -> tuple[str, str]:
+    """In the worker, as are the rest."""
+    adapter.use(adapter.device)
+    x, path = adapter.tensor(np.ones((8, 8), "float32"), adapter.device), artifact(_TRACE)
+    adapter.profile(lambda: [adapter.array(x @ x) for _ in range(3)], str(path))
+    if not path.is_file():
+        return "failed", "the profiler wrote no trace"
+    try:
+        written = json.loads(path.read_text(errors="replace"))
+    except ValueError:  # torch_npu leaves the list open if it cannot add the device's events.
+        return "failed", "the trace is incomplete; the profiler's messages in the log say why"
+    events = [
+        e
+        for e in (written.get("traceEvents", []) if isinstance(written, dict) else written)
+        if e.get("ph") == "X"
+    ]
+    ours = [
+        event
+        for event in events
+        if any(w in str(event.get("name")).lower() for w in ("matmul", "::mm"))
+    ]
+    found, kernels = f"the trace has {len(events)} events", sum(map(_is_from_device, events))
+    if not ours:
+        return "failed", f"{found}, but none of them is for the operator that ran"
+    if kernels:
+        return "passed", f"{found}, {kernels} of them from the device"
+    if "torch_npu" in adapter.imports:
+        return "failed", f"{found}, and none from the device; check that CANN's msprof runs"
+    # Other plugins need not report to their framework's profiler.
+    return "skipped", f"{found}, but none from the device, so it shows only what the host did"
+
+
+def _is_from_device(event: dict[str, Any]) -> bool:
+    """CANN marks its events by their kind of task, and other profilers by category."""
+    return str(event.get("cat")).lower() == "kernel" or "Task Type" in (event.get("args") or {})
+
+
+def has_dynamic_profiler(adapter: Profiling, note: Note) -> bool:
+    try:
+        return "torch_npu" in adapter.imports and bool(importlib.import_module(_DYNAMIC))
+    except ImportError:
+        return False
+
+
+def _started() -> tuple[Any, Any, str]:
+    """The module after `init`, the object that holds its state, and the folder that it watches."""
+    module: Any = importlib.import_module(_DYNAMIC)
+    folder = tempfile.mkdtemp(dir=os.getcwd())
+    os.chdir(folder)  # Profiles are written to the working folder.
+    others = set(glob.glob(f"{_SEGMENT}*"))
+    module.init(folder)
+    # Only an exit handler would remove the segment. It stays mapped here without its name.
+    mapped = Path("/proc/self/maps").read_text(errors="replace").split()
+    for path in set(glob.glob(f"{_SEGMENT}*")).intersection(mapped) - others:
+        os.unlink(path)
+    return module, module._DynamicProfile(), folder
+
+
+def init(adapter: Profiling, note: Note) -> tuple[str, str]:
+    made = os.path.isfile(os.path.join(_started()[2], "profiler_config.json"))
+    return _outcome(made, "init writes its configuration", "no profiler_config.json was written")
+
+
+def step(adapter: Profiling, note: Note) -> tuple[str, str]:
+    module, state, _ = _started()
+    module.step()
+    module.step()
+    return _outcome(
+        state.cur_step == 2, "step counts", f"two steps were counted as {state.cur_step}"
+    )
+
+
+def start(adapter: Profiling, note: Note) -> tuple[str, str]:
+    module, state, folder = _started()
+    if not hasattr(module, "start"):
+        return "skipped", "this release has no start()"
+    module.start()
+    first = state.prof
+    if first is None:
+        return "failed", "no profiler was started"
+    module.start()
+    if state.prof is not first:
+        return "failed", "a repeated start replaced the running profiler"
+    x = adapter.tensor(np.ones((8, 8), "float32"), adapter.device)
+    adapter.array(x @ x)
+    module.step()  # The default configuration profiles one step.
+    return _outcome(
+        any(Path(folder).glob("*_ascend_pt/PROF_*")),
+        "start collects the device's data, and a repeated start is ignored",
+        "the profiler collected nothing from the device",
+    )
+
+
+def set_state(adapter: Profiling, note: Note) -> tuple[str, str]:
+    module: Any = importlib.import_module(_DYNAMIC)
+    if not hasattr(module, "set_state"):
+        return "skipped", "this release has no set_state()"
+    counts = []
+    for given in (7, -1):
+        module.set_state({"cur_step": given})
+        counts.append(module._DynamicProfile().cur_step)
+    good = "set_state resumes the count, and ignores a negative one"
+    return _outcome(
+        counts == [7, 7],
+        good,
+        f"setting 7 and then -1 left the count at {counts[0]} and then {counts[1]}",
+    )
+
+
+_NEED_THE_SEGMENT = ("init", "step", "start")
+CHECKS = {check.__name__: check for check in (trace, init, step, start, set_state)}

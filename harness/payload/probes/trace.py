@@ -1,0 +1,68 @@
+"""Sweep torch's operators on the recording runtime, and see where the plugin sends each."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Iterator
+
+from ..failures import Inconclusive, WorkerError, probe_bug
+from ..selection import choose_operators
+from ..torch.tracer.cases import run_case, survey
+from ..values import FLOATS
+from ..worker import Worker
+
+if TYPE_CHECKING:
+    from ..schema import Options, Request, TraceCase, TraceResult, TraceSweep
+
+
+def run(request: Request, options: Options) -> TraceSweep:
+    with Worker(request) as worker:
+        found = worker.call(survey, request["import_timeout"])
+        chosen, warnings = choose_operators(found["operators"], found["operators"], options)
+        cases: list[TraceCase] = []
+        for done, op in enumerate(chosen):
+            if done % 50 == 0:
+                print(f"trace: {done} of {len(chosen)} operators", flush=True)
+            for dtype in options["dtypes"]:
+                cases += _directions(worker, request, options, op, dtype)
+    if not cases:
+        raise Inconclusive("no case ran; check `only`, `skip` and `dtypes`")
+    dispatched = sum(case["outcome"] == "dispatched" for case in cases)
+    return {
+        "status": "passed",
+        "summary": f"{dispatched}/{len(cases)} dispatched",
+        "warnings": warnings,
+        "framework": found["version"],
+        "cases": cases,
+    }
+
+
+def _directions(
+    worker: Worker, request: Request, options: Options, op: str, dtype: str
+) -> Iterator[TraceCase]:
+    settings = {name: options[name] for name in ("samples", "real_operators")}
+    settings["cpu_seconds"] = options["timeout"]
+    has_gradient = options["gradients"] and dtype in FLOATS
+    for direction in ("forward", "gradient") if has_gradient else ("forward",):
+        arguments = {"op": op, "dtype": dtype, "gradient": direction == "gradient", **settings}
+        result = _settle(worker, request["import_timeout"], arguments)
+        if result is None:
+            return
+        name = f"{op}_grad" if direction == "gradient" else op
+        yield {"op": name, "dtype": dtype, "direction": direction, **result}
+        if result["outcome"] in ("rejected", "undecided"):
+            return  # There is no gradient without a forward pass.
+
+
+def _settle(worker: Worker, timeout: float, arguments: dict[str, Any]) -> TraceResult | None:
+    """A crash or a hang may come from the recording runtime, so it is no verdict."""
+    try:
+        result: TraceResult | None = worker.call(run_case, timeout, None, **arguments)
+    except WorkerError as error:
+        if error.phase == "import":
+            raise
+        if error.kind == "raised":  # run_case catches whatever the framework raises.
+            raise probe_bug(error.detail) from None
+        detail = error.detail.replace("was killed by SIGPROF", "reached its limit of CPU time")
+        print(f"trace: {arguments['op']} {arguments['dtype']}: {detail}", flush=True)
+        return {"outcome": "undecided", "calls": [], "detail": detail}
+    return result

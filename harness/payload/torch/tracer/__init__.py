@@ -1,0 +1,1 @@
+"""Run torch-npu on the recording runtime."""

@@ -1,0 +1,130 @@
+"""Watch the torch functions that a script calls, each of which may be several operators."""
+
+from __future__ import annotations
+
+from typing import Any, Sequence
+
+import torch
+from torch.overrides import TorchFunctionMode
+
+from ...tracing.events import may_be_our_fault, plugin_error
+from ...tracing.journal import Finding
+from .operators import Operators, dtype_name, tensors_in
+from .replay import Replay
+from .splice import cpu_result, splice
+
+# These only read or move a tensor, or lead to other calls that are watched.
+_NO_COMPUTATION = {
+    *("__get__", "__set__", "__delete__", "__deepcopy__", "__reduce_ex__", "__setstate__"),
+    *("backward", "grad", "register_hook", "size", "dim", "numel", "__len__", "__hash__"),
+    *("numpy", "__array__", "item", "tolist", "__format__", "requires_grad_", "detach", "cpu"),
+}
+_PACKED = {"_pack_padded_sequence", "_pad_packed_sequence", "lstm", "gru", "rnn_tanh", "rnn_relu"}
+
+
+class Functions(TorchFunctionMode):  # type: ignore[misc]
+    def __init__(self, operators: Operators) -> None:
+        super().__init__()
+        self._operators = operators
+        self._replay = Replay(operators, self._on_device)
+        self._has_bfloat16 = torch.npu.is_bf16_supported()
+
+    def __torch_function__(
+        self, function: Any, types: Any, args: Sequence[Any] = (), kwargs: Any = None
+    ) -> Any:
+        kwargs, operators = kwargs or {}, self._operators
+        name = getattr(function, "__name__", "")
+        if name in _NO_COMPUTATION or operators.journal.is_forked:
+            return function(*args, **kwargs)
+        if name == "__repr__" and operators.is_on_device(args[0]):
+            # Printing turns the modes off, so the device would compute what is printed.
+            values = repr(args[0].detach().cpu())
+            return f"{values[:-1]}, device='{args[0].device}')"
+        if name == "ctc_loss":
+            args, kwargs = _with_plain_lengths(args, kwargs)
+        result = self._on_device(function, args, kwargs)
+        if not operators.script_uses_device:
+            self._replay.repeat(function, args, kwargs, result)
+        return result
+
+    def _on_device(self, function: Any, args: Sequence[Any], kwargs: Any) -> Any:
+        operators, state = self._operators, self._operators.state
+        name, given = getattr(function, "__name__", "a function"), (args, kwargs)
+        state.uncomputed, state.copies = [], []
+        first = torch._C._autograd._get_sequence_nr()
+        try:
+            result = self._call(function, given)
+            operators.note_direct_calls()
+        except (RuntimeError, NotImplementedError) as error:
+            result = self._go_on_after(error, function, given)
+        finally:
+            missing, state.uncomputed = state.uncomputed, None
+        nodes = range(first, torch._C._autograd._get_sequence_nr())
+        if not any(map(operators.is_on_device, tensors_in((given, result)))):
+            return result
+        operators.report_round_trip(name, dtype_name(given))
+        state.copies = []
+        if nodes:
+            operators.remember_line(nodes)
+        if missing:
+            state.spliced.update(nodes)
+            try:
+                result = splice(operators, function, given, result)
+            except Exception:
+                operators.report(Finding(missing[0], "uncomputed"))
+        self._check_dtypes(name, given, result)
+        return result
+
+    def _call(self, function: Any, given: Any) -> Any:
+        """The plugin packs sequences in a form whose values the CPU cannot give."""
+        operators, name = self._operators, getattr(function, "__name__", "")
+        tensors = list(tensors_in(given)) if name in _PACKED else []
+        has_lengths = any(tensor.dtype == torch.int64 for tensor in tensors)
+        if not (has_lengths and operators.is_on_device(tensors[0])):
+            return function(*given[0], **given[1])
+        if not name.startswith("_"):
+            why = "a packed sequence cannot be traced, so the CPU computed this layer"
+            operators.report(Finding(name, "undecided", dtype_name(given), 0, why))
+        operators.state.uncomputed = [name]
+        return cpu_result(operators, function, given, keeps_integers=True)
+
+    def _go_on_after(self, error: Exception, function: Any, given: Any) -> Any:
+        """The plugin may refuse a function before any operator is called."""
+        operators, message = self._operators, plugin_error(error)
+        tensors = [tensor for tensor in tensors_in(given) if tensor.dim()]
+        name = getattr(function, "__name__", "")
+        changes_input = name.endswith("_") or "out" in given[1]
+        if changes_input or not tensors or not all(map(operators.is_on_device, tensors)):
+            raise error
+        try:
+            result = cpu_result(operators, function, given)
+        except Exception:
+            raise error from None
+        outcome = "undecided" if may_be_our_fault(message) else "rejected"
+        operators.report(Finding(name, outcome, dtype_name(given), 0, message))
+        operators.state.uncomputed = [name]
+        return result
+
+    def _check_dtypes(self, name: str, given: Any, result: Any) -> None:
+        made = {t.dtype for t in tensors_in(result) if self._operators.is_on_device(t)}
+        named = any(value is torch.float64 for value in (*given[0], *given[1].values()))
+        moves_double = name in ("npu", "cuda") and any(
+            t.dtype == torch.float64 and t.dim() for t in tensors_in(given)
+        )
+        is_narrowed = named or name == "double" or moves_double
+        if torch.float64 in made:
+            self._operators.report(Finding("", "float64"))
+        elif is_narrowed and torch.float32 in made:
+            self._operators.report(Finding("", "narrowed"))
+        if torch.bfloat16 in made and not self._has_bfloat16:
+            self._operators.report(Finding("", "bfloat16"))
+
+
+def _with_plain_lengths(args: Sequence[Any], kwargs: Any) -> tuple[Sequence[Any], Any]:
+    """torch reads these tensors into lists itself, except while a mode is active."""
+
+    def plain(value: Any) -> Any:
+        return value.reshape(-1).tolist() if torch.is_tensor(value) else value
+
+    named = {name: plain(v) if name.endswith("_lengths") else v for name, v in kwargs.items()}
+    return (*args[:2], *map(plain, args[2:4]), *args[4:]), named

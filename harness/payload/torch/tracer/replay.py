@@ -1,0 +1,155 @@
+"""For a script that uses no device: repeat each of its calls there, on copies of the tensors.
+
+The script itself stays on the CPU, so it behaves exactly as it does without a check. A call is
+repeated once for each combination of shapes, dtypes and settings.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import sys
+from typing import Any, Callable, Iterator, Sequence
+
+import torch
+from torch.utils._pytree import tree_map
+
+from ...tracing.events import plugin_error
+from ...tracing.guards import is_loading_data
+from ...tracing.journal import Finding
+from ...user_script import callers, constructs
+from .operators import DEVICE, Operators, dtype_name, tensors_in
+
+# These depend on where a tensor's memory lies, or on Python's objects.
+_HOST_ONLY = {
+    *("as_strided", "as_strided_", "set_", "share_memory_", "pin_memory", "as_subclass", "type"),
+    *("apply_", "map_", "new", "__iter__", "__array_wrap__", "_make_subclass", "resize_"),
+}
+_HALVES = (torch.float16, torch.bfloat16)
+_MOST_KEPT = 1 << 16
+
+
+class Replay:
+    def __init__(self, operators: Operators, run: Callable[[Any, Any, Any], Any]) -> None:
+        self._operators, self._run = operators, run
+        self._known: dict[object, tuple[list[Finding], list[Finding]]] = {}
+
+    def repeat(self, function: Any, args: Sequence[Any], kwargs: Any, result: Any) -> None:
+        """Report what the device would do for a call that has just given this result."""
+        name, given = getattr(function, "__name__", ""), (args, kwargs)
+        inputs, outputs = list(tensors_in(given)), list(tensors_in(result))
+        changes_input = name == "__setitem__" or (name.endswith("_") and not name.endswith("__"))
+        if name in _HOST_ONLY or not (outputs or changes_input):
+            return
+        if not inputs and kwargs.get("device") is None:  # It would be made on the host, and copied.
+            return
+        if any(tensor.device.type != "cpu" for tensor in (*inputs, *outputs)) or _stays_on_host():
+            return
+        node = next((tensor.grad_fn for tensor in outputs if tensor.grad_fn), None)
+        half = outputs and outputs[0].dtype in _HALVES and torch.is_autocast_enabled("cpu")
+        cast = outputs[0].dtype if half else None
+        key = (function, _signature(given), cast, bool(node))
+        if key not in self._known:
+            if len(self._known) > _MOST_KEPT:
+                self._known.clear()
+            self._known[key] = self._observe(function, given, cast, bool(node))
+        forward, backward = self._known[key]
+        journal = self._operators.journal
+        journal.note(replayed=True)
+        where = journal.line()
+
+        def report(findings: list[Finding]) -> None:
+            for finding in () if self._operators.script_uses_device else findings:
+                journal.add(finding, where, construction=False)
+
+        report(forward)
+        if node and backward:
+            node.register_prehook(lambda _: report(backward))
+
+    def _observe(
+        self, function: Any, given: Any, cast: Any, gradient: bool
+    ) -> tuple[list[Finding], list[Finding]]:
+        """Lengths and the like must stay on the host, so a second try leaves integers there."""
+        found: list[Finding] = []
+        for keeps_integers in (False, True):
+            # Identity hooks hide the script's own, which would count what the replay saves.
+            hooks = torch.autograd.graph.saved_tensors_hooks(torch.detach, lambda tensor: tensor)
+            try:
+                with torch.random.fork_rng([]), hooks:
+                    forward, backward = self._try(function, given, cast, gradient, keeps_integers)
+            except Exception as error:
+                name, message = function.__name__, plugin_error(error)
+                found = found or [Finding(name, "undecided", dtype_name(given), 0, message)]
+                continue
+            if not any("cpu" in finding.detail.lower() for finding in forward):
+                return forward, backward
+            found = found or forward
+        return found, []
+
+    def _try(
+        self, function: Any, given: Any, cast: Any, gradient: bool, keeps_integers: bool
+    ) -> tuple[list[Finding], list[Finding]]:
+        sources = []
+
+        def place(value: Any) -> Any:
+            if isinstance(value, (str, torch.device)) and str(value) == "cpu":
+                return DEVICE
+            if isinstance(value, torch.Generator):
+                return None
+            if not isinstance(value, torch.Tensor):
+                return value
+            copy = value.detach().as_subclass(torch.Tensor)
+            if keeps_integers and value.dtype == torch.int64:
+                return copy.clone()
+            copy = copy.to(cast) if cast and value.dtype == torch.float32 else copy
+            copy = (copy.contiguous() if copy.layout == torch.strided else copy).to(DEVICE)
+            if not (gradient and value.requires_grad):
+                return copy
+            sources.append(copy.requires_grad_())
+            return copy.clone()  # The function may change it in place.
+
+        with self._collecting():
+            args, kwargs = tree_map(place, given)
+        with self._collecting() as forward:
+            result = self._run(function, args, kwargs)
+        ends = [tensor for tensor in tensors_in(result) if tensor.requires_grad]
+        with self._collecting():
+            seeds = [torch.ones_like(end) for end in ends]
+        with self._collecting() as backward:
+            if ends and sources:
+                torch.autograd.grad(ends, sources, seeds, allow_unused=True)
+        return _known(forward), _known(backward)
+
+    @contextlib.contextmanager
+    def _collecting(self) -> Iterator[list[Finding]]:
+        state = self._operators.state
+        state.collected = []
+        try:
+            yield state.collected
+        finally:
+            state.collected = None
+
+
+def _known(findings: list[Finding]) -> list[Finding]:
+    """The script never sees the replay's values, so it does not matter if some are missing."""
+    return [finding for finding in findings if finding.outcome != "uncomputed"]
+
+
+def _stays_on_host() -> bool:
+    """Whether this call prepares data or builds a model, which a ported script also does there."""
+    frames = list(callers(sys._getframe()))
+    transforms = any("/torchvision/transforms/" in frame.f_code.co_filename for frame in frames)
+    return transforms or is_loading_data() or any(map(constructs, frames))
+
+
+def _signature(value: Any) -> object:
+    if isinstance(value, torch.Tensor):
+        shape = None if value.is_nested else value.shape
+        return shape, value.dtype, value.layout, value.requires_grad
+    if isinstance(value, (list, tuple)):
+        return tuple(map(_signature, value))
+    if isinstance(value, dict):
+        return tuple((name, _signature(item)) for name, item in value.items())
+    if isinstance(value, float):  # A learning rate, unlike an exponent, chooses no other path.
+        return repr(value) if (2 * value).is_integer() else float
+    is_plain = isinstance(value, (int, str, slice, torch.dtype, torch.memory_format))
+    return repr(value) if is_plain else type(value)

@@ -1,0 +1,74 @@
+"""Start torch-npu on the recording runtime, and watch a script's calls at two levels."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+import threading
+import warnings
+from typing import TYPE_CHECKING, Any, Iterator
+
+import torch
+from torch.optim.optimizer import register_optimizer_step_post_hook
+
+from ...tracing.journal import Journal
+from .functions import Functions
+from .operators import Operators
+
+if TYPE_CHECKING:
+    from ...schema import Options
+
+
+def start(settings: Options) -> str:
+    """Returns the framework's version."""
+    plain_lstm, plain_join = torch.nn.LSTM.forward, torch.distributed.init_process_group
+    with warnings.catch_warnings(record=True):  # These are about the installation, which is ours.
+        importlib.import_module("torch_npu")
+        if settings["cuda"]:
+            importlib.import_module("torch_npu.contrib.transfer_to_npu")
+    own_lstm = torch.nn.LSTM.forward
+
+    def lstm(layer: Any, input: Any, hx: Any = None) -> Any:
+        """The plugin's own method expects its own form of a packed sequence."""
+        return (own_lstm if torch.is_tensor(input) else plain_lstm)(layer, input, hx)
+
+    def join_alone(*_: Any, **__: Any) -> None:
+        """A process group of one rank. Its collectives run on the host's view of each tensor."""
+        plain_join("cpu:gloo,npu:gloo", store=torch.distributed.HashStore(), rank=0, world_size=1)
+
+    torch.nn.LSTM.forward, torch.distributed.init_process_group = lstm, join_alone
+    # CANN would choose these layouts, and only CANN could read them.
+    torch.npu.config.allow_internal_format = False
+    warnings.filterwarnings("ignore", "Cannot create tensor with inter")
+    return str(torch.__version__)
+
+
+@contextlib.contextmanager
+def watching(journal: Journal, settings: Options) -> Iterator[None]:
+    operators = Operators(journal)
+    functions = Functions(operators)
+
+    @contextlib.contextmanager
+    def in_this_thread() -> Iterator[None]:
+        with torch.autograd.set_multithreading_enabled(False), operators, functions:
+            yield
+
+    register_optimizer_step_post_hook(lambda *_: journal.step())
+    _wrap(threading.Thread, "_bootstrap_inner", in_this_thread)
+    # backward() is itself a watched function, so what it calls back would not be watched.
+    _wrap(torch.autograd, "_engine_run_backward", lambda: functions)
+    # torch leaves out its fused layers while a mode is active, and it asks this function.
+    _wrap(torch.overrides, "has_torch_function", torch._C.DisableTorchFunction)
+    with in_this_thread():
+        yield
+
+
+def _wrap(owner: Any, name: str, context: Any) -> None:
+    """Make a function run inside a context manager."""
+    original = getattr(owner, name)
+
+    def wrapped(*args: Any, **kwargs: Any) -> Any:
+        with context():
+            return original(*args, **kwargs)
+
+    setattr(owner, name, wrapped)
