@@ -163,11 +163,6 @@ def test_a_users_files_are_not_replaced(lab):
             lab.project.write(f"site/{name}", "mine")
             for name in ("badges/ci.svg", "cells/NOTES.md")
         ]
-        # The first release had fewer scripts and styles, and left the list of its files empty.
-        for pattern in ("answer.*", "operators.css", "operator-[!d]*.js"):
-            for later in lab.project.path.glob(f"site/{pattern}"):
-                later.unlink()
-        (lab.project.path / "site/.cann-matrix-site").write_text("")
     lab.matrix("target: bare")
     lab.run()
     lab.project.cli("report", "--site", "site")
@@ -179,6 +174,14 @@ def test_a_users_files_are_not_replaced(lab):
     notes = lab.project.write("docs/support.md", "# Support table\n\nAsk us.")
     assert "left as it is" in lab.project.cli("run", "--out", "docs", code=2).stderr
     assert notes.read_text().endswith("Ask us.")
+
+
+def test_a_site_with_no_list_of_its_files_is_left_as_it_is(lab):
+    lab.run()
+    lab.project.write("site/.cann-matrix-site", "")
+    page = lab.project.write("site/index.html", "old")
+    assert "is not ours" in lab.project.cli("report", "--site", "site", code=2).stderr
+    assert page.read_text() == "old"
 
 
 def test_two_nights_share_a_folder(lab):

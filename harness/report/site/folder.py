@@ -14,11 +14,9 @@ from pathlib import Path
 from harness import files, locks
 from harness.errors import InputError
 from harness.executor.owner import is_orphan, owner_mark
-from harness.results.attachments import RENDERED
-from harness.results.storage import read_results
 
 MANIFEST = ".cann-matrix-site"
-"""It lists the files that we wrote. The first release left it empty."""
+"""It lists the files that we wrote."""
 _MARK = ".cann-matrix"  # Keeps a folder out of source snapshots.
 _WORKING_DIRECTORY, _EXCHANGE = -100, 2
 
@@ -103,26 +101,8 @@ def _written_before(site: Path) -> set[str]:
     try:
         listed = set(json.loads((site / MANIFEST).read_bytes()))
     except (OSError, ValueError, TypeError):
-        listed = _written_by_the_first_release(site)
+        listed = set()
     return {name for name in _files_in(site) if name in listed or name in (MANIFEST, _MARK)}
-
-
-def _written_by_the_first_release(site: Path) -> set[str]:
-    names = {
-        *"index.html operators.html changes.html style.css page.js grid.js operators.js".split(),
-        *"words.js operator-data.js results.json results.schema.json results.csv".split(),
-        *"support.md junit.xml feed.xml".split(),
-    }
-    with contextlib.suppress(InputError):
-        for cell in read_results(site / "results.json").cells:
-            rendered = (f"cells/{cell.id}/{name}" for name in RENDERED)
-            names |= {f"{name}.txt" for name in (*rendered, *cell.logs.values(), *cell.artifacts)}
-            names |= {
-                f"cells/{cell.id}.html",
-                f"badges/cells/{cell.id}.json",
-                f"badges/{cell.target}.json",
-            }
-    return names
 
 
 def _link_into(new: Path, site: Path, names: set[str]) -> None:
