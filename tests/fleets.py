@@ -92,9 +92,7 @@ class Fleet:
         home.mkdir()
         if warm and any(self.project.cache.iterdir()):
             subprocess.run(["cp", "-al", self.project.cache, home / "cache"], check=True)
-            tag = home / "cache/CACHEDIR.TAG"  # Runs lock it, so it must not be a link.
-            tag.unlink()
-            tag.write_bytes((self.project.cache / tag.name).read_bytes())
+            (home / "cache/in-use.lock").unlink(missing_ok=True)  # It must not be a link.
             shutil.rmtree(home / "cache/locks", ignore_errors=True)
         host = replace(self.project, path=home, cache=home / "cache", env=dict(env))
         arguments = ["worker", self.address, "--name", name, *options]

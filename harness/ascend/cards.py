@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 import contextlib
-import fcntl
 import itertools
 import os
+import re
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from filelock import lock_descriptor
+
 from harness.ascend.host import DRIVER_RECORD, AscendHost, unusable
 from harness.ascend.smi import Chip, Report
 from harness.catalog.catalog import Catalog
 from harness.catalog.drivers import DriverProblem
 from harness.errors import InfrastructureError, Interrupted
-from harness.locks import processes_holding
+from harness.executor.owner import is_orphan, owner_mark, this_machine
 from harness.matrix.model import CardSettings
 from harness.messages import message
 from harness.stops import HostFaultError, Stop, StopCause
@@ -126,8 +128,8 @@ class Cards:
             if not leased:
                 why = "; ".join(skipped) or message("hosts.chips_needed", count=fewest)
                 raise HostFaultError(message("hosts.none_free", chip=family, why=why))
-            files = (self._lock_file(f"davinci{chip.device}") for chip in self._of(family))
-            waiting({pid for path in files for pid in processes_holding(path)})
+            names = (f"davinci{chip.device}" for chip in self._of(family))
+            waiting({pid for name in names for pid in self._holders(name)})
             if cancel.wait(1):
                 raise Interrupted("interrupted")
 
@@ -141,7 +143,7 @@ class Cards:
                     yield
                     return
             if tries % 100 == 0:
-                waiting(processes_holding(self._lock_file("choosing")))
+                waiting(self._holders("choosing"))
             if cancel.wait(0.05):
                 raise Interrupted("interrupted")
 
@@ -217,13 +219,18 @@ class Cards:
             created = os.open(path, os.O_CREAT | os.O_EXCL | os.O_RDONLY)
             os.fchmod(created, 0o444)
             os.close(created)
-        file = os.open(path, os.O_RDONLY | os.O_NOFOLLOW)
-        try:
-            try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                held = True
-            except BlockingIOError:
-                held = False
-            yield held
-        finally:
-            os.close(file)
+        with contextlib.ExitStack() as held:
+            held.callback(os.close, file := os.open(path, os.O_RDONLY | os.O_NOFOLLOW))
+            if is_held := lock_descriptor(file, blocking=False):
+                note = path.with_suffix(f".{owner_mark()}")  # Its name tells others who holds it.
+                with contextlib.suppress(OSError):
+                    note.touch(exist_ok=False)
+                    held.callback(note.unlink, missing_ok=True)
+            yield is_held
+
+    def _holders(self, name: str) -> set[int]:
+        """The processes that hold a lock. A killed one has left its note behind."""
+        path = self._lock_file(name)
+        marks = (note.suffix[1:] for note in path.parent.glob(f"{path.stem}.*-*-*"))
+        here = (mark for mark in marks if re.fullmatch(rf"{this_machine()}-[0-9]+-[0-9]+", mark))
+        return {int(mark.split("-")[1]) for mark in here if not is_orphan(mark)}

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import fcntl
-import itertools
 import json
 import os
 import secrets
@@ -15,6 +13,8 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
+
+import filelock
 
 from harness import locks
 from harness.errors import InfrastructureError
@@ -27,6 +27,7 @@ from harness.stops import Stop, StopCause
 _SEALED = 315532800
 _ALWAYS_HASHED = 16 << 20
 _TAG = "CACHEDIR.TAG"
+_IN_USE = "in-use.lock"
 _OURS = b"# The cache of cann-matrix.\n"
 _FOLDERS = ("stages", "blobs", "environments", "volumes", "downloads", "notes", "bisect")
 
@@ -134,30 +135,36 @@ class Store:
     @contextlib.contextmanager
     def using(self, say: Callable[[str], None] = locks.say_on_stderr) -> Iterator[None]:
         """Nothing is removed from the cache while any run is in this block."""
-        with (self.root / _TAG).open("rb") as tag:
-            for waited in itertools.count():
-                with contextlib.suppress(BlockingIOError):
-                    fcntl.flock(tag, fcntl.LOCK_SH | fcntl.LOCK_NB)
-                    break
-                holder = locks.describe_holders(locks.processes_holding(self.root / _TAG))
-                if waited == 10:
-                    say(f"waiting for {holder}, which is cleaning the cache")
-                if waited > locks.PATIENCE * 10:
-                    raise InfrastructureError(message("run.cache_busy", holder=holder))
-                time.sleep(0.1)
+        started, has_said = time.monotonic(), False
+        with contextlib.ExitStack() as held:
+            while not self._lock(held, is_shared=True):
+                if not has_said:
+                    say("waiting for another process, which is cleaning the cache")
+                    has_said = True
+                if time.monotonic() - started > locks.PATIENCE:
+                    raise InfrastructureError(message("run.cache_busy", holder="another process"))
             yield
 
     @contextlib.contextmanager
     def alone(self) -> Iterator[bool]:
         """Whether this is a cache that no run uses. If so, none starts until the block ends."""
-        with contextlib.ExitStack() as stack:
-            try:
-                tag = stack.enter_context((self.root / _TAG).open("r+b"))
-                fcntl.flock(tag, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                held = self.exists()
-            except OSError:
-                held = False
-            yield held
+        with contextlib.ExitStack() as held:
+            can_clean = self.exists() and os.access(self.root / _TAG, os.W_OK)
+            yield can_clean and self._lock(held, is_shared=False)
+
+    def _lock(self, held: contextlib.ExitStack, is_shared: bool) -> bool:
+        """Try to lock the whole cache, until `held` closes or this process ends."""
+        if filelock.ReadWriteLock is None:
+            raise InfrastructureError("this Python has no sqlite3 module; use one that has it")
+        try:
+            lock = filelock.ReadWriteLock(self.root / _IN_USE, is_singleton=False)
+            with contextlib.ExitStack() as tried:
+                tried.callback(lock.close)
+                tried.enter_context(lock.read_lock(1) if is_shared else lock.write_lock(0))
+                held.push(tried.pop_all())
+        except filelock.Timeout:
+            return False
+        return True
 
     def sweep(self) -> int:
         """Remove what dead runs left. Returns the bytes freed."""
@@ -194,7 +201,7 @@ class Store:
             raise FileExistsError(0, f"it holds {taken[0]}/ but is not a cache of cann-matrix")
         self.root.mkdir(parents=True, exist_ok=True)
         if not self.exists():
-            with (self.root / _TAG).open("ab") as tag:  # Never replaced: runs hold locks on it.
+            with (self.root / _TAG).open("ab") as tag:
                 tag.write(b"Signature: 8a477f597d28d172789f06886806bc55\n" + _OURS)
 
     def exists(self) -> bool:

@@ -1,5 +1,6 @@
 """Choosing and leasing cards."""
 
+import os
 import threading
 
 import pytest
@@ -9,6 +10,7 @@ from harness.ascend.cards import Cards
 from harness.ascend.host import AscendHost
 from harness.catalog.load import load_catalog
 from harness.errors import Interrupted
+from harness.executor.owner import this_machine
 from harness.matrix.model import CardSettings
 from harness.stops import HostFaultError
 
@@ -64,6 +66,15 @@ def test_leases_never_overlap_and_end_with_their_block(cards):
             pass
     with lease(host, most=8) as everything:
         assert [chip.device for chip in everything.chips] == [1, 4]
+
+
+def test_a_waiter_is_told_of_live_holders_only(cards):
+    host, cancel, told = cards({0: FREE}), threading.Event(), []
+    host._lock_file("davinci0").with_suffix(f".{this_machine()}-1-99999999999").touch()
+    cancel.set()
+    with lease(host), pytest.raises(Interrupted):
+        host.lease("910b", 1, cancel, told.append).__enter__()
+    assert (told, host._holders("davinci0")) == ([{os.getpid()}], set())
 
 
 def test_cards_that_other_processes_use_are_not_waited_for(cards):
