@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import filecmp
 import hashlib
 import json
 import os
@@ -60,24 +61,12 @@ def write_text(path: Path, text: str) -> None:
         partial.write_bytes(data)
 
 
-def _is_copy(source: Path, path: Path) -> bool:
-    try:
-        if path.is_symlink() or source.stat().st_size != path.stat().st_size:
-            return False
-        if source.samefile(path):
-            return True
-        with source.open("rb") as one, path.open("rb") as other:
-            return all(
-                block == other.read(1 << 20) for block in iter(lambda: one.read(1 << 20), b"")
-            )
-    except OSError:
-        return False
-
-
 def copy(source: Path, path: Path, link: bool = False) -> Path:
     """With `link`, share the bytes where the file system can."""
-    if _is_copy(source, path):
-        return path
+    filecmp.clear_cache()  # It knows a file by its size and time, which stored files share.
+    with contextlib.suppress(OSError):
+        if not path.is_symlink() and (source.samefile(path) or filecmp.cmp(source, path, False)):
+            return path
     with replacing(path) as partial:
         with contextlib.suppress(OSError):
             if link:

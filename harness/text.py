@@ -6,6 +6,8 @@ import re
 from collections.abc import Sequence
 from datetime import datetime, timezone
 
+WAITING = "== waiting: "
+"""Starts a line of a stage's log that is shown to the user at once. The probes write it too."""
 _CONTROL = re.compile(r"\x1b\[[0-9;?]*[ -/]*[@-~]|[\x00-\x08\x0a-\x1f\x7f-\x9f]")
 
 

@@ -6,12 +6,14 @@ import re
 import shutil
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 import requests
 from requests.utils import get_netrc_auth
+from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_exponential
 
 from harness import locks
 from harness.errors import InfrastructureError
@@ -20,8 +22,8 @@ from harness.executor.store import Store
 from harness.files import digest, file_digest, format_size
 from harness.messages import message
 from harness.network.settings import HostNetwork, describe_failure
-from harness.payload.records import WAITING
 from harness.redaction.patterns import hide_secrets
+from harness.text import WAITING
 
 _REPORT_EVERY = 2.0
 
@@ -88,26 +90,42 @@ def _complete(
     step: StageContext, network: HostNetwork, url: str, partial: Path, headers: Mapping[str, str]
 ) -> bool:
     """Returns whether any part was resumed. Only attempts that get no further count as failures."""
-    failures, furthest, resumed = 0, _size(partial), False
-    with network.session(url, retries=0) as session:
+    furthest, resumed, cause = _size(partial), False, ""
+
+    @retry(
+        retry=retry_if_exception_type(requests.RequestException),
+        stop=stop_after_attempt(network.retries + 1),
+        wait=wait_exponential(0.5),
+        sleep=step.cancel.wait,  # type: ignore[arg-type]
+        reraise=True,
+    )
+    def advance(session: requests.Session) -> bool:
+        """Get further into the file, and say whether it is whole."""
+        nonlocal furthest, resumed, cause
+        step.check()
+        resumed |= _size(partial) > 0
+        if cause:
+            step.log.say(f"Trying again from {format_size(_size(partial))}, after: {cause}")
+        try:
+            _attempt(step, session, url, partial, headers)
+        except requests.RequestException as error:
+            cause = describe_failure(error)
+            status = error.response.status_code if error.response is not None else 500
+            if status < 500 and status not in (408, 416, 429):
+                kind = NotFoundError if status in (403, 404) else InfrastructureError
+                raise kind(message("run.not_downloaded", url=url, cause=cause)) from None
+            if _size(partial) <= furthest:
+                raise
+            furthest = _size(partial)
+            return False
+        return True
+
+    with network.session(url, retries=0) as session, suppress(requests.RequestException):
         session.auth = network.login(url) or get_netrc_auth(url)
-        while True:
-            resumed |= _size(partial) > 0
-            try:
-                _attempt(step, session, url, partial, headers)
-            except requests.RequestException as error:
-                status = error.response.status_code if error.response is not None else 500
-                failures = 0 if _size(partial) > furthest else failures + 1
-                furthest = max(furthest, _size(partial))
-                cause = describe_failure(error)
-                if failures > network.retries or (status < 500 and status not in (408, 416, 429)):
-                    kind = NotFoundError if status in (403, 404) else InfrastructureError
-                    raise kind(message("run.not_downloaded", url=url, cause=cause)) from None
-                step.log.say(f"Trying again from {format_size(_size(partial))}, after: {cause}")
-                step.cancel.wait(0.25 * 2**failures)
-                step.check()
-            else:
-                return resumed
+        while not advance(session):
+            step.cancel.wait(0.25)
+        return resumed
+    raise InfrastructureError(message("run.not_downloaded", url=url, cause=cause))
 
 
 def _attempt(

@@ -5,10 +5,12 @@ import random
 
 import pytest
 
+from harness import text
 from harness.errors import InfrastructureError
 from harness.executor.store import Store
 from harness.network.download import download
 from harness.network.settings import read_host_network
+from harness.payload import records
 
 DATA = random.Random(0).randbytes(1 << 20)
 SUM = hashlib.sha256(DATA).hexdigest()
@@ -58,6 +60,10 @@ def test_the_next_run_goes_on_from_a_failed_one(fetch, site, earlier):
     site.pages["/f.run"] = cutting(ranges, piece=len(DATA))
     assert fetch() == DATA
     assert ranges == ["bytes=524288-"] + [None] * (earlier != DATA)
+
+
+def test_a_download_and_a_probe_mark_their_waiting_alike():
+    assert text.WAITING == records.WAITING
 
 
 def test_a_wrong_checksum_is_discarded(fetch, site, tmp_path):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 import json
 import os
 import shutil
@@ -14,7 +13,7 @@ import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, ParamSpec, TypeVar
+from typing import Any, Literal
 
 import docker
 import docker.errors
@@ -22,6 +21,9 @@ import requests
 import urllib3
 from docker.types import CancellableStream, DriverConfig, Mount
 from docker.utils import parse_repository_tag, version_gte
+from tenacity import retry, retry_if_exception_message, retry_if_exception_type
+from tenacity.stop import stop_after_attempt
+from tenacity.wait import wait_fixed, wait_incrementing
 
 from harness.ascend.cards import Lease
 from harness.catalog.axes import ARCHES
@@ -33,8 +35,6 @@ from harness.messages import message
 from harness.network.settings import describe_failure
 from harness.plan.render import PLATFORMS
 
-P = ParamSpec("P")
-T = TypeVar("T")
 LABEL = "cann-matrix"
 OWNER = "cann-matrix.owner"
 _CALL_TIMEOUT = 300
@@ -96,18 +96,13 @@ def _asking(what: str) -> Iterator[None]:
         ) from None
 
 
-def _repeatable(call: Callable[P, T]) -> Callable[P, T]:
-    """For the calls that are made between runner, where no stage's retries cover them."""
-
-    @functools.wraps(call)
-    def repeat(*arguments: P.args, **options: P.kwargs) -> T:
-        for pause in (0.2, 1):
-            with contextlib.suppress(ConnectionLostError):
-                return call(*arguments, **options)
-            time.sleep(pause)
-        return call(*arguments, **options)
-
-    return repeat
+# For the calls that are made between stages, where no stage's retries cover them.
+_repeatable = retry(
+    retry=retry_if_exception_type(ConnectionLostError),
+    stop=stop_after_attempt(3),
+    wait=wait_incrementing(0.2, 0.8),
+    reraise=True,
+)
 
 
 class Daemon:
@@ -348,16 +343,22 @@ class Daemon:
     def _remove(self, container: str) -> bool:
         """A container that cannot be removed now is left to `sweep`, in this run or a later one."""
         self._unremoved.discard(container)
-        for _ in range(3):
-            try:
-                self._api.remove_container(container, force=True, v=True)
-            except docker.errors.NotFound:
-                return False
-            except _FAULTS:
-                time.sleep(0.5)
-            else:
-                return True
-        self._unremoved.add(container)
+        try:
+            return self._try_to_remove(container)
+        except _FAULTS:
+            self._unremoved.add(container)
+            return False
+
+    @retry(
+        retry=retry_if_exception_type(_FAULTS),
+        stop=stop_after_attempt(3),
+        wait=wait_fixed(0.5),
+        reraise=True,
+    )
+    def _try_to_remove(self, container: str) -> bool:
+        with contextlib.suppress(docker.errors.NotFound):
+            self._api.remove_container(container, force=True, v=True)
+            return True
         return False
 
     def execute(
@@ -443,17 +444,15 @@ class Daemon:
         with contextlib.suppress(*_FAULTS):  # `clean` gets them later.
             self._prune(label)
 
+    @retry(
+        retry=retry_if_exception_message(match="(?s).*already running"),
+        stop=stop_after_attempt(600),
+        wait=wait_fixed(0.2),
+        reraise=True,
+    )
     def _prune(self, label: str) -> Any:
         """The daemon refuses a prune while another is running, so wait for a turn."""
-        filters = {"dangling": True, "label": label}
-        for _ in range(600):
-            try:
-                return self._api.prune_images(filters)
-            except docker.errors.APIError as error:
-                if "already running" not in str(error.explanation):
-                    raise
-                time.sleep(0.2)
-        return self._api.prune_images(filters)
+        return self._api.prune_images({"dangling": True, "label": label})
 
     def remove_images(self, everything: bool) -> int:
         """Remove our untagged images, or our tags too. Returns the bytes freed.
