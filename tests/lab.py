@@ -13,6 +13,7 @@ from harness.pipeline import nightly
 from harness.pipeline.run import local_backend, run_matrix
 from harness.pipeline.session import Options, open_session
 from harness.plan.plan import make_plan
+from harness.report.progress import Progress
 from harness.results.history import History
 
 WHEEL = "mine-1.0-py3-none-linux_x86_64.whl"
@@ -68,8 +69,11 @@ class Lab:
         options = Options(out=self.out, cache=self.project.cache, **options)
         return plan, select(plan.jobs, selectors), options, self.history
 
+    def _progress(self):
+        return Progress(out=self.out, live=False)
+
     def run(self, *selectors, **options):
-        self.last = run_matrix(*self._arguments(selectors, options), self.backend)
+        self.last = run_matrix(*self._arguments(selectors, options), self.backend, self._progress())
         return self.last.results.cells
 
     def one(self, *selectors, **options):
@@ -78,7 +82,7 @@ class Lab:
 
     def nightly(self, *selectors, **options):
         arguments = self._arguments(selectors, options)
-        return nightly.run_nightly(*arguments, self.out / "site", self.backend)
+        return nightly.run_nightly(*arguments, self.out / "site", self.backend, self._progress())
 
     def ran(self, *selectors, **options):
         """The stages of the only cell that a run does not reuse."""

@@ -6,6 +6,7 @@ import http.server
 import io
 import json
 import os
+import shlex
 import socket
 import subprocess
 import sys
@@ -20,6 +21,7 @@ from urllib.parse import quote
 
 import pytest
 
+from harness.cli.main import cli
 from harness.plan.lock import constraints
 
 ROOT = Path(__file__).parent.parent
@@ -28,6 +30,7 @@ needs_shared = pytest.mark.skipif(
     not SHARED.is_dir(), reason="the public samples in ../shared are absent"
 )
 COMMAND = [sys.executable, "-m", "harness"]
+RUN_STAGES = ("run", "nightly", "shell", "bisect", "check", "worker")
 
 
 @dataclass
@@ -48,8 +51,9 @@ class Project:
         return self.write("matrix.yaml", text)
 
     def start(self, *arguments, command=COMMAND, **options):
-        shared = [] if arguments[0] in ("init", "schema") else ["--cache", self.cache]
-        pull = ["--pull", "never"] if shared and "--pull" not in arguments else []
+        name = "run" if str(arguments[0]).startswith("-") else arguments[0]  # nox names it itself.
+        shared = ["--cache", self.cache] if name in (*RUN_STAGES, "clean", "doctor") else []
+        pull = ["--pull", "never"] if name in RUN_STAGES and "--pull" not in arguments else []
         end = 1 if arguments[0] == "check" else len(arguments)  # The rest is the script's.
         return subprocess.Popen(
             [*command, *map(str, (*arguments[:end], *shared, *pull, *arguments[end:]))],
@@ -85,6 +89,12 @@ class Project:
 
     def log(self, cell, stage):
         return (self.path / "reports" / cell["logs"][stage]).read_text(errors="replace")
+
+
+def parse_command(line):
+    """Check a command line's options and values without running it, and return the command's name."""
+    name, *arguments = shlex.split(line, comments=True)
+    return cli.commands[name].make_context(name, arguments).command.name
 
 
 def ran(cell):

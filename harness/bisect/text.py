@@ -3,19 +3,58 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from harness.bisect.symptom import Symptom
+from harness.bisect.workflow import Bisection
+from harness.pipeline.session import Options
 from harness.report.terminal import failure_details, wrap
 from harness.results.record import TRACE_NOTE, CellResult
-from harness.text import listed, printable
+from harness.text import listed, plural, printable
 
 _MOST_CANDIDATES = 20
 
 
-def repeating_script(symptom: Symptom, cell: CellResult, name: str, options: Sequence[str]) -> str:
-    """A shell script for the matrix file's folder. `options` say which file, and which commit."""
+def as_json(found: Bisection, script: str) -> dict[str, Any]:
+    return {
+        "first_bad": found.first_bad,
+        "range": found.candidates,
+        "axis": found.question.axis,
+        "symptom": {**asdict(found.symptom), "summary": str(found.symptom)},
+        "steps": list(map(asdict, found.steps)),
+        "script": script,
+        "folder": str(found.folder),
+        "evidence": found.evidence.model_dump(mode="json"),
+    }
+
+
+def describe_bisection(found: Bisection, script: str) -> str:
+    skipped = sum(step.judgement == "skip" for step in found.steps)
+    lines = [
+        *_candidates(found),
+        "",
+        *_evidence(found),
+        f"It took {plural(len(found.steps), 'step')} after "
+        f"testing --good and --bad, with {skipped} skipped.",
+        "",
+        "To reproduce the failure:",
+        *map(printable, script.split("\n")),
+    ]
+    return "\n".join(lines)
+
+
+def repeating_script(found: Bisection, name: str, file: Path, given: Options) -> str:
+    """A shell script that shows the symptom of the cell `name` in the matrix `file`."""
+    symptom, cell, bad = found.symptom, found.evidence, found.candidates[-1]
+    options = ["--at", f"{found.question.axis}={bad}" if found.question.axis else bad]
+    options += ["-f", str(file)] if str(file) != "matrix.yaml" else []
+    options += ["--engine", given.engine] if given.engine != "auto" else []
+    options += ["--pull", given.pull] if given.pull != "missing" else []
+    options += ["--emulate"] if given.emulate else []
+    options += ["--without-cards"] if given.without_cards else []
     shell = ["cann-matrix", "shell", name, *options]
     if symptom.kind == "trace" and cell.trace:
         case = shlex.join(
@@ -38,9 +77,9 @@ def _case(symptom: Symptom, cell: CellResult) -> dict[str, str]:
     return {key: str(value) for key, value in next(same, {}).items()}
 
 
-def describe_candidates(
-    candidates: Sequence[str], titles: dict[str, str], noun: str
-) -> Iterator[str]:
+def _candidates(found: Bisection) -> Iterator[str]:
+    candidates, titles = found.candidates, found.titles
+    noun = f"value of {found.question.axis}" if found.question.axis else "commit"
     if len(candidates) == 1:
         yield printable(f"The first bad {noun} is {candidates[0]}")
         yield from (wrap(title, "  ") for title in filter(None, [titles.get(candidates[0])]))
@@ -51,9 +90,8 @@ def describe_candidates(
         yield printable(f"  {value} {titles.get(value, '')}".rstrip())
 
 
-def describe_evidence(
-    symptom: Symptom, others: Sequence[Symptom], cell: CellResult, folder: Path
-) -> Iterator[str]:
+def _evidence(found: Bisection) -> Iterator[str]:
+    symptom, others, cell = found.symptom, found.other_symptoms, found.evidence
     detail = _case(symptom, cell).get("detail")
     if symptom.kind == "probe":
         detail = cell.probes[symptom.name].get("summary")
@@ -62,9 +100,8 @@ def describe_evidence(
         yield wrap(f"No card was used, and {TRACE_NOTE}.")
     elif cell.device == "reference":
         yield "This ran on a reference device or a stand-in, not on an Ascend card."
-    yield from failure_details(
-        cell.model_copy(update={"excerpt": [] if symptom.bad == "wrong" else cell.excerpt}), folder
-    )
+    excerpt = [] if symptom.bad == "wrong" else cell.excerpt
+    yield from failure_details(cell.model_copy(update={"excerpt": excerpt}), found.folder)
     names = [s.name for s in others if s.kind in ("op", "trace") and s.name != symptom.name]
     if names:
         also = listed(list(dict.fromkeys(names)), 5)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import tempfile
 from collections.abc import Callable, Iterator
@@ -23,21 +22,19 @@ from harness.bisect.releases import values_between
 from harness.bisect.search import Judgement, Search
 from harness.bisect.symptom import Symptom, symptoms
 from harness.errors import InfrastructureError, InputError, NothingToRunError
+from harness.executor.runner import Listener
 from harness.payload.schema import VerifyRecord
 from harness.pipeline.cell import open_cell
-from harness.pipeline.pool import cancel_on_signals
 from harness.pipeline.recording import record_cell
-from harness.pipeline.session import Options, Session, open_session
+from harness.pipeline.run import QUIET, OpenBackend, on_this_host, session_aside
+from harness.pipeline.session import Options, Session
 from harness.pipeline.stages.git import commits_between
 from harness.plan.plan import Job, Plan
 from harness.plan.variants import at_commit, at_value, git_source
-from harness.report.progress import Progress
 from harness.results.record import CellResult
 from harness.results.status import Status
 from harness.stops import StageError, StoppedError
 from harness.text import plural, printable
-
-OpenSession = Callable[[Plan, Options, Progress], contextlib.AbstractContextManager[Session]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,26 +83,25 @@ class _Line:
 
 
 def bisect(
-    plan: Plan, job: Job, question: Question, options: Options, open_it: OpenSession = open_session
+    plan: Plan,
+    job: Job,
+    question: Question,
+    options: Options,
+    open_backend: OpenBackend = on_this_host,
+    listener: Listener = QUIET,
 ) -> Bisection:
-    with contextlib.ExitStack() as stack:
-        # The output folder holds the table and the history, which a bisection must not disturb.
-        out = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        progress = stack.enter_context(Progress(0, out, options.verbose, live=False, stages=False))
-        session = stack.enter_context(open_it(plan, replace(options, out=out, retries=0), progress))
-        stack.enter_context(cancel_on_signals(session.services.executor.cancel))
-        session.services.renderer.render(job.build)  # A mistake in a template is bad input.
+    if not question.good.strip() or not question.bad.strip():
+        raise InputError("--good or --bad is empty; give a commit, or a value of the axis")
+    with session_aside(plan, job, replace(options, retries=0), listener, open_backend) as session:
         line = _find_line(session, plan, job, question)
         search, trials = line.search, _Trials(session, line.job_at)
-        progress.say(
+        listener.say(
             f"Checking both ends. {plural(len(search.candidates), 'candidate')} may be the first bad one"
         )
         found, verify = _learn(trials, line.good, search.bad, question.op)
-        progress.say(printable(f"Looking for where {found[0]}"))
+        listener.say(printable(f"Looking for where {found[0]}"))
         narrow = functools.partial(to_symptom, symptom=found[0], verify=verify)
-        steps = list(
-            _search(search, found[0], functools.partial(trials.run, narrow), line, progress)
-        )
+        steps = list(_search(line, found[0], functools.partial(trials.run, narrow), listener))
         evidence, source = trials.last[search.bad]
         folder = session.services.executor.store.root / "bisect" / job.id
         files.remove_tree(folder)
@@ -208,17 +204,14 @@ def _explain_no_symptom(good: CellResult, bad: CellResult, op: str | None) -> st
 
 
 def _search(
-    search: Search,
-    symptom: Symptom,
-    run: Callable[[str], CellResult],
-    line: _Line,
-    progress: Progress,
+    line: _Line, symptom: Symptom, run: Callable[[str], CellResult], listener: Listener
 ) -> Iterator[Step]:
+    search = line.search
     for number, value in enumerate(search, 1):
         judgement, reason = symptom.judge(run(value))
         search.record(value, judgement)
         name = value[:12] if value in line.titles else value
         verdict = f"cannot be judged ({reason})" if judgement == "skip" else f"is {judgement}"
         left = plural(len(search.candidates), "candidate")
-        progress.say(printable(f"Step {number}: {name} {verdict}; {left} left"))
+        listener.say(printable(f"Step {number}: {name} {verdict}; {left} left"))
         yield Step(value=value, judgement=judgement, reason=reason)

@@ -1,75 +1,111 @@
-"""The options of the commands that belong to a fleet."""
+"""The commands that make a fleet, and the options that join one."""
 
 from __future__ import annotations
 
-import argparse
 import functools
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from harness.errors import InputError
+from click import argument, command, option
+
+from harness.cli.options import (
+    DURATION,
+    FILE,
+    fill,
+    flag,
+    run_options,
+    shared,
+    tell,
+    together,
+    whole,
+)
 
 if TYPE_CHECKING:
-    from harness.fleet.access import Access, Tls
     from harness.pipeline.run import OpenBackend
 
-
-def add_tls(group: argparse._ArgumentGroup) -> None:
-    group.add_argument("--tls-ca-file", type=Path, metavar="FILE", help="the fleet's own authority")
-    group.add_argument("--tls-cert", type=Path, metavar="FILE", help="this host's certificate")
-    group.add_argument("--tls-key", type=Path, metavar="FILE", help="its key, if in another file")
-    group.add_argument("--insecure", action="store_true", help="go beyond loopback without TLS")
-
-
-def _port(text: str) -> int:
-    if not text.isdecimal() or int(text) > 65535:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a port from 0 to 65535")
-    return int(text)
-
-
-def add_listener(parser: argparse.ArgumentParser, port: int) -> None:
-    parser.add_argument("--host", default="127.0.0.1", help="where to listen (default: 127.0.0.1)")
-    parser.add_argument(
-        "--port", type=_port, default=port, help=f"0 is any free one (default: {port})"
-    )
+_SECURITY = together(
+    option("--tls-ca-file", type=FILE, help="The certificate of the fleet's own authority."),
+    option("--tls-cert", type=FILE, help="This host's certificate."),
+    option("--tls-key", type=FILE, help="Its key, if that is in another file."),
+    flag("--insecure", help="Allow a fleet beyond loopback without TLS."),
+)
+_HOST = option("--host", metavar="HOST", default="127.0.0.1", help="Where to listen.")
+_port = functools.partial(option, "--port", type=whole(0, 65535), help="0 is any free port.")
+_announce = functools.partial(print, flush=True)
+client_options = together(
+    option("--scheduler", metavar="ADDRESS", help="The fleet's scheduler, such as 127.0.0.1:8786."),
+    _SECURITY,
+)
 
 
-def add_scheduler(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("fleet")
-    group.add_argument("--scheduler", metavar="ADDRESS", help="the fleet's, such as 127.0.0.1:8786")
-    add_tls(group)
+@command()
+@_HOST
+@_port(default=8786)
+@option(
+    "--timeout",
+    type=DURATION,
+    default="30s",
+    help="How long a worker may be silent before its cells move to another.",
+)
+@_SECURITY
+@flag("-v", "--verbose", help="Print Dask's own log.")
+def scheduler(host: str, port: int, timeout: float, verbose: bool, **security: Any) -> None:
+    """Start the scheduler that a fleet of hosts connects to."""
+    import asyncio
+
+    from harness.fleet.access import Access, Security, load_dask
+
+    access = Access(host=host, port=port, security=Security(**security))
+    load_dask(verbose)
+    from harness.fleet.servers import serve_scheduler
+
+    asyncio.run(serve_scheduler(access, timeout, _announce))
 
 
-def read_tls(args: argparse.Namespace) -> Tls | None:
-    from harness.fleet.access import Tls
+@command()
+@argument("address", default="127.0.0.1")
+@option("--name", metavar="NAME", help="Its name in messages. The default is the host's name.")
+@_HOST
+@_port(default=0)
+@option(
+    "--timeout",
+    type=DURATION,
+    default="60s",
+    help="How long to wait for the scheduler at the start, or for a silent run.",
+)
+@shared("file", "cache", "cache_size", "engine", "pull", "jobs", "verbose")
+@client_options
+def worker(address: str, name: str | None, host: str, port: int, file: Path, **given: Any) -> None:
+    """Add this host to a fleet as a worker.
 
-    if not (args.tls_ca_file or args.tls_cert or args.tls_key):
-        return None
-    if not (args.tls_ca_file and args.tls_cert):
-        raise InputError("TLS needs both --tls-ca-file and --tls-cert; add the one that is missing")
-    tls = Tls(ca=args.tls_ca_file, cert=args.tls_cert, key=args.tls_key)
-    tls.check()
-    return tls
+    ADDRESS is the scheduler's, as with --scheduler. The default is 127.0.0.1:8786.
+    """
+    import asyncio
+
+    from harness.fleet.access import Security, load_dask, parse_address
+    from harness.matrix.load import load_own_catalog
+
+    access = parse_address(given["scheduler"] or address, fill(Security, given))
+    access.security.permit(host)
+    load_dask(given["verbose"])
+    from harness.fleet.servers import serve_worker
+    from harness.fleet.worker import WorkerService
+
+    service = WorkerService(name, run_options(given), load_own_catalog(file), tell)
+    asyncio.run(serve_worker(access, (host, port), service, given["timeout"], _announce))
 
 
-def read_access(args: argparse.Namespace) -> Access | None:
-    """None without --scheduler."""
-    if args.scheduler is None:
-        return None
-    from harness.fleet.access import load_dask, parse_address
-
-    access = parse_address(args.scheduler, read_tls(args), args.insecure)
-    load_dask(args.verbose)
-    return access
-
-
-def choose_backend(args: argparse.Namespace, pip: Mapping[str, str] | None = None) -> OpenBackend:
+def choose_backend(given: Mapping[str, Any], pip: Mapping[str, str] | None = None) -> OpenBackend:
     """The fleet of --scheduler, or else this host. `pip` are its settings, if they were read."""
-    if access := read_access(args):
-        from harness.fleet.dispatch import on_fleet
-
-        return functools.partial(on_fleet, access)
     from harness.pipeline.run import on_this_host
 
-    return functools.partial(on_this_host, pip=pip)
+    if given["scheduler"] is None:
+        return functools.partial(on_this_host, pip=pip)
+    from harness.fleet.access import Security, load_dask, parse_address
+
+    access = parse_address(given["scheduler"], fill(Security, given))
+    load_dask(given["verbose"])
+    from harness.fleet.dispatch import on_fleet
+
+    return functools.partial(on_fleet, access)

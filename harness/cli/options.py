@@ -1,257 +1,221 @@
-"""The options that commands share."""
+"""The kinds of value that options take, and the options that several commands share."""
 
 from __future__ import annotations
 
-import argparse
+import contextlib
+import functools
 import json
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, TypeVar
 
+import click
 import platformdirs
+from click import option
+from click.shell_completion import CompletionItem
 
-from harness.errors import InputError
+from harness.errors import HarnessError, suggest
 
 if TYPE_CHECKING:
-    from harness.catalog.catalog import Catalog
     from harness.pipeline.session import Options
     from harness.plan.plan import Job, Plan
-    from harness.results.gate import Gate
-    from harness.results.history import History
-    from harness.results.record import Results
+
+T = TypeVar("T")
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+flag = functools.partial(option, is_flag=True)
+repeated = functools.partial(option, multiple=True)
 
 
-def _path(text: str) -> Path:
-    return Path(text).expanduser()
+@dataclass(eq=False)
+class Value(click.ParamType):  # type: ignore[type-arg]  # Older releases of click are not generic.
+    """A kind of value. `parse` raises ValueError with the remedy, and `known` gives completions."""
 
+    name: str
+    parse: Callable[[str], Any] = str
+    known: Callable[[Mapping[str, Any]], Iterable[str]] | None = None
+    """It is given the options that have been typed so far. Without it, FILE and DIR are completed."""
 
-def _count(text: str) -> int:
-    if not text.isdecimal() or not 0 < int(text) <= 1024:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 to 1024")
-    return int(text)
-
-
-def value_of(kind: Literal["size", "duration"]) -> Callable[[str], float]:
-    """An option that is written as in the matrix file."""
-
-    def convert(text: str) -> float:
-        from harness.config import fields
-
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         try:
-            return fields.size(text) if kind == "size" else fields.duration(text)
+            return self.parse(str(value))
         except ValueError as error:
-            raise argparse.ArgumentTypeError(str(error)) from None
+            self.fail(str(error), param, ctx)
 
-    return convert
-
-
-def add_shared(parser: argparse.ArgumentParser, *shown: str) -> None:
-    """Every command takes all of them, so that one set can be kept in a script.
-
-    Its help lists only those `shown`, which are the ones that matter to it.
-    """
-
-    def add(*flags: str, help: str, **settings: Any) -> None:
-        listed = flags[-1][2:] in shown or not shown
-        parser.add_argument(*flags, help=help if listed else argparse.SUPPRESS, **settings)
-
-    cache = os.environ.get("CANN_MATRIX_CACHE") or platformdirs.user_cache_dir("cann-matrix")
-    add(
-        "-f",
-        "--file",
-        type=_path,
-        default="matrix.yaml",
-        help="the matrix file (default: matrix.yaml)",
-    )
-    add(
-        "--select",
-        action="append",
-        default=[],
-        metavar="AXIS=VALUE",
-        help="use only the cells that match; can be repeated. AXIS may "
-        "also be target or id, and VALUE may be a range",
-    )
-    add("--out", type=_path, metavar="DIR", help="the output folder (default: reports)")
-    add(
-        "--history",
-        type=_path,
-        metavar="DIR",
-        help="the folder for the history of runs (default: history, in the output folder)",
-    )
-    add(
-        "--retries",
-        type=int,
-        choices=range(6),
-        default=0,
-        metavar="N",
-        help="retry a failed cell up to N times; if it then passes, it is marked as flaky",
-    )
-    add(
-        "--cache",
-        type=_path,
-        default=cache,
-        metavar="DIR",
-        help="the cache folder (default: %(default)s)",
-    )
-    add(
-        "--cache-size",
-        type=value_of("size"),
-        default=os.environ.get("CANN_MATRIX_CACHE_SIZE") or "50g",
-        metavar="SIZE",
-        help="the size limit for the cache and its volumes (default: %(default)s)",
-    )
-    add(
-        "--engine",
-        choices=("auto", "docker", "local"),
-        default="auto",
-        help="where the cells run; auto uses Docker, or local if no Docker daemon answers",
-    )
-    add(
-        "--pull",
-        choices=("missing", "always", "never"),
-        default="missing",
-        help="when to pull a base image from its registry (default: missing)",
-    )
-    add(
-        "--jobs",
-        type=_count,
-        metavar="N",
-        help="how many stages run in parallel (default: one per core, up to 8)",
-    )
-    add("--fresh", action="store_true", help="reuse nothing, and resolve package versions again")
-    add(
-        "--emulate",
-        action="store_true",
-        help="also run cells of another architecture, under emulation",
-    )
-    add("--without-cards", action="store_true", help="also build for chips that this host lacks")
-    add("--no-trace", action="store_true", help="do not trace torch-npu where there is no card")
-    add(
-        "--accept-cann-license",
-        "--accept-cann-licence",
-        dest="accept_licence",
-        action="store_true",
-        help="accept Huawei's licence, so that CANN can be downloaded and installed",
-    )
-    add("--json", action="store_true", help="print JSON on stdout")
-    add("-v", "--verbose", action="store_true", help="print the output of each stage while it runs")
+    def shell_complete(
+        self, ctx: click.Context, param: click.Parameter, incomplete: str
+    ) -> list[CompletionItem]:
+        if self.name in ("file", "dir", "path"):
+            return [CompletionItem(incomplete, type="dir" if self.name == "dir" else "file")]
+        with contextlib.suppress(HarnessError, OSError):  # The command itself will report it.
+            known = self.known(ctx.params) if self.known else ()
+            return [CompletionItem(value) for value in known if value.startswith(incomplete)]
+        return []
 
 
-def add_at(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--at",
-        metavar="COMMIT_OR_AXIS=VALUE",
-        help="use this commit of the source, or this value of an axis, in place of the cell's own",
-    )
+def whole(lowest: int, highest: int | None = None) -> Value:
+    def parse(text: str) -> int:
+        if text.isdecimal() and lowest <= int(text) <= (highest or int(text)):
+            return int(text)
+        limits = f"from {lowest} to {highest}" if highest else f"above {lowest - 1}"
+        raise ValueError(f"{text!r} is not a whole number {limits}")
+
+    return Value("n", parse)
 
 
-def out_folder(args: argparse.Namespace) -> Path:
-    return args.out or Path("reports")
+def named(aliases: Callable[[], Mapping[str, str]]) -> Value:
+    """A name or one of its aliases, which are read from the catalog only when they are needed."""
+
+    def parse(text: str) -> str:
+        if text.lower() not in (names := aliases()):
+            raise ValueError(f"unknown name {text!r}; {suggest(text, names)}")
+        return names[text.lower()]
+
+    return Value("name", parse, lambda _: dict.fromkeys(aliases().values()))
 
 
-def wrote(out: Path) -> str:
-    return f"Wrote {out / 'results.json'} and {out / 'support.md'}"
+def _quantity(kind: str, text: str) -> Any:
+    """Read a size or a duration, as it is written in the matrix file."""
+    from harness.config import fields
+
+    return getattr(fields, kind)(text)
 
 
-def open_history(args: argparse.Namespace) -> History:
-    from harness.results.history import History
+def _chips(_: object) -> Iterable[str]:
+    from harness.catalog.names import built_in_names
 
-    out = out_folder(args)
-    folder = args.history or out / "history"
-    if folder.resolve() == out.resolve() or (folder / "support.md").exists():
-        raise InputError(
-            f"--history {folder}: this is an output folder, where each run replaces the results "
-            f"that it should be compared with; name a folder of its own, such as {folder / 'history'}"
-        )
-    return History(folder)
+    return built_in_names().chips
 
 
-def close_gate(gate: Gate) -> int:
-    if gate.reason:
-        print(f"cann-matrix: the gate is not passed, since {gate.reason}", file=sys.stderr)
-    return gate.exit_code
-
-
-def last_results(args: argparse.Namespace) -> Results:
-    """The selected cells of the output folder's record."""
-    from harness.matrix.cells import select
-    from harness.results.storage import read_results
-
-    path = out_folder(args) / "results.json"
-    if not path.exists():
-        raise InputError(
-            f"there is no {path}; run `cann-matrix run` first, "
-            "or give the --out folder that it used"
-        )
-    results = read_results(path)
-    results.keep(select(results.cells, args.select))
-    return results
-
-
-def users_catalog(args: argparse.Namespace) -> Catalog:
-    """The catalog, with the user's own file if the matrix is here and names one."""
+def _releases(_: object) -> Iterable[str]:
     from harness.catalog.load import load_catalog
-    from harness.config.document import load_document, locate
-    from harness.config.problems import Problems
 
-    problems = Problems(args.file)
-    written = load_document(args.file, problems) if args.file.is_file() else None
-    settings = written.get("settings") if isinstance(written, dict) else None
-    name = settings.get("catalog") if isinstance(settings, dict) else None
-    own = locate(name, name) if name and isinstance(name, str) else None
-    catalog = load_catalog(own, problems)
-    problems.raise_errors()
-    return catalog
+    return [str(release.cann) for release in load_catalog().data.releases]
 
 
-def open_input(name: str) -> IO[bytes]:
-    """A file; or, for -, standard input."""
-    if name == "-":
-        if sys.stdin.isatty():
-            print("Paste the text, then press Ctrl-D.", file=sys.stderr)
-        return sys.stdin.buffer
-    try:
-        return open(name, "rb")
-    except OSError as error:
-        raise InputError(f"{name}: cannot be read: {error.strerror}") from None
+FILE, DIR, PATH = (
+    Value(name, lambda text: Path(os.path.expanduser(text))) for name in ("file", "dir", "path")
+)
+SIZE, DURATION = (Value(kind, functools.partial(_quantity, kind)) for kind in ("size", "duration"))
+CHIP, CANN = Value("chip", known=_chips), Value("version", known=_releases)
+
+# Each is known by the name of the parameter that it fills.
+_SHARED: dict[str, Decorator] = {
+    "file": option("-f", "--file", type=FILE, default="matrix.yaml", help="The matrix file."),
+    "select": repeated(
+        "--select",
+        metavar="AXIS=VALUE",
+        help="Use only the cells that match; can be repeated. AXIS may also be target or id, "
+        "and VALUE may be a range.",
+    ),
+    "at": option(
+        "--at",
+        metavar="COMMIT|AXIS=VALUE",
+        help="Use this commit of the source, or this value of an axis, in place of the cell's own.",
+    ),
+    "out": option("--out", type=DIR, default="reports", help="The output folder."),
+    "history": option(
+        "--history", type=DIR, help="The history of runs. By default it is in the output folder."
+    ),
+    "retries": option(
+        "--retries",
+        type=whole(0, 5),
+        default=0,
+        help="Retry a failed cell up to N times. If it then passes, it is marked as flaky.",
+    ),
+    "cache": option(
+        "--cache",
+        type=DIR,
+        default=platformdirs.user_cache_dir("cann-matrix"),
+        envvar="CANN_MATRIX_CACHE",
+        show_envvar=True,
+        help="The cache folder.",
+    ),
+    "cache_size": option(
+        "--cache-size",
+        type=SIZE,
+        default="50g",
+        envvar="CANN_MATRIX_CACHE_SIZE",
+        show_envvar=True,
+        help="The size limit for the cache and its volumes.",
+    ),
+    "engine": option(
+        "--engine",
+        type=click.Choice(["auto", "docker", "local"]),
+        default="auto",
+        help="Where stages run. auto uses Docker, or local if no Docker daemon answers.",
+    ),
+    "pull": option(
+        "--pull",
+        type=click.Choice(["missing", "always", "never"]),
+        default="missing",
+        help="When to pull a base image from its registry.",
+    ),
+    "jobs": option(
+        "--jobs",
+        type=whole(1, 1024),
+        help="How many stages run at once. The default is one for each core, up to 8.",
+    ),
+    "fresh": flag("--fresh", help="Reuse nothing, and resolve package versions again."),
+    "emulate": flag("--emulate", help="Also run cells of another architecture, under emulation."),
+    "without_cards": flag("--without-cards", help="Also build for chips that this host lacks."),
+    "accept_licence": flag(
+        "--accept-cann-licence",
+        "--accept-cann-license",
+        "accept_licence",
+        help="Accept Huawei's licence, so that CANN can be downloaded and installed.",
+    ),
+    "trace": flag(
+        "--no-trace",
+        "trace",
+        callback=lambda _context, _option, is_given: not is_given,
+        help="Do not trace torch-npu where there is no card.",
+    ),
+    "verbose": flag("-v", "--verbose", help="Print the output of each stage while it runs."),
+    "as_json": flag("--json", "as_json", help="Print JSON on stdout."),
+}
+# What every command takes that runs stages, and what is added for a cell with CANN.
+ENGINE = ("cache", "cache_size", "engine", "pull", "jobs", "fresh", "emulate", "verbose")
+CARDS = ("without_cards", "accept_licence")
 
 
-def load_selection(args: argparse.Namespace) -> tuple[Plan, list[Job]]:
+def together(*options: Decorator) -> Decorator:
+    """Join several options into one decorator."""
+    return lambda command: functools.reduce(lambda inner, add: add(inner), options[::-1], command)
+
+
+def shared(*names: str) -> Decorator:
+    return together(*(_SHARED[name] for name in names))
+
+
+def fill(request: type[T], given: Mapping[str, Any]) -> T:
+    """Make a dataclass from the options that have the names of its fields."""
+    names = {field.name for field in fields(request)}  # type: ignore[arg-type]
+    return request(**{name: value for name, value in given.items() if name in names})
+
+
+def run_options(given: Mapping[str, Any]) -> Options:
+    """A command with no --out works in a temporary folder, which replaces the one given here."""
+    from harness.pipeline.session import Options
+
+    return fill(Options, {"out": Path(), **given})
+
+
+def load_selection(file: Path, selectors: Iterable[str]) -> tuple[Plan, list[Job]]:
     from harness.matrix.cells import select
     from harness.plan.plan import make_plan
 
-    plan = make_plan(args.file)
+    plan = make_plan(file)
     for warning in plan.warnings:
-        print(warning, file=sys.stderr)
-    return plan, select(plan.jobs, args.select)
+        tell(warning)
+    return plan, select(plan.jobs, selectors)
 
 
-def run_options(args: argparse.Namespace) -> Options:
-    from harness.pipeline.session import Options
-
-    return Options(
-        out=out_folder(args),
-        cache=args.cache,
-        cache_size=args.cache_size,
-        engine=args.engine,
-        pull=args.pull,
-        jobs=args.jobs,
-        fresh=args.fresh,
-        emulate=args.emulate,
-        without_cards=args.without_cards,
-        accept_licence=args.accept_licence,
-        trace=not args.no_trace,
-        retries=args.retries,
-        verbose=args.verbose,
-    )
-
-
-def print_results(results: Results) -> None:
-    from harness.results.storage import json_pieces
-
-    sys.stdout.writelines(json_pieces(results, indent=1))
+def tell(text: str) -> None:
+    """Print what is not the command's answer."""
+    print(text, file=sys.stderr, flush=True)
 
 
 def print_json(value: Any, compact: bool = False) -> None:

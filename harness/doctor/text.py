@@ -42,11 +42,11 @@ def _table_json(table: Report, catalog: Catalog) -> dict[str, Any]:
     }
 
 
-def as_markdown(findings: list[Finding], table: Report) -> str:
-    cells = ((f.check, f.level, f.message, f.remedy) for f in findings)
+def as_markdown(checkup: Checkup) -> str:
+    cells = ((f.check, f.level, f.message, f.remedy) for f in checkup.findings)
     rows = [f"| {' | '.join(escape(_anonymous(text)) for text in row)} |" for row in cells]
     title = f"cann-matrix {__version__} doctor"
-    title += f", npu-smi {escape(table.version)}" if table.version else ""
+    title += f", npu-smi {escape(checkup.table.version)}" if checkup.table.version else ""
     header = ["| Check | Result | Finding | Remedy |", "|---|---|---|---|"]
     return "\n".join([title, "", *header, *rows])
 

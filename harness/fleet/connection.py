@@ -228,7 +228,7 @@ def connect(access: Access, request: RunRequest, executor: Executor) -> Iterator
     try:
         client = Client(
             access.address,
-            security=access.security(),
+            security=access.security.for_dask(),
             timeout=_CONNECT_TIMEOUT,
             set_as_default=False,
         )

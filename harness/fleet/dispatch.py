@@ -9,6 +9,7 @@ from pathlib import Path
 
 from harness import files
 from harness.errors import InfrastructureError, Interrupted
+from harness.executor.runner import Listener
 from harness.fleet.access import Access
 from harness.fleet.connection import Connection, WorkerError, connect
 from harness.fleet.messages import NO_CARDS, Reply, RunRequest, Task
@@ -25,7 +26,6 @@ from harness.pipeline.stages.source import find_source, take_source
 from harness.pipeline.stages.wheel_files import store_local_wheels
 from harness.plan.plan import Job, Plan
 from harness.plan.render import Rendered
-from harness.report.progress import Progress
 from harness.results.attachments import remove_stale_files
 from harness.results.record import Results
 from harness.results.status import Status
@@ -45,10 +45,10 @@ _ON_CLIENT = (
 
 
 @contextlib.contextmanager
-def on_fleet(access: Access, plan: Plan, options: Options, progress: Progress) -> Iterator[Backend]:
+def on_fleet(access: Access, plan: Plan, options: Options, listener: Listener) -> Iterator[Backend]:
     request = RunRequest(plan=replace(plan, jobs=[], templates=None), options=options)
     with (
-        open_session(plan, replace(options, engine="local"), progress) as session,  # No daemon.
+        open_session(plan, replace(options, engine="local"), listener) as session,  # No daemon.
         connect(access, request, session.services.executor) as connection,
     ):
         fleet = Fleet(connection, request, session)

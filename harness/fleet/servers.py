@@ -45,8 +45,8 @@ async def serve_scheduler(access: Access, timeout: float, ready: Callable[[str],
         scheduler = await Scheduler(
             host=access.host,
             port=access.port,
-            protocol=access.protocol,
-            security=access.security(),
+            protocol=access.security.protocol,
+            security=access.security.for_dask(),
             worker_ttl=timeout,
             **_NO_PAGES,
         )
@@ -76,8 +76,8 @@ async def serve_worker(
         access.address,
         host=listen[0],
         port=listen[1],
-        protocol=access.protocol,
-        security=access.security(),
+        protocol=access.security.protocol,
+        security=access.security.for_dask(),
         nthreads=host.info.slots,
         resources=dict.fromkeys(host.info.resources, host.info.slots),
         startup_information={NAME: advertise},
@@ -95,7 +95,7 @@ async def serve_worker(
         if worker.listeners:
             raise access.unreachable()
         raise _cannot_listen(listen[0], error)
-    ready(worker.address)
+    ready(f"{host.info.name} has joined {access.address} from {worker.address}: {host.offer}")
     try:
         while worker.status == State.running and not await _is_set(stop):
             host.tend(timeout)

@@ -8,7 +8,7 @@ import pickle
 import queue
 import threading
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable
 from concurrent.futures import wait
 from dataclasses import replace
@@ -17,17 +17,28 @@ from typing import Any
 
 from distributed import Worker, get_worker
 
+from harness import files
+from harness.ascend.host import AscendHost
+from harness.catalog.catalog import Catalog
+from harness.engines.local import LocalEngine
 from harness.errors import ConnectionLostError, InfrastructureError, Interrupted
 from harness.executor.background import in_background
-from harness.executor.capacity import Capacity
 from harness.executor.store import Outcome
-from harness.fleet.messages import NAME, Reply, RunRequest, Task, WorkerInfo
+from harness.fleet.messages import NAME, Reply, RunRequest, Task, WorkerInfo, release
 from harness.fleet.transfer import PIECE_TIMEOUT, Attached, attach, read_piece, store_files
 from harness.pipeline.cell import Handover, stages_before, try_cell
 from harness.pipeline.recording import Trial, record_cell
-from harness.pipeline.session import Options, Session, open_session, open_store
+from harness.pipeline.session import (
+    Options,
+    Session,
+    capacity_of,
+    find_daemon,
+    open_session,
+    open_store,
+)
 from harness.pipeline.stages.build import announce_build, build_wheel, resolve_build_packages
 from harness.pipeline.stages.packages import complete_packages
+from harness.text import plural
 
 Message = tuple[Any, ...]
 
@@ -68,11 +79,30 @@ class WorkerService:
     """`options` are the worker's own: its cache, engine and limits."""
 
     def __init__(
-        self, info: WorkerInfo, options: Options, capacity: Capacity, say: Callable[[str], None]
+        self, name: str | None, options: Options, catalog: Catalog, say: Callable[[str], None]
     ) -> None:
-        self.info = info
-        self._options = options
-        self._capacity = capacity
+        store, ascend = open_store(options.cache), AscendHost.here()
+        daemon = find_daemon(options.engine, say)
+        machine = (daemon or LocalEngine(store, ascend)).machine
+        report = ascend.smi() if machine.is_here else None
+        if report and report.error:
+            say(f"No chip is offered, since npu-smi fails: {report.error}")
+        chips = [chip.name for chip in report.chips] if report else []
+        self._capacity = capacity_of(machine, options.jobs)
+        self.info = WorkerInfo(
+            name=name or machine.name,
+            cache=files.digest([machine.name, store.root])[:16],
+            arch=machine.arch,
+            images=daemon is not None,
+            slots=self._capacity.slots,
+            chips={chip: catalog.reported_family(chip) or chip for chip in chips},
+            release=release(),
+        )
+        families = Counter(self.info.chips[chip] for chip in chips)
+        cards = ", ".join(f"{count} x {family}" for family, count in families.items()) or "no cards"
+        slots = plural(self.info.slots, "slot")
+        self.offer = f"{machine.arch}, {machine.description}, {slots}, {cards}"
+        self._options = replace(options, engine="docker" if daemon else "local")
         self._say = say
         self._runs: dict[str, ClientRun] = {}
         self._ended: set[str] = set()
@@ -196,8 +226,8 @@ def _perform(info: WorkerInfo, session: Session, task: Task) -> Reply:
         for name in trial.found.cached_by(stage)
     }
     built = Handover(found=trial.found.only(*stages), journal=own, attempts=trial.attempts)
-    files = Task(job=task.job, given=built, build_only=False).files
-    return Reply(worker=info, built=built, attached=attach(session.services.executor, files))
+    hashes = Task(job=task.job, given=built, build_only=False).files
+    return Reply(worker=info, built=built, attached=attach(session.services.executor, hashes))
 
 
 def _result(info: WorkerInfo, session: Session, trial: Trial) -> Reply:

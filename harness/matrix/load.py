@@ -67,6 +67,18 @@ def load_settings(path: Path) -> Settings:
     return settings
 
 
+def load_own_catalog(path: Path) -> Catalog:
+    """The catalog, with the user's own file if the matrix file exists and names one."""
+    problems = Problems(path)
+    written = load_document(path, problems) if path.is_file() else None
+    settings = written.get("settings") if isinstance(written, dict) else None
+    name = settings.get("catalog") if isinstance(settings, dict) else None
+    own = locate(name, name) if name and isinstance(name, str) else None
+    catalog = load_catalog(own, problems)
+    problems.raise_errors()
+    return catalog
+
+
 def matrix_of(blocks: Sequence[Mapping[str, str]], catalog: Catalog, problems: Problems) -> Matrix:
     """A matrix with no file: blocks that each give one value for each axis."""
     document = Document.model_construct(matrix=[dict(block) for block in blocks])

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.errors import InputError
+from harness.matrix.load import load_settings
 from harness.messages import message
 from harness.pipeline.output import OutputFolder
 from harness.plan.plan import Job, Plan
@@ -89,6 +90,15 @@ def merge_results(
     table = {cell.id: cell for cell in (*taken, *kept, *restored)}
     record.keep([table[identity] for identity in incoming])
     return Merged(results=record, kept=[*kept, *restored], changes=changes, misdated=misdated)
+
+
+def retention(file: Path) -> int | None:
+    """A plain merge needs no matrix file, so one that cannot be read only leaves every run in place."""
+    try:
+        settings = load_settings(file)
+    except InputError:
+        return None
+    return settings.keep_runs if "keep_runs" in settings.model_fields_set else None
 
 
 def _read(sources: Sequence[Path]) -> tuple[Results, dict[str, Path]]:

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import contextlib
-import sys
 import uuid
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from harness import files
@@ -14,7 +13,8 @@ from harness.errors import InfrastructureError, Interrupted
 from harness.executor.owner import is_orphan, owner_mark
 from harness.pipeline.merge import merge_results
 from harness.pipeline.output import OutputFolder
-from harness.pipeline.run import OpenBackend, on_this_host, run_matrix
+from harness.pipeline.publish import Published
+from harness.pipeline.run import QUIET, OpenBackend, RunListener, on_this_host, run_matrix
 from harness.pipeline.session import Options
 from harness.plan.plan import Job, Plan
 from harness.plan.shards import make_shards
@@ -22,21 +22,9 @@ from harness.redaction.redactor import Redactor
 from harness.report.site.build import write_site
 from harness.report.site.folder import check_site
 from harness.report.site.view import make_view
-from harness.results.diff import Changes
-from harness.results.gate import Gate, judge_gate
+from harness.results.gate import judge_gate
 from harness.results.history import History
-from harness.results.record import Results
 from harness.results.storage import read_results
-
-
-@dataclass(frozen=True, kw_only=True)
-class Night:
-    results: Results
-    changes: Changes
-
-    @property
-    def gate(self) -> Gate:
-        return judge_gate(self.results.cells, self.changes)
 
 
 def run_nightly(
@@ -46,7 +34,8 @@ def run_nightly(
     history: History,
     site: Path,
     open_backend: OpenBackend = on_this_host,
-) -> Night:
+    listener: RunListener = QUIET,
+) -> Published:
     history.check()  # What is damaged or in the way is refused before any work is done.
     history.runs()
     OutputFolder(options.out, None)
@@ -55,11 +44,11 @@ def run_nightly(
         for shard in make_shards(plan, list(jobs)):
             own = replace(options, out=work / shard.name)
             try:
-                if run_matrix(plan, shard.jobs, own, None, open_backend).interrupted:
+                if run_matrix(plan, shard.jobs, own, None, open_backend, listener).interrupted:
                     raise Interrupted("interrupted; the night was not recorded")
             except InfrastructureError as error:
                 reason = Redactor.of_host(values=plan.secrets()).text(str(error))
-                print(f"cann-matrix: shard {shard.name} was lost: {reason}", file=sys.stderr)
+                listener.say(f"The shard {shard.name} was lost: {reason}")
         parts = sorted(work.glob("*/results.json"))
         merged = merge_results(
             parts, options.out, history, plan, jobs, keep_runs=plan.keep_runs, just_ran=True
@@ -67,7 +56,9 @@ def run_nightly(
     saved = read_results(options.out / "results.json")
     view = make_view(saved, options.out, history, plan.secrets())
     write_site(view, site, plan.catalog, plan.settings.title)
-    return Night(results=merged.results, changes=merged.changes)
+    return Published(
+        merged.results, merged.changes, judge_gate(merged.results.cells, merged.changes)
+    )
 
 
 @contextlib.contextmanager

@@ -8,10 +8,12 @@ from pathlib import Path
 
 from harness import files, locks
 from harness.errors import InputError, unwritable
+from harness.matrix.cells import select
 from harness.report.markdown import is_support_markdown, support_markdown
+from harness.results.history import History
 from harness.results.ownership import MatrixFile
 from harness.results.record import CellResult, Inspection, Results
-from harness.results.storage import ResultsFile
+from harness.results.storage import ResultsFile, read_results
 
 
 class OutputFolder:
@@ -61,3 +63,32 @@ class OutputFolder:
         record.keep(cells)
         self._file.write(record, indent=1)
         files.write_text(self._table, support_markdown(record.cells))
+
+
+def last_results(out: Path, selectors: Sequence[str]) -> Results:
+    """The selected cells of the output folder's record."""
+    path = out / "results.json"
+    if not path.exists():
+        raise InputError(
+            f"there is no {path}; run `cann-matrix run` first, "
+            "or give the --out folder that it used"
+        )
+    results = read_results(path)
+    results.keep(select(results.cells, selectors))
+    return results
+
+
+def open_history(out: Path, folder: Path | None) -> History:
+    folder = folder or out / "history"
+    if folder.resolve() == out.resolve() or (folder / "support.md").exists():
+        raise InputError(
+            f"--history {folder}: this is an output folder, where each run replaces the results "
+            f"that it should be compared with; name a folder of its own, such as {folder / 'history'}"
+        )
+    return History(folder)
+
+
+def own_records(out: Path, history: Path | None) -> list[Path]:
+    """The history keeps a card's result after a run with no card has replaced it in the table."""
+    paths = (folder / "results.json" for folder in (out, open_history(out, history).folder))
+    return [path for path in paths if path.exists()]

@@ -14,7 +14,6 @@ from harness.errors import Interrupted
 from harness.pipeline.output import OutputFolder
 from harness.pipeline.session import Session
 from harness.plan.plan import Job
-from harness.report.progress import Progress
 from harness.results.record import CellResult, Inspection, Results
 from harness.results.status import Status
 
@@ -46,7 +45,7 @@ def run_cells(
     jobs: Sequence[Job],
     run_cell: Callable[[Job], Results],
     slots: int,
-    progress: Progress,
+    cell_ended: Callable[[CellResult], None],
     folder: OutputFolder,
 ) -> Results:
     """The results in the plan's order; fewer than the jobs if the run was interrupted."""
@@ -84,7 +83,7 @@ def run_cells(
                     unsaved = []
                     next_save = time.monotonic() + 5 * (time.monotonic() - started)
                 if cell:
-                    progress.cell_ended(cell)
+                    cell_ended(cell)
         except BaseException:
             cancel.set()
             raise

@@ -4,17 +4,15 @@ from __future__ import annotations
 
 import contextlib
 import shlex
-import sys
-import tempfile
 from dataclasses import replace
-from pathlib import Path
 from typing import Literal
 
 from harness.errors import HarnessError, InfrastructureError, InputError, NothingToRunError
 from harness.executor.capacity import Need
+from harness.executor.runner import Listener
 from harness.pipeline.cell import Handover, Stage, open_cell, run_stages, stages_before
-from harness.pipeline.pool import cancel_on_signals
-from harness.pipeline.session import Options, open_session
+from harness.pipeline.run import session_aside
+from harness.pipeline.session import Options
 from harness.pipeline.stages.build import (
     build_command,
     build_variables,
@@ -35,7 +33,6 @@ from harness.pipeline.stages.trace import SCRIPT, trace_variables, traceable_whe
 from harness.pipeline.stages.trace_environment import make_trace_environment
 from harness.pipeline.stages.variables import cell_variables
 from harness.plan.plan import Job, Plan
-from harness.report.progress import Progress
 from harness.results.verdict import stage_status
 from harness.stops import StageError, Stop, StopCause, StoppedError
 
@@ -58,16 +55,14 @@ class CellFailedError(HarnessError):
     exit_code = 1
 
 
-def open_shell(plan: Plan, job: Job, options: Options, place: Place, command: str | None) -> int:
+def open_shell(
+    plan: Plan, job: Job, options: Options, place: Place, command: str | None, listener: Listener
+) -> int:
     """Returns the shell's exit code. With no `command` it is interactive."""
     program = ["bash", "-c", command] if command else ["bash"]
-    with contextlib.ExitStack() as stack:
-        # The output folder holds the evidence of the last run, which a shell must not disturb.
-        out = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        progress = Progress(1, out, options.verbose, live=False)
-        session = stack.enter_context(open_session(plan, replace(options, out=out), progress))
-        stack.enter_context(cancel_on_signals(session.services.executor.cancel))
-        session.services.renderer.render(job.build)  # A mistake in a template is bad input.
+    if place == "builder" and not job.build.source:
+        raise InputError(f"{job.id} uses a ready wheel, so it has no builder; leave out --build")
+    with session_aside(plan, job, options, listener) as session:
         cell = open_cell(session, job)
         found = run_stages(cell, stages_before(_FIRST_NOT_RUN[place]), Handover())
         try:
@@ -98,7 +93,7 @@ def _enter(cell: CellContext, found: Findings, builder: bool, command: list[str]
             load_source(cell, found, sandbox)
             places = {"SOURCE_DIR": found[Snapshot].folder, **_BUILD_PLACES}
             env |= {name: f"{sandbox.root}/{path}" for name, path in places.items()}
-            print(f"To build: {shlex.join(build_command(found[Snapshot]))}", file=sys.stderr)
+            executor.listener.say(f"To build: {shlex.join(build_command(found[Snapshot]))}")
         else:
             sandbox.put(all_probe_code())
             install(cell, step, environment, sandbox, wheels_to_install(found))
@@ -114,7 +109,7 @@ def _enter_trace(cell: CellContext, found: Findings, command: list[str]) -> int:
         cell.services.engine.sandbox(step, made.environment, online=False) as sandbox,
     ):
         sandbox.put({"repeat.py": SCRIPT})
-        print("This is the recording runtime. It computes no values.", file=sys.stderr)
+        cell.services.executor.listener.say("This is the recording runtime. It computes no values.")
         return sandbox.interact([*made.command(sandbox, variables), *command], {})
 
 

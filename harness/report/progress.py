@@ -30,9 +30,17 @@ _COLOURS = {
 
 class Progress:
     def __init__(
-        self, total: int, out: Path, verbose: bool, live: bool = True, stages: bool = True
+        self,
+        total: int = 0,
+        out: Path = Path(),
+        verbose: bool = False,
+        live: bool = True,
+        stages: bool = True,
     ) -> None:
-        """Without `stages`, their starts and ends are printed only if `verbose`."""
+        """`total` and `out` are a run's number of cells and its output folder.
+
+        Without `stages`, their starts and ends are printed only if `verbose`.
+        """
         self._stages = stages or verbose
         self._total = total
         self._out = out

@@ -1,6 +1,5 @@
 """bisect: its search, what it learns from the ends, and what it leaves alone."""
 
-import contextlib
 import io
 import zipfile
 
@@ -110,15 +109,10 @@ def history(lab):
 
 
 def search(lab, good=None, bad="main", **more):
-    @contextlib.contextmanager
-    def open_it(plan, options, progress):
-        with lab.backend(plan, options, progress) as backend:
-            yield backend.session
-
     plan = make_plan(lab.project.path / "matrix.yaml")
     options = Options(out=lab.out, cache=lab.project.cache)
     return bisect(
-        plan, plan.jobs[0], Question(good=good or lab.ids[0], bad=bad, **more), options, open_it
+        plan, plan.jobs[0], Question(good=good or lab.ids[0], bad=bad, **more), options, lab.backend
     )
 
 

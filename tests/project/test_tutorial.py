@@ -28,7 +28,7 @@ def reader_environment(folder, cache):
     program = folder / "bin/cann-matrix"
     program.parent.mkdir()
     program.write_text(
-        '#!/bin/sh\n[ "$1" = init ] || set -- "$@" --engine docker --pull never\n'
+        '#!/bin/sh\ncase $1 in run|nightly|shell) set -- "$@" --engine docker --pull never; esac\n'
         f'exec {shlex.join(COMMAND)} "$@"\n'
     )
     program.chmod(0o755)

@@ -24,7 +24,6 @@ from support import wheel_bytes  # noqa: E402
 COMMIT = "aa5b88a079ca68581f709bffea5babfee389f35e"
 CELL = "ready-cann8.5.0-x86_64-910b-py3.11-paddle3.3.1-size_a"
 WHEEL = "ready-1.0-py3-none-any.whl"
-SHARED = "--engine local --pull never"
 CALLS = [
     "plan --json",
     "plan --github",
@@ -48,32 +47,6 @@ CALLS = [
     "diagnose train.log --framework torch --chip 910b --json",
     "clean --json",
 ]
-# Prints each command's arguments in place of parsing them.
-LIST_ARGUMENTS = """
-import argparse, json, runpy, sys
-def show(parser, arguments):
-    commands = next(a for a in parser._actions if isinstance(a.choices, dict)).choices
-    if arguments[0] == "--help":
-        found[""] = list(commands)
-    else:
-        found[arguments[0]] = {
-            name: {"nargs": a.nargs, "required": a.required, "choices": a.choices and list(a.choices)}
-            for a in commands[arguments[0]]._actions
-            for name in a.option_strings or [a.dest]
-        }
-    raise SystemExit
-argparse.ArgumentParser.parse_args, found = show, {}
-def call(*arguments):
-    sys.argv[1:] = arguments
-    try:
-        runpy.run_module("harness", run_name="__main__")
-    except SystemExit:
-        pass
-call("--help")
-for name in found.pop(""):
-    call(name)
-print(json.dumps(found))
-"""
 
 
 def python(code, folder, *arguments):
@@ -89,7 +62,8 @@ def python(code, folder, *arguments):
 
 
 def call(code, folder, line):
-    done = python(code, folder, "-m", "harness", *line.split(), *SHARED.split())
+    engine = ["--engine", "local"] if line.startswith(("run", "nightly", "clean")) else []
+    done = python(code, folder, "-m", "harness", *line.split(), *engine)
     assert "Traceback" not in done.stderr, done.stderr
     text = done.stdout.replace(str(folder), ".")
     return {"exit": done.returncode, "json": json.loads(text) if text else None}
@@ -111,11 +85,7 @@ def capture(code, folder):
     origin = python(code, folder, "-c", "import harness; print(harness.__file__)").stdout
     assert Path(origin.strip()).is_relative_to(code)
     return {
-        "arguments": json.loads(python(code, folder, "-c", LIST_ARGUMENTS).stdout),
         "calls": {line: call(code, folder, line) for line in CALLS},
-        "variables": {
-            path.parent.name: path.read_text() for path in folder.glob("images/*/variables.txt")
-        },
         "files": sorted(
             path.relative_to(folder).as_posix()
             for top in ("images", "reports", "site")

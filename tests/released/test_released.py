@@ -1,7 +1,8 @@
-"""What commit aa5b88a offered, and what it and 372f729 stored, still works with today's code."""
+"""What the manuals of aa5b88a and 372f729 show, and what those releases stored, still works."""
 
 import json
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -10,13 +11,14 @@ from types import SimpleNamespace
 import pytest
 from packaging.version import Version
 from released.capture import CALLS, COMMIT, HERE, call, capture, make_project
-from support import ROOT, Project, missing_keys
+from support import ROOT, Project, missing_keys, parse_command
 
 from harness import __version__
 from harness.results.storage import read_results
 from harness.text import now
 
 STORED = HERE / "stored"
+DOCUMENTED = re.findall(r"(?m)^\w.*", (HERE / "documented.txt").read_text())
 
 
 def install_release(folder):
@@ -49,22 +51,10 @@ def today(tmp_path_factory):
     return SimpleNamespace(**capture(ROOT, folder), folder=folder)
 
 
-def uncorrected(value):
-    """Take out what has been corrected since: NumPy's limit, ATB, the bundles' sums and reinstalling."""
-    text = re.sub(r"'numpy<2'(?= decorator)|numpy<2", "numpy", json.dumps(value))
-    text = re.sub(r'"(\[ ! -d |for f in )/usr/local/Ascend/.*?(?<!\\)"', '"ATB"', text)
-    text = re.sub(r', "pip install --force-reinstall --no-deps [^"]+"', "", text)
-    return json.loads(re.sub(r', "bundle_sha256": [^,}]+|, bundle_sha256=[^,)]+', "", text))
-
-
-def test_every_command_takes_the_arguments_that_it_took(released, today):
-    assert len(released.arguments) == 18
-    for command, arguments in released.arguments.items():
-        now = today.arguments[command]
-        for name, was in arguments.items():
-            assert (now[name]["nargs"], now[name]["required"]) == (was["nargs"], was["required"])
-            assert now[name]["choices"] is None or set(was["choices"]) <= set(now[name]["choices"])
-        assert not [name for name in now.keys() - arguments if now[name]["required"]]
+@pytest.mark.parametrize("line", DOCUMENTED)
+def test_a_documented_command_line_is_accepted(line):
+    """Most of these need a card, a fleet or Docker, so they are parsed. Those of CALLS are run."""
+    assert parse_command(line) == line.split()[0]
 
 
 @pytest.mark.parametrize("line", CALLS)
@@ -82,17 +72,26 @@ def test_a_matrix_file_and_a_catalog_give_the_same_plan_and_verdicts(released, t
     def cells(answers, line, keys):
         return [{key: cell[key] for key in keys} for cell in answers.calls[line]["json"]["cells"]]
 
-    planned = released.calls["plan --json"]["json"]["cells"][0]
     for line, keys in (
-        ("plan --json", planned),
-        ("run --json", ("id", "status", "device", "source", "known_failure", "install", "command")),
+        ("plan --json", ("id", "target", "axes", "cmake", "status", "reason", "pairing")),
+        ("run --json", ("id", "status", "device", "source", "known_failure", "command")),
     ):
-        assert uncorrected(cells(today, line, keys)) == uncorrected(cells(released, line, keys))
+        assert cells(today, line, keys) == cells(released, line, keys)
     assert today.calls["plan --github"] == released.calls["plan --github"]
 
 
-def test_templates_see_the_same_variables_and_every_block_takes_effect(released, today):
-    assert uncorrected(today.variables) == uncorrected(released.variables) != {}
+def test_a_template_has_the_documented_variables_and_filters(today):
+    (path,) = today.folder.glob("images/source-*/variables.txt")
+    cell, packages, to_build, flags, added, quoted = path.read_text().strip().splitlines()
+    assert cell == "source aarch64 3.11 example/cann:9.2.0 9.2.0 910b"
+    assert {"libnuma1", "numpy<2"} <= set(packages.split())
+    assert {"libnuma-dev", "ninja"} <= set(to_build.split())
+    assert {"V=1", "ARM=ON", "NOTE=any"} <= set(flags.split())
+    assert added == "0 True"
+    assert shlex.split(quoted) == ['a "$b"', r'a "\$b"', r'a "\$b"']
+
+
+def test_every_block_of_the_templates_takes_effect(today):
     (folder,) = today.folder.glob("images/source-*")
     for name, blocks in {
         "Dockerfile": ["system block", "runtime block", "builder block"],

@@ -1,16 +1,15 @@
-"""cann-matrix diff"""
+"""`diff`: compare two results files, wheels or cells."""
 
 from __future__ import annotations
 
-import argparse
+import json
 from pathlib import Path
 from typing import Any
 
-from harness.cli.inspect import read_wheel
-from harness.cli.options import add_shared, out_folder, print_json
 from harness.errors import InputError
 from harness.matrix.cells import find
 from harness.report import differences
+from harness.report.inspection import read_wheel
 from harness.report.terminal import changes_text
 from harness.results.comparison import Comparison, compare_cells
 from harness.results.diff import compare_results
@@ -19,44 +18,26 @@ from harness.results.storage import read_results
 from harness.wheels.compare import compare_wheels, losses_and_gains
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
-    for name in ("old", "new"):
-        parser.add_argument(
-            name,
-            metavar=name.upper(),
-            help="a results file or its folder, a wheel, or a cell of the last run",
-        )
-    most = differences.MOST_ENTRIES
-    parser.add_argument(
-        "--all",
-        action="store_true",
-        help=f"list every difference, not only the first {most} of each kind",
-    )
-    add_shared(parser, "out", "json")
-
-
-def execute(args: argparse.Namespace) -> int:
-    paths = [Path(name) for name in (args.old, args.new)]
+def compare(old: str, new: str, out: Path, as_json: bool, everything: bool) -> tuple[str, bool]:
+    """Return the answer, and whether `new` is worse. Cells are looked up in the folder `out`."""
+    paths = [Path(old), Path(new)]
     if any(path.is_dir() or path.suffix in (".json", ".gz") for path in paths):
-        old, new = (read_results(p / "results.json" if p.is_dir() else p).cells for p in paths)
-        current = {cell.id for cell in new}
-        found = compare_results(old, new, [cell for cell in old if cell.id not in current])
-        print(found.model_dump_json(indent=1) if args.json else changes_text(found))
-        return 1 if found.regressions else 0
-    (old_cell, old_stack), (new_cell, new_stack) = (
-        _evidence(name, out_folder(args)) for name in (args.old, args.new)
-    )
+        was, now = (read_results(p / "results.json" if p.is_dir() else p).cells for p in paths)
+        current = {cell.id for cell in now}
+        found = compare_results(was, now, [cell for cell in was if cell.id not in current])
+        answer = found.model_dump_json(indent=1) if as_json else changes_text(found)
+        return answer, bool(found.regressions)
+    (old_cell, old_stack), (new_cell, new_stack) = _evidence(old, out), _evidence(new, out)
     cells = compare_cells(old_cell, new_cell) if old_cell and new_cell else None
     wheels = _compare_stacks(old_stack, new_stack)
     if not cells and not wheels:
         cell = old_cell or new_cell
         assert cell is not None
         raise InputError(f"{cell.id} is {cell.status}, and has no wheel to compare; choose another")
-    if args.json:
-        print_json(_as_json(cells, wheels))
-    else:
-        print(_as_text(cells, wheels, args.all))
-    return 1 if cells and cells.is_worse else 0
+    is_worse = bool(cells and cells.is_worse)
+    if as_json:
+        return json.dumps(_as_json(cells, wheels), indent=1), is_worse
+    return _as_text(cells, wheels, everything), is_worse
 
 
 def _evidence(name: str, out: Path) -> tuple[CellResult | None, list[Inspection]]:

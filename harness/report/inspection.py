@@ -1,11 +1,9 @@
-"""cann-matrix inspect"""
+"""`inspect`: read a wheel that the user names, and describe it."""
 
 from __future__ import annotations
 
-import argparse
 from pathlib import Path
 
-from harness.cli.options import add_shared
 from harness.errors import InputError
 from harness.report.terminal import wrap
 from harness.report.wheels import count_operators, describe_package, describe_target
@@ -14,12 +12,9 @@ from harness.wheels.inspection import inspect_wheel
 from harness.wheels.limits import LimitError
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("wheel", type=Path, metavar="WHEEL")
-    add_shared(parser, "json")
-
-
 def read_wheel(path: Path) -> Inspection:
+    if not path.is_file():
+        raise InputError(f"{path}: no such file; `pip download --no-deps NAME` fetches a wheel")
     try:
         return inspect_wheel(path, path.name)
     except OSError as error:
@@ -32,17 +27,7 @@ def read_wheel(path: Path) -> Inspection:
         ) from None
 
 
-def execute(args: argparse.Namespace) -> int:
-    if not args.wheel.is_file():
-        raise InputError(
-            f"{args.wheel}: no such file; `pip download --no-deps NAME` fetches a wheel"
-        )
-    wheel = read_wheel(args.wheel)
-    print(wheel.model_dump_json(indent=1) if args.json else _describe(wheel))
-    return 1 if wheel.problems else 0
-
-
-def _describe(wheel: Inspection) -> str:
+def describe_wheel(wheel: Inspection) -> str:
     facts = [
         ("wheel", f"{wheel.name} {wheel.version} ({', '.join(wheel.tags)})"),
         ("code for", wheel.arch or "any architecture: it has no native code"),

@@ -1,0 +1,114 @@
+"""From a question as people type it to the check that answers it."""
+
+from __future__ import annotations
+
+import platform
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from packaging.version import InvalidVersion, Version
+
+from harness.catalog.axes import canonical
+from harness.catalog.catalog import Catalog
+from harness.check.answer import Answer
+from harness.check.kernels import Registrations, from_cell, from_checkout
+from harness.check.packages import gather_packages
+from harness.check.releases import Table, known_traces
+from harness.check.sandbox import ScriptTask
+from harness.check.script import choose_framework, read_script
+from harness.check.visible import find_visible
+from harness.check.workflow import check_script, plan_check
+from harness.errors import InputError
+from harness.matrix.load import load_own_catalog, load_settings
+from harness.pipeline.session import Options
+from harness.results.record import CellResult
+from harness.results.storage import read_results
+
+
+@dataclass(frozen=True, kw_only=True)
+class Question:
+    """Each field is the option of `check` that has its name."""
+
+    script: Path
+    arguments: Sequence[str]
+    file: Path
+    chip: Sequence[str]
+    cann: str | None
+    plugin: str | None
+    python: str | None
+    framework: str | None
+    pip: Sequence[str]
+    requirements: Sequence[Path]
+    steps: int | None
+    time: float
+    mount: Sequence[Path]
+    model_cache: bool
+    online: bool
+    env: Sequence[tuple[str, str]]
+    results: Path | None
+    kernels: Path | None
+    cell: str | None
+
+
+def ask(question: Question, options: Options) -> list[Answer]:
+    """Run the script, and return one answer for each chip."""
+    script = read_script(question.script, question.arguments)
+    framework = question.framework or choose_framework(script)
+    packages = gather_packages(question.pip, question.requirements)
+    known = _known(question, framework, options.out / "results.json")
+    catalog = load_own_catalog(question.file)
+    chips, axes = _axes(question, catalog)
+    if isinstance(known, Registrations) and known.id:
+        chips = chips[:1]  # The answer is then about that plugin, and no chip.
+    plan = plan_check(framework, chips, axes, catalog, load_settings(question.file))
+    task = ScriptTask(
+        script=script,
+        framework=framework,
+        visible=find_visible(script.path, question.mount, question.model_cache, options.cache),
+        env=dict(question.env),
+        steps=question.steps,
+        time=question.time,
+        online=question.online,
+    )
+    return check_script(plan, task, packages, known, options)
+
+
+def _axes(question: Question, catalog: Catalog) -> tuple[list[str], dict[str, str]]:
+    """The chips or SoCs, and the other axes that were given, in their canonical spelling."""
+
+    def checked(axis: str, value: str) -> str:
+        try:
+            return (
+                str(Version(value)) if axis == "plugin" else canonical(axis, value, catalog.names)
+            )
+        except InvalidVersion:
+            raise InputError(f"--plugin: {value!r} is not a version; write it like 2.9.0") from None
+        except ValueError as error:
+            raise InputError(f"--{axis}: {error}") from None
+
+    chips = [chip for text in question.chip for chip in re.split("[,\uff0c]", text)]
+    given = {"cann": question.cann, "plugin": question.plugin, "python": question.python}
+    axes = {a: checked(a, v) for a, v in {**given, "arch": platform.machine()}.items() if v}
+    names = (catalog.names.soc(chip) or checked("chip", chip) for chip in chips)
+    return list(dict.fromkeys(names)), axes
+
+
+def _known(question: Question, framework: str, last: Path) -> Table | Registrations | None:
+    """The traces for torch, or the kernels for Paddle. `last` is the record of the last run."""
+    kernels, results = question.kernels, question.results
+    if framework == "torch":
+        if kernels or question.cell:
+            raise InputError("--kernels and --cell are for Paddle; leave them out")
+        return known_traces(_cells(results or last) if results or last.exists() else [])
+    if kernels and kernels.is_dir() and not (kernels / "results.json").exists():
+        return from_checkout(kernels)
+    if kernels or results or question.cell:
+        place = kernels or results or last
+        return from_cell(_cells(place), question.cell or "", str(place))
+    return None
+
+
+def _cells(place: Path) -> list[CellResult]:
+    return read_results(place / "results.json" if place.is_dir() else place).cells

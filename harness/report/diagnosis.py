@@ -1,0 +1,33 @@
+"""The answer of `diagnose` as text."""
+
+from __future__ import annotations
+
+from harness.diagnose.diagnosis import Diagnosis
+from harness.diagnose.question import unread
+from harness.report.terminal import cause_lines, quote_line
+
+_PLOG_HINT = (
+    "If CANN was running, its own logs may say more: cann-matrix diagnose ~/ascend/log/debug/plog"
+)
+
+
+def describe_diagnosis(diagnosis: Diagnosis) -> str:
+    if not diagnosis.has_text:
+        return "\n  ".join(["There is nothing to diagnose.", *unread(diagnosis)])
+    return "\n\n".join("\n".join(lines) for lines in _paragraphs(diagnosis))
+
+
+def _paragraphs(diagnosis: Diagnosis) -> list[list[str]]:
+    causes = diagnosis.causes()
+    fatal = [
+        quote_line(file if len(diagnosis.logs) > 1 else "", line, text)
+        for file, line, text in diagnosis.fatal_lines()
+    ]
+    if not causes and fatal:
+        return [["Unknown: the log shows a failure, but not a known cause.", *fatal, _PLOG_HINT]]
+    if not causes:
+        return [["Unknown: nothing in this log matches a known fault.", _PLOG_HINT]]
+    paragraphs = [cause_lines(cause, "", evidence=True) for cause in causes]
+    if fatal and causes[0].confidence != "likely":
+        paragraphs.append(["The cause is not certain. These lines show the failure:", *fatal])
+    return paragraphs
