@@ -4,8 +4,8 @@ A message is an English string that remembers its key and its values. A value ma
 Any other value, such as a quoted error or a line of a log, is evidence and is never rewritten.
 
 - Make one with `message(key, **values)`, from an entry of data/messages/. Code in a sandbox cannot
-  read those files, so it calls `sentence(key, english, **values)` of payload/wording.py, and its
-  entry has only the Chinese. `translated(english, chinese)` is for data that holds both languages.
+  read those files, so it has its own `message` and its English in payload/sentences.py.
+  `translated(english, chinese)` is for data that holds both languages.
 - Join with `clauses(a, b)` for "a; b", `labelled(a, b)` for "a: b", `joined(separator, parts)` or
   `listed(names, most)`. An f-string, `+` or `str.join` gives plain English, which is not translated.
 - Raise it in any exception. `str(error)` is the message again, and an exception may be a value.
@@ -16,30 +16,36 @@ Any other value, such as a quoted error or a line of a log, is evidence and is n
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import re
 import string
 from dataclasses import dataclass
+from typing import Any
 
 import yaml
 
 from harness.files import DATA
+from harness.payload.sentences import ENGLISH, listed
 from harness.payload.wording import (
+    JOINED,
     Message,
     clauses,
     edited,
     joined,
+    keyed,
     labelled,
-    listed,
     pack,
     sentence,
     unpack,
 )
 
 __all__ = [
+    "bilingual",
     "chinese",
     "clauses",
     "edited",
+    "entries",
     "joined",
     "labelled",
     "listed",
@@ -49,6 +55,7 @@ __all__ = [
     "unpack",
 ]
 _TRANSLATED = "translated"
+_SEPARATORS = {"; ": "\uff1b", ": ": "\uff1a"}
 _LONGEST = 2000
 _MOST_CLAUSES = 8
 _DEEPEST = 24
@@ -99,7 +106,9 @@ class _Wording:
 def entries() -> dict[str, Entry]:
     loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
     return {
-        key: Entry(en=entry["en"], zh=entry["zh"], earlier=tuple(entry.get("earlier", ())))
+        key: Entry(en=ENGLISH[key], zh=entry)
+        if isinstance(entry, str)
+        else Entry(en=entry["en"], zh=entry["zh"], earlier=tuple(entry.get("earlier", ())))
         for path in sorted((DATA / "messages").glob("*.yaml"))
         for key, entry in yaml.load(path.read_bytes(), loader).items()
     }
@@ -112,11 +121,35 @@ def message(key: str, /, **values: object) -> str:
 
 def translated(english: str, zh: str | None) -> str:
     """Return a text of a catalog or a signature. It has no key, so it carries its own Chinese."""
-    return Message(english, {"key": _TRANSLATED, "values": {"zh": zh}}) if zh else english
+    return keyed(english, {"key": _TRANSLATED, "values": {"zh": zh}}) if zh else english
+
+
+def bilingual(text: str) -> tuple[str, str]:
+    return text, chinese(text)
+
+
+def _in_chinese(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    key, values = value["key"], value["values"]
+    if key == JOINED:
+        separator, parts = values["separator"], values["parts"]
+        if not isinstance(parts, list):
+            raise TypeError(key)
+        return str.join(_SEPARATORS.get(separator, separator), map(_in_chinese, parts))
+    if key == _TRANSLATED:
+        return _in_chinese(values["zh"])
+    template = entries()[key].zh
+    if values.keys() != {name for _, name, _, _ in string.Formatter().parse(template) if name}:
+        raise KeyError(key)
+    return template.format(**{name: _in_chinese(part) for name, part in values.items()})
 
 
 def chinese(text: str) -> str:
     """Translate a message, or several that were joined. Other text, such as a log line, stays."""
+    if isinstance(text, Message):
+        with contextlib.suppress(KeyError, TypeError):
+            return _in_chinese(text.form)
     return text if len(text) > _LONGEST else _chinese(text, _DEEPEST)
 
 

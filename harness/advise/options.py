@@ -12,7 +12,7 @@ from packaging.utils import canonicalize_name
 from harness.ascend.host import DRIVER_RECORD
 from harness.catalog.catalog import Catalog, matching_packages
 from harness.catalog.versions import parse_cann
-from harness.messages import message
+from harness.messages import clauses, message
 from harness.plan.commands import install_commands
 from harness.plan.plan import Job
 from harness.results.record import CellResult
@@ -177,10 +177,10 @@ def _evidence(job: Job, cell: CellResult | None) -> Iterator[str]:
             dispatched, total = cell.trace.coverage
             parts.append(message("option.dispatched", dispatched=dispatched, total=total))
         if cell.status == Status.DEGRADED:
-            parts.append(cell.reason)
+            parts.append(cell.worded(cell.reason))
         if add_on and not cell.probes:
             parts.append(message("option.program-not-run", program=add_on.target.extends))
-        yield "; ".join(parts)
+        yield clauses(*parts)
     yield pairing.note + (f" ({pairing.source})" if pairing.source else "")
     if not cell or cell.device != "ascend":
         yield message("option.no-card")
@@ -192,12 +192,12 @@ def describe_driver(
     """The driver that a CANN release needs, and a sentence that says so."""
     drivers = catalog.drivers(cann, chip)
     if problem := drivers.problem(have):
-        return drivers.needed, f"{problem.message}; {problem.remedy}"
+        return drivers.needed, problem.text
     if have and drivers.is_also(have):
-        return drivers.also, message("driver.fits", needed=drivers.also, driver=have)
+        return drivers.also, drivers.fits(have, is_also=True)
     if drivers.needed:
         if have:
-            return drivers.needed, message("driver.fits", needed=drivers.needed, driver=have)
+            return drivers.needed, drivers.fits(have)
         if drivers.paired not in ("", drivers.needed):
             text = message("driver.needed-and-paired", needed=drivers.needed, paired=drivers.paired)
             return drivers.needed, text

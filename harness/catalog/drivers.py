@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from harness.catalog.model import DriverRule
 from harness.catalog.versions import parse_driver
-from harness.messages import message
+from harness.messages import clauses, message
 
 
 @dataclass(frozen=True)
@@ -16,6 +16,10 @@ class DriverProblem:
     remedy: str
     is_certain: bool
     """The vendor says that it does not work. Otherwise it only recommends a newer driver."""
+
+    @property
+    def text(self) -> str:
+        return clauses(self.message, self.remedy)
 
 
 @dataclass(frozen=True)
@@ -53,6 +57,13 @@ class Drivers:
                 return None
         except ValueError:
             return None
+        return self.too_old(str(driver))
+
+    def fits(self, driver: str, is_also: bool = False) -> str:
+        """Say that a driver is new enough."""
+        return message("driver.fits", needed=self.also if is_also else self.needed, driver=driver)
+
+    def too_old(self, driver: str) -> DriverProblem:
         if self.oldest:
             text = message("driver.too-old", driver=driver, cann=self.cann, oldest=self.oldest)
         else:

@@ -6,7 +6,8 @@ import re
 from typing import Annotated, Any
 
 from packaging.version import VERSION_PATTERN
-from pydantic import Field
+from pydantic import Field, model_validator
+from typing_extensions import Self
 
 from harness.catalog.versions import parse_cann, parse_driver
 from harness.config.conditions import Rule
@@ -24,6 +25,7 @@ from harness.config.fields import (
     shown,
 )
 from harness.files import PACKAGE
+from harness.messages import translated
 
 
 def _pattern(value: Any) -> str:
@@ -61,6 +63,13 @@ ADAPTERS = sorted(path.parent.name for path in PACKAGE.glob("payload/*/adapter.p
 
 class Fact(Section):
     source: Prose = ""
+
+    @model_validator(mode="after")
+    def _translate(self) -> Self:
+        for key in ("note", "reason"):
+            if zh := vars(self).get(f"{key}_zh"):
+                setattr(self, key, translated(getattr(self, key), str(zh)))
+        return self
 
 
 class CatalogRule(Fact, Rule):
@@ -120,6 +129,7 @@ class Pair(Fact):
     """The builds that upstream's table names where it differs from the wheel."""
     note: Line = ""
     """What someone who installs it should know."""
+    note_zh: Line = ""
 
     def has_wheel(self, python: str) -> bool:
         return self.published and python not in self.no_wheel_for
@@ -143,6 +153,7 @@ class ReadyImage(CatalogRule):
 
     image: Line = ""
     note: Line = ""
+    note_zh: Line = ""
 
 
 class System(Fact):
@@ -164,6 +175,7 @@ class Requirements(CatalogRule):
 
 class Statement(CatalogRule):
     reason: Line = ""
+    reason_zh: Line = ""
 
 
 class FrameworkTarget(Section):

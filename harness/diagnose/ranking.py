@@ -116,15 +116,13 @@ def _cause(fault: Fault, found: list[_Scored], facts: frozenset[str], logs: Sequ
         evidence=[quote.text for quote in quotes],
         lines=[quote.line for quote in quotes],
         files=[logs[quote.log] for quote in quotes] if len(logs) > 1 else [],
-        fix=best.sign.fix or _choose_fix(fault, facts, best.quote.text),
+        fix=best.sign.fix.filled() if best.sign.fix else _choose_fix(fault, facts, best.quote.text),
     )
 
 
 def _choose_fix(fault: Fault, facts: frozenset[str], evidence: str) -> str:
     value = re.search(fault.value, evidence) if fault.value else None
-    text = next(
-        fix.text
-        for fix in fault.fixes
-        if fix.with_ <= facts and (value or "{value}" not in fix.text)
+    fix = next(
+        fix for fix in fault.fixes if fix.with_ <= facts and (value or "{value}" not in fix.text)
     )
-    return text.replace("{value}", value[1]) if value else text
+    return fix.filled(value[1] if value else "")

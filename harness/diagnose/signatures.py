@@ -11,6 +11,7 @@ import yaml
 
 from harness.config.fields import as_list
 from harness.files import DATA
+from harness.messages import translated
 
 Pattern = re.Pattern[str]
 _LITERAL = re.compile(r"(?:(?:\\\W|[^\\.\[({|?*+])(?![?*{]))*")
@@ -31,6 +32,17 @@ class Phrase:
         return re.compile(self.source)
 
 
+@dataclass(frozen=True)
+class Fix:
+    text: str
+    zh: str
+    with_: frozenset[str]
+
+    def filled(self, value: str = "") -> str:
+        """Return the message, with `value` in place of {value}."""
+        return translated(self.text.replace("{value}", value), self.zh.replace("{value}", value))
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Sign:
     """`name` is a cause's slug, or a fact's name when there is no weight."""
@@ -48,13 +60,7 @@ class Sign:
     with_: frozenset[str]
     without: frozenset[str]
     check: str | None
-    fix: str | None
-
-
-@dataclass(frozen=True)
-class Fix:
-    text: str
-    with_: frozenset[str] = frozenset()
+    fix: Fix | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -133,18 +139,18 @@ def _sign(name: str, entry: dict[str, Any]) -> Sign:
         with_=frozenset(as_list(entry.get("with", []))),
         without=frozenset(as_list(entry.get("without", []))),
         check=entry.get("check"),
-        fix=entry.get("fix"),
+        fix=_fix(entry, "fix") if "fix" in entry else None,
     )
 
 
+def _fix(entry: dict[str, Any], key: str) -> Fix:
+    return Fix(entry[key], entry.get(f"{key}_zh", ""), frozenset(as_list(entry.get("with", []))))
+
+
 def _fault(entry: dict[str, Any]) -> Fault:
-    fixes = [
-        Fix(fix) if isinstance(fix, str) else Fix(fix["text"], frozenset(as_list(fix["with"])))
-        for fix in (*entry.get("fixes", ()), entry["fix"])
-    ]
     return Fault(
-        summary=entry["summary"],
-        fixes=tuple(fixes),
+        summary=translated(entry["summary"], entry.get("summary_zh")),
+        fixes=(*(_fix(fix, "text") for fix in entry.get("fixes", ())), _fix(entry, "fix")),
         value=entry.get("value"),
         source=entry["source"],
         harmless="harmless" in entry,

@@ -21,6 +21,7 @@ from harness.executor.log import Log
 from harness.executor.step import StageContext
 from harness.executor.store import Outcome, Store
 from harness.messages import message
+from harness.payload.wording import TABLE, forms_in, unpack, with_forms
 from harness.redaction.redactor import Redactor
 from harness.stops import StageError, StopCause, StoppedError, stop_of
 from harness.text import now
@@ -170,7 +171,7 @@ class StageRunner:
                 check=self._check_cancel,
                 is_optional=True,
             ):
-                stored = None if executor.fresh and not attempt else self.store.get(key)
+                stored = None if executor.fresh and not attempt else _unpacked(self.store.get(key))
                 earlier = stored if stored and (stored.partial or attempt) else None
                 if stored and not earlier and still_valid(stored):
                     return stored, True, None
@@ -180,7 +181,7 @@ class StageRunner:
                     outcome = self._perform(name, context, work, lookup)
                 outcome = replace(outcome, retried=bool(attempt))
                 if self._is_reusable(outcome):
-                    self.store.put(key, outcome)
+                    self.store.put(key, _packed(outcome))
                 elif not outcome.stop or outcome.stop.cause == StopCause.SOFTWARE:
                     self.store.discard(key)  # Else the next run would bring an older outcome back.
                 return outcome, False, path
@@ -284,6 +285,20 @@ class StageRunner:
     def _check_cancel(self) -> None:
         if self.executor.cancel.is_set():
             raise Interrupted("interrupted")
+
+
+def _packed(outcome: Outcome) -> Outcome:
+    """Put the keys of its messages into its data, since the cache stores plain strings."""
+    forms = forms_in([outcome.data, outcome.stop and outcome.stop.reason])
+    return replace(outcome, data={**outcome.data, TABLE: forms}) if forms else outcome
+
+
+def _unpacked(outcome: Outcome | None) -> Outcome | None:
+    if not outcome or TABLE not in outcome.data:
+        return outcome
+    stop, forms = outcome.stop, outcome.data[TABLE]
+    stop = stop and replace(stop, reason=with_forms(stop.reason, forms))
+    return replace(outcome, stop=stop, data=unpack(outcome.data))
 
 
 def _persist(step: StageContext, work: Work) -> Outcome:

@@ -20,7 +20,7 @@ from packaging.utils import (
 from packaging.version import Version
 
 from harness.errors import InfrastructureError
-from harness.messages import message
+from harness.messages import clauses, message
 from harness.network.settings import HostNetwork, describe_failure
 from harness.redaction.patterns import hide_secrets
 from harness.stops import UnavailableError, UnsupportedError
@@ -171,7 +171,7 @@ def find_releases(
         lack = message("run.no_wheel_for_python", requirement=requirement, arch=arch, python=python)
     else:
         lack = message("run.no_wheel", requirement=requirement, platform=arch)
-    raise UnsupportedError(f"{lack}; {nearest}", source=answered[0].page)
+    raise UnsupportedError(clauses(lack, nearest), source=answered[0].page)
 
 
 def best_wheel(

@@ -10,6 +10,9 @@ import time
 from types import TracebackType
 from typing import TYPE_CHECKING
 
+from .sentences import message
+from .wording import clauses, edited
+
 if TYPE_CHECKING:
     from .schema import Request
 
@@ -50,11 +53,11 @@ def describe(error: BaseException) -> str:
         text = re.split(r"\n\s*(?=\w+Error:)", text)[-1]
     if not isinstance(error, SoftwareFault):
         text = f"{type(error).__name__}: {text}"
-    return " ".join(text.split())[:400]
+    return edited(text, lambda part: " ".join(part.split())[:400])
 
 
 def probe_bug(detail: str) -> Inconclusive:
-    return Inconclusive(f"the probe itself broke ({detail}); please report this to cann-matrix")
+    return Inconclusive(message("probe.bug", detail=detail))
 
 
 def is_probe_bug(error: BaseException) -> bool:
@@ -100,15 +103,13 @@ def timeout_error(
     `control` is the seconds that similar work has just taken on this host, if there was any.
     """
     if time.monotonic() - _STARTED >= request["deadline"]:
-        return Inconclusive(
-            "the probe reached its deadline; raise its `deadline` if this host is slow", True
-        )
+        return Inconclusive(message("probe.deadline"), True)
     is_long = control is not None and timeout >= max(_SHORTEST_HANG, _HANG_FACTOR * control)
     if is_long and not request["emulated"]:
-        return WorkerError("timeout", f"{detail}, though similar work took {control:.2g} s", phase)
-    where = f" in {phase}" if phase else ""
-    return Inconclusive(
-        f"timed out{where}: {detail}; either it hung or this host is too "
-        "slow, so raise the probe's `timeout` to find out which",
-        True,
-    )
+        detail = message("probe.similar-work", detail=detail, seconds=f"{control:.2g}")
+        return WorkerError("timeout", detail, phase)
+    if phase:
+        detail = message("probe.timed-out-in", phase=phase, detail=detail)
+    else:
+        detail = message("probe.timed-out", detail=detail)
+    return Inconclusive(clauses(detail, message("probe.hung-or-slow")), True)

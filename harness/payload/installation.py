@@ -9,7 +9,7 @@ import struct
 from pathlib import Path
 from typing import Iterable, Iterator, Mapping
 
-from .records import listed
+from .sentences import listed, message
 
 _PLANNER = "GetWorkspaceSize"
 # A compiler may store one name directly behind a piece of another.
@@ -54,16 +54,15 @@ def absent_functions(libraries: list[Path], installed: set[str]) -> list[str]:
 
 
 def describe_absent(names: list[str]) -> str:
-    return (
-        f"no installed library has {len(names)} of the aclnn functions "
-        f"that the wheel can call ({listed(names, 3)}); an operator that "
-        "needs one uses an older kernel, or raises an error"
-    )
+    return message("probe.link.absent", count=len(names), names=listed(names, 3))
 
 
 def describe_missing_kernels(chip: str, folders: list[str]) -> str:
-    others = f"only for {', '.join(folders)}" if folders else "for no chip"
-    return f"the kernels or ops package for the {chip} is missing: this CANN has kernels {others}"
+    chips = ", ".join(folders)
+    others = (
+        message("probe.link.other-chips", chips=chips) if chips else message("probe.link.no-chip")
+    )
+    return message("probe.link.no-kernels", chip=chip, others=others)
 
 
 def _exports(library: Path) -> Iterator[str]:

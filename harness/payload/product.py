@@ -6,8 +6,10 @@ import numpy as np
 
 from . import values
 from .adapters import Adapter, Inference, Training, kernels_of
+from .sentences import message
+from .wording import clauses
 
-_INFERENCE = "inference"
+_INFERENCE = message("probe.inference")
 
 
 def modes(adapter: Adapter) -> tuple[str, ...]:
@@ -27,13 +29,13 @@ def check_product(adapter: Adapter, mode: str) -> tuple[bool, str]:
             assert isinstance(adapter, Inference)
             *outputs, place = adapter.multiply(x, weight)
     if place != adapter.device:
-        return False, f"ran on {place}, not on {adapter.device}"
+        return False, message("probe.product.wrong-device", place=place, device=adapter.device)
     # First-generation cards multiply float32 matrices in half precision.
     wrong = values.difference(outputs, expected, values.TOLERANCES["float16"])
-    what = "the values" if mode == _INFERENCE else "the values and the gradient"
-    aside = (
-        f"; these kernels fell back to the CPU: {', '.join(kernels_of(fell_back))}"
-        if fell_back
-        else ""
+    if wrong:
+        return False, wrong
+    key = "probe.product.values" if mode == _INFERENCE else "probe.product.gradient"
+    names = ", ".join(kernels_of(fell_back))
+    return True, clauses(
+        message(key, device=place), names and message("probe.product.fell-back", names=names)
     )
-    return wrong is None, wrong or f"{what} on {place} are correct{aside}"

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Sequence
 
 from .failures import Inconclusive
+from .wording import clauses, unpack
 
 if TYPE_CHECKING:
     from .schema import Conclusion
@@ -22,10 +23,10 @@ def conclude(faults: Sequence[str], summary: str, stop: Inconclusive | None = No
     A fault that was found before an early end still counts.
     """
     if stop is None:
-        return {"status": "failed" if faults else "passed", "summary": "; ".join(faults) or summary}
+        return {"status": "failed" if faults else "passed", "summary": clauses(*faults) or summary}
     return {
         "status": "failed" if faults else "error",
-        "summary": "; ".join([*faults, str(stop)]),
+        "summary": clauses(*faults, stop),
         "unfinished": True,
         "timed_out": stop.timed_out,
     }
@@ -33,10 +34,6 @@ def conclude(faults: Sequence[str], summary: str, stop: Inconclusive | None = No
 
 def skipped(summary: str) -> Conclusion:
     return {"status": "skipped", "summary": summary}
-
-
-def listed(names: Sequence[str], most: int = 5) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
 def artifact(name: str) -> Path:
@@ -48,4 +45,4 @@ def artifact(name: str) -> Path:
 def earlier_record() -> Any:
     """The record of an earlier run that this one continues, or None."""
     path = Path(EARLIER)
-    return json.loads(path.read_text(encoding="utf-8")) if path.exists() else None
+    return unpack(json.loads(path.read_text(encoding="utf-8"))) if path.exists() else None

@@ -5,6 +5,9 @@ from __future__ import annotations
 import difflib
 from typing import TYPE_CHECKING
 
+from .sentences import message
+from .wording import clauses
+
 if TYPE_CHECKING:
     from .schema import Options
 
@@ -16,9 +19,8 @@ def choose_operators(
     warnings = []
     for name in options["only"] + options["skip"]:
         if name not in known:
-            hint = "".join(
-                f"; did you mean {m!r}?" for m in difflib.get_close_matches(name, known, 1)
-            )
-            warnings.append(f"there is no operator {name!r}{hint}")
+            similar = difflib.get_close_matches(name, known, 1)
+            hints = (message("probe.ops.did-you-mean", other=repr(other)) for other in similar)
+            warnings.append(clauses(message("probe.ops.unknown", name=repr(name)), *hints))
     wanted = options["only"] or default
     return [op for op in known if op in wanted and op not in options["skip"]], warnings

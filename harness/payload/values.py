@@ -7,6 +7,8 @@ from typing import Any, Sequence
 
 import numpy as np
 
+from .sentences import message
+
 Array = Any
 
 DTYPES = ("float32", "float16", "bfloat16", "float64", "int32", "int64", "bool")
@@ -49,23 +51,20 @@ def difference(
     A device that `saturates` has no infinity and no NaN, so any value will do in their places.
     """
     if len(actual) != len(expected):
-        return f"{len(actual)} outputs, but the CPU gives {len(expected)}"
+        return message("probe.values.outputs", count=len(actual), expected=len(expected))
     for got, want in zip(actual, expected):
         if got.shape != want.shape:
-            return f"shape {got.shape}, but the CPU gives {want.shape}"
+            return message("probe.values.shape", shape=got.shape, expected=want.shape)
         if got.dtype.kind != want.dtype.kind:
-            return f"dtype {got.dtype}, but the CPU gives {want.dtype}"
+            return message("probe.values.dtype", dtype=got.dtype, expected=want.dtype)
         if want.dtype.kind in "fc":
             same = _is_close(got, want, tolerance) | (saturates & ~np.isfinite(want))
         else:
             same = got == want
         wrong = np.flatnonzero(~np.asarray(same))
         if len(wrong):
-            first = wrong[0]
-            return (
-                f"{len(wrong)} of {want.size} values differ; the first is "
-                f"{got.flat[first]!s} where the CPU gives {want.flat[first]!s}"
-            )
+            first = {"got": got.flat[wrong[0]], "expected": want.flat[wrong[0]]}
+            return message("probe.values.differ", count=len(wrong), total=want.size, **first)
     return None
 
 
@@ -104,8 +103,10 @@ def compare(
         return "wrong", wrong
     for got, want in zip(actual, references[0]):
         if want.dtype in ("float64", "complex128") and got.dtype != want.dtype:
-            return "narrowed", f"the result is {got.dtype}, but the CPU gives {want.dtype}"
-    return ("narrowed", f"only as exact as float32: {wrong}") if wrong else ("right", "")
+            return "narrowed", message(
+                "probe.values.narrowed", dtype=got.dtype, expected=want.dtype
+            )
+    return ("narrowed", message("probe.values.inexact", detail=wrong)) if wrong else ("right", "")
 
 
 def _rounded(reference: Sequence[Array], actual: Sequence[Array]) -> Sequence[Array]:

@@ -5,12 +5,14 @@ This is the part of harness/messages.py that also runs in a sandbox. That module
 
 from __future__ import annotations
 
-from typing import Any, Callable, Dict, Iterable, Iterator, Sequence
+import re
+from typing import Any, Callable, Dict, Iterable, Iterator
 
 Form = Dict[str, Any]
 """`{"key": ..., "values": {...}}`. A value is a string, another form, or a list of these."""
 JOINED = "joined"
 TABLE = "messages"
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class Message(str):
@@ -18,24 +20,28 @@ class Message(str):
 
     form: Form
 
-    def __new__(cls, text: str, form: Form) -> Message:
-        self = super().__new__(cls, text)
-        self.form = form
-        return self
-
     def __str__(self) -> str:
         """Return the message itself, so that `str(error)` keeps the key of an error's message."""
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Message, (self[:], self.form)
+        return keyed, (self[:], self.form)
+
+
+def keyed(text: str, form: Form) -> str:
+    """Make a message. Text that is not valid Unicode stays plain, since pydantic would refuse it."""
+    if _SURROGATE.search(text):
+        return text[:]
+    made = Message(text)
+    made.form = form
+    return made
 
 
 def sentence(_key: str, _english: str, **values: object) -> str:
-    """Fill in an English template. In a sandbox, this takes the place of `message`."""
+    """Fill in an English template, and keep its key and its values."""
     texts = {name: str(value) for name, value in values.items()}
     form = {"key": _key, "values": {name: _value(text) for name, text in texts.items()}}
-    return Message(_english.format(**texts), form)
+    return keyed(_english.format(**texts), form)
 
 
 def joined(separator: str, parts: Iterable[object]) -> str:
@@ -46,7 +52,7 @@ def joined(separator: str, parts: Iterable[object]) -> str:
     if not any(isinstance(text, Message) for text in texts):
         return separator.join(texts)
     values = {"separator": separator, "parts": [_value(text) for text in texts]}
-    return Message(separator.join(texts), {"key": JOINED, "values": values})
+    return keyed(separator.join(texts), {"key": JOINED, "values": values})
 
 
 def clauses(*parts: object) -> str:
@@ -57,14 +63,6 @@ def clauses(*parts: object) -> str:
 def labelled(label: object, text: object) -> str:
     """Return `label: text`."""
     return joined(": ", (label, text))
-
-
-def listed(names: Sequence[str], most: int = 5) -> str:
-    """Join the first names, and count the rest."""
-    first, rest = joined(", ", names[:most]), len(names) - most
-    if rest <= 0:
-        return first
-    return sentence("probe.more", "{names} and {count} more", names=first, count=rest)
 
 
 def edited(text: str, edit: Callable[[str], str]) -> str:
@@ -87,7 +85,7 @@ def edited(text: str, edit: Callable[[str], str]) -> str:
         return values[-1]
 
     form = edit_value(text.form)
-    return Message(new, form) if new == text or all(v in new for v in values) else new[:]
+    return keyed(new, form) if new == text or all(v in new for v in values) else new[:]
 
 
 def forms_in(value: Any) -> dict[str, Form]:
@@ -100,7 +98,7 @@ def with_forms(value: Any, forms: Any) -> Any:
     if not forms or not isinstance(forms, dict):
         return value
     if isinstance(value, str):
-        return Message(value, forms[value]) if _is_form(forms.get(value)) else value
+        return keyed(value, forms[value]) if _is_form(forms.get(value)) else value
     if isinstance(value, dict):
         return {key: with_forms(item, forms) for key, item in value.items()}
     return [with_forms(item, forms) for item in value] if isinstance(value, list) else value

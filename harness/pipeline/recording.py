@@ -138,6 +138,7 @@ def _with_files(session: Session, trial: Trial) -> CellResult:
     if result.status in (Status.FAILED, Status.DEGRADED, Status.ERROR):
         result.log, result.excerpt = _explaining_log(result, out)
         result.causes = diagnose_cell(result, trial.cell.build.framework, out)
+    result.remember([*map(vars, result.causes), result.trace and result.trace.cases])
     result.command = _command(trial.cell, result)
     remove_stale_files(result, out)
     return result

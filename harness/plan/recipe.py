@@ -200,7 +200,7 @@ class Resolver:
         obstacle = None
         if not image:
             wanted = ", ".join(f"{a} {self._axes[a]}" for a in ("os", "python") if a in self._axes)
-            obstacle = message("run.no_image", wanted=wanted or "cann.from is image")
+            obstacle = message("run.no_image", wanted=wanted or message("run.from_image"))
             if not unsupported:
                 text = f"some cells of {self._name!r} are neither rendered nor built: {obstacle}"
                 self._problems.warn(self._where, text)

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import quote, quote_plus, unquote
 
 from harness import files
+from harness.payload.wording import TABLE, edited, forms_in, with_forms
 from harness.redaction.patterns import MASK, SHORTEST, hide_secrets, is_secret, tokens_in_path
 
 if TYPE_CHECKING:
@@ -63,7 +64,8 @@ class Redactor:
         return cls([*urls, *more], [*values, *found])
 
     def text(self, text: str) -> str:
-        return hide_secrets(self._known(text))
+        """Mask a text. If it is a message, its values are masked too."""
+        return edited(text, lambda part: hide_secrets(self._known(part)))
 
     def data(self, data: bytes, is_binary: bool = False) -> bytes:
         """Binary data can have the form of a secret by chance, so only known values are masked."""
@@ -102,6 +104,9 @@ class Redactor:
     def _entry(self, field: str, key: str, value: Any) -> tuple[str, Any]:
         if field in _SETTINGS:
             return key, self.record(value, f"{field} {key}")
+        if key == TABLE and not field and isinstance(value, dict):
+            # Each entry must follow its English, which may change.
+            return key, forms_in([self.text(text) for text in with_forms(list(value), value)])
         if key in _FIXED_FIELDS:
             return key, value
         # A key that is more than a word is free text too, such as the name of a test.

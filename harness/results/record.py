@@ -8,10 +8,20 @@ from collections.abc import Sequence
 from operator import itemgetter
 from typing import Annotated, Any, Literal, cast
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, field_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    TypeAdapter,
+    ValidationError,
+    WrapValidator,
+    field_validator,
+    model_validator,
+)
 from typing_extensions import TypedDict
 
 from harness import __version__
+from harness.messages import entries
 from harness.payload.schema import (
     RECORD_TYPES,
     Case,
@@ -22,14 +32,17 @@ from harness.payload.schema import (
     TraceCase,
     WorkloadRecord,
 )
+from harness.payload.wording import TABLE, Message, forms_in, pack, with_forms
 from harness.results.status import Status
 
 FORMAT = 1
 GENERATOR = f"cann-matrix {__version__}"
 PROBE_STAGE = "probe "  # Followed by the name of the probe.
-TRACE_NOTE = "dispatched does not mean that it works on a card"
+TRACE_NOTE = entries()["run.trace_note"].en
 Device = Literal["ascend", "reference", "none"]
 _FileName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,199}$")]
+# Validation would turn a message into a plain string.
+_Text = Annotated[str, WrapValidator(lambda v, check: v if isinstance(v, Message) else check(v))]
 
 
 class _Record(BaseModel):
@@ -91,17 +104,17 @@ class Inspection(_Record):
     operator_packages: list[OperatorPackage] = Field(default_factory=list)
     api: dict[str, str]
     problems: list[str]
-    warnings: list[str]
+    warnings: list[_Text]
 
 
 class Cause(_Record):
     cause: str
-    summary: str
+    summary: _Text
     confidence: str
     """likely, possible or harmless."""
     evidence: list[str]
     lines: list[int]
-    fix: str
+    fix: _Text
     files: list[str] = Field(default_factory=list)
     """The file of each line of evidence. It is empty when only one log was read."""
 
@@ -255,6 +268,13 @@ class CellResult(_Record):
     stages: list[StageRecord] = Field(default_factory=list)
     probes: dict[str, ProbeRecord] = Field(default_factory=dict)
     trace: Trace | None = None
+    messages: dict[str, Any] = Field(default_factory=dict)
+    """The `key` and `values` of each of our own sentences in this record, by its English."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _keep_keys(cls, data: Any) -> Any:
+        return pack(data) if isinstance(data, dict) and TABLE not in data else data
 
     @field_validator("probes")
     @classmethod
@@ -262,6 +282,14 @@ class CellResult(_Record):
         for name in probes.keys() & RECORD_TYPES.keys():
             validate_probe(name, probes[name])
         return probes
+
+    def remember(self, value: object) -> None:
+        """Keep the keys of messages that were added later, or that are in a record of their own."""
+        self.messages |= forms_in(value)
+
+    def worded(self, text: str) -> str:
+        """Return a text of this record as the message that it was, if it was one."""
+        return cast(str, with_forms(text, self.messages))
 
     @property
     def ops(self) -> OpsRecord | None:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import cast
 
-from harness.messages import message
+from harness.messages import clauses, joined, labelled, message
 from harness.payload.schema import ProbeRecord, VerifyRecord
 from harness.results.record import Device
 from harness.results.status import Status
@@ -86,10 +86,10 @@ def _judge_stop(stop: Stop, evidence: Evidence) -> Verdict:
     if evidence.traced:
         reasons[:0] = filter(None, (evidence.scope, message("run.trace_note")))
     elif evidence.trace_obstacle and evidence.trace_obstacle != stop.reason:
-        reasons.append(f"{message('run.no_trace')}: {evidence.trace_obstacle}")
+        reasons.append(labelled(message("run.no_trace"), evidence.trace_obstacle))
     return Verdict(
         status=status,
-        reason="; ".join(reasons),
+        reason=joined("; ", reasons),
         source=stop.source,
         host_fault=stop.cause == StopCause.HOST_FAULT,
     )
@@ -112,7 +112,7 @@ def _judge_probes(evidence: Evidence) -> Verdict:
         reason = message("run.nothing_probed")
         return Verdict(status=Status.BUILT, reason=reason)
     warnings = [
-        f"{name}: {text}"
+        labelled(name, text)
         for name, record in evidence.probes.items()
         for text in record.get("warnings", ())
     ]
@@ -120,7 +120,7 @@ def _judge_probes(evidence: Evidence) -> Verdict:
         warnings.append(message("run.driver_unused"))
     return Verdict(
         status=status,
-        reason="; ".join([*failures.values(), *errors.values()]),
+        reason=clauses(*failures.values(), *errors.values()),
         device=_device(verify, evidence.real_card),
         warnings=tuple(warnings),
     )
@@ -128,7 +128,7 @@ def _judge_probes(evidence: Evidence) -> Verdict:
 
 def _summaries(evidence: Evidence, status: str) -> dict[str, str]:
     return {
-        name: f"{name}: {record.get('summary', '')}"
+        name: labelled(name, record.get("summary", ""))
         for name, record in evidence.probes.items()
         if record["status"] == status
     }

@@ -52,11 +52,13 @@ def read_library(file: bytes | IO[bytes], wanted: Callable[[str], object] = bool
     except (ELFError, struct.error, ValueError, OverflowError, OSError) as error:
         if isinstance(error, OSError) and error.errno != errno.EINVAL:  # EINVAL is a wild offset.
             raise
-        raise ValueError(f"damaged ELF file ({error})") from None
+        raise ValueError(message("wheels.damaged_elf", error=error)) from None
 
 
 def _table(section: Any) -> bytes:
-    check_count(section.data_size, _LARGEST_TABLE, message("wheels.symbol_table"), "bytes")
+    check_count(
+        section.data_size, _LARGEST_TABLE, message("wheels.symbol_table"), message("wheels.bytes")
+    )
     data: bytes = section.data()
     return data
 
@@ -64,8 +66,8 @@ def _table(section: Any) -> bytes:
 def _read(elf: ELFFile, wanted: Callable[[str], object]) -> Library:
     soname, needs, versions = None, [], []
     undefined, defined = set(), set()
-    name_bytes = 0
-    check_count(elf.num_sections(), _MOST_SECTIONS, "it", "sections")
+    name_bytes, it, unit = 0, message("wheels.it"), message("wheels.symbol_bytes")
+    check_count(elf.num_sections(), _MOST_SECTIONS, it, message("wheels.sections"))
     for section in elf.iter_sections():
         if isinstance(section, DynamicSection):
             tags: list[Any] = list(section.iter_tags())  # Their attributes depend on their kind.
@@ -79,7 +81,7 @@ def _read(elf: ELFFile, wanted: Callable[[str], object]) -> Library:
             for start, info, _, place, _, _ in struct.iter_unpack("<IBBHQQ", _table(section)):
                 name = strings[start : strings.index(b"\0", start)].decode(errors="replace")
                 name_bytes += len(name)  # Symbols may share bytes, so this can exceed the table.
-                check_count(name_bytes, 2 * _LARGEST_TABLE, "it", message("wheels.symbol_bytes"))
+                check_count(name_bytes, 2 * _LARGEST_TABLE, it, unit)
                 if not wanted(name):
                     continue
                 if place:

@@ -21,7 +21,7 @@ from packaging.version import Version
 
 from harness.catalog.load import built_in_frameworks
 from harness.errors import InfrastructureError, describe_os_error
-from harness.messages import message
+from harness.messages import labelled, message
 from harness.results.record import Inspection
 from harness.wheels import limits
 from harness.wheels.ascend import built_for_chip, check_operator_packages, operator_packages
@@ -127,7 +127,9 @@ def _inspect(path: Path, filename: str) -> Inspection:
 
 
 def _check_limits(wheel: zipfile.ZipFile, members: list[str], metadata: list[str]) -> None:
-    limits.check_count(len(members), limits.MOST_MEMBERS, "it", "files")
+    limits.check_count(
+        len(members), limits.MOST_MEMBERS, message("wheels.it"), message("wheels.files")
+    )
     limits.check_sizes(wheel, [m for m in members if m.endswith(".py")], limits.MODULE)
     limits.check_sizes(wheel, metadata, limits.METADATA)
     check_operator_packages(wheel)
@@ -163,7 +165,7 @@ def _library(wheel: zipfile.ZipFile, member: str, wanted: Callable[[str], bool])
         try:
             return read_library(copy, wanted)
         except ValueError as error:
-            raise type(error)(f"{member}: {error}") from None
+            raise type(error)(labelled(member, error)) from None
 
 
 @contextlib.contextmanager

@@ -22,10 +22,10 @@ class Limit(NamedTuple):
     total: int
 
 
-ANY_FILE = Limit("file", 4096 * MIB, 16384 * MIB)
-MODULE = Limit("Python module", 6 * MIB, 128 * MIB)
-METADATA = Limit("metadata file", 2 * MIB, 16 * MIB)
-OPERATOR_TABLE = Limit("operator table", 16 * MIB, 128 * MIB)
+ANY_FILE = Limit(message("wheels.file"), 4096 * MIB, 16384 * MIB)
+MODULE = Limit(message("wheels.python_module"), 6 * MIB, 128 * MIB)
+METADATA = Limit(message("wheels.metadata_file"), 2 * MIB, 16 * MIB)
+OPERATOR_TABLE = Limit(message("wheels.operator_table"), 16 * MIB, 128 * MIB)
 
 
 def check_count(count: int, most: int, subject: str, unit: str) -> None:

@@ -9,6 +9,7 @@ x-pair: &pair
 x-older: &older
   <<: *pair
   note: the public package index has no wheel of this release; it comes from MindSpore's own index
+  note_zh: 公共软件包索引上没有该版本的 wheel 包；需从 MindSpore 自己的索引获取
 pairs:
   - {<<: *pair, plugin: 2.10.0, cann: 9.1.0, also: [8.2.*, 8.3.*, 8.5.*, 9.0.*, 9.1.*],
      python: [3.10, 3.11, 3.12], chips: [910, 910b, a3, 310p, 950],

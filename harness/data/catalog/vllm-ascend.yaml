@@ -147,19 +147,23 @@ ready_images:
     when: {chip: 310p}
     image: *310p
     note: upstream calls the 310p experimental in this release, and names 0.10.0rc1 as stable on it
+    note_zh: 上游称该版本对 310p 的支持是实验性的，并指出 0.10.0rc1 是该芯片上的稳定版本
     source: *faq
   - for: vllm-ascend
     when: {chip: 950, plugin: ">=0.23.0"}
     image: quay.io/ascend/vllm-ascend:v${{ plugin }}-950dt
     note: the image is built for the 950DT
+    note_zh: 该镜像是为 950DT 构建的
     source: *images
 
 unsupported:
   - for: vllm-ascend
     when: {chip: [310, 310b, 910]}
     reason: upstream supports only the A2, the A3, the 310P and the 950
+    reason_zh: 上游只支持 A2、A3、310P 和 950
     source: *faq
   - for: vllm-ascend
     when: {chip: 310p, plugin: "<0.9.2rc1"}
     reason: the first release that supports the 310P is 0.9.2rc1
+    reason_zh: 首个支持 310P 的版本是 0.9.2rc1
     source: *faq

@@ -15,30 +15,6 @@ composed.choices:
 composed.another_process:
   en: "another process"
   zh: "其他进程"
-composed.from_image:
-  en: "cann.from is image"
-  zh: "cann.from 为 image"
-composed.it:
-  en: "it"
-  zh: "它"
-composed.bytes:
-  en: "bytes"
-  zh: "字节"
-composed.files:
-  en: "files"
-  zh: "个文件"
-composed.sections:
-  en: "sections"
-  zh: "个节"
-composed.python_module:
-  en: "Python module"
-  zh: "Python 模块"
-composed.metadata_file:
-  en: "metadata file"
-  zh: "元数据文件"
-composed.operator_table:
-  en: "operator table"
-  zh: "算子表"
 composed.could_not_pull:
   en: "Docker could not pull {image}: {error}"
   zh: "Docker 无法拉取 {image}：{error}"

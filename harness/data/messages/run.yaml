@@ -101,3 +101,4 @@ run.no_wheel_for_python:
 run.cache_in_use:
   en: "a run is using {folder}; wait for it to finish"
   zh: "有任务正在使用 {folder}；请等待该任务结束"
+run.from_image: {en: cann.from is image, zh: cann.from 为 image}

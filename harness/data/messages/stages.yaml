@@ -243,3 +243,6 @@ stages.variable_not_set:
 stages.secret_in_wheel:
   en: "the build wrote the value of {name} into {file} of the wheel, so the wheel was not kept; keep secrets out of the files that the build installs"
   zh: "构建把 {name} 的值写入了 wheel 包中的 {file}，因此没有保留该 wheel 包；请勿把密钥写入构建所安装的文件"
+stages.in_repository:
+  en: "in {url}, {error}"
+  zh: "在 {url} 中，{error}"

@@ -59,3 +59,14 @@ wheels.members_too_large:
 wheels.not_a_library:
   en: "{member} is cut short, or is not a library"
   zh: "{member} 不完整，或者不是库文件"
+wheels.it: {en: it, zh: 它}
+wheels.bytes: {en: bytes, zh: 字节}
+wheels.files: {en: files, zh: 个文件}
+wheels.sections: {en: sections, zh: 个节}
+wheels.python_module: {en: Python module, zh: Python 模块}
+wheels.metadata_file: {en: metadata file, zh: 元数据文件}
+wheels.operator_table: {en: operator table, zh: 算子表}
+wheels.file: {en: file, zh: 文件}
+wheels.damaged_elf:
+  en: "damaged ELF file ({error})"
+  zh: "ELF 文件已损坏（{error}）"

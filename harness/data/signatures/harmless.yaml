@@ -4,7 +4,9 @@ causes:
   cpu-fallback:
     harmless: true
     summary: An operator has no NPU kernel and runs on the CPU. The run goes on, more slowly.
+    summary_zh: 某个算子没有 NPU kernel，回退到 CPU 运行。程序会继续运行，但速度较慢。
     fix: Replace the operator only if it costs measurable time; the `workload` probe ranks them.
+    fix_zh: 仅当该算子的耗时明显时才需要替换；`workload` 探针会给出这些算子的排序。
     source: https://github.com/opendatalab/MinerU/issues/1941
     signs:
       - match: [will fall back to run on the cpu, fallbacking to cpu one, npu_cpu_fallback]
@@ -14,7 +16,9 @@ causes:
   benign-warning:
     harmless: true
     summary: The message looks alarming, but the log shows no failure.
+    summary_zh: 这条消息看起来很严重，但日志中没有出现失败。
     fix: This message needs no fix. If the run did fail, diagnose the whole log, up to its last line.
+    fix_zh: 这条消息无需处理。如果运行确实失败了，请诊断完整的日志，直到最后一行。
     source: https://github.com/vllm-project/vllm-ascend/issues/703
     signs:
       - match:

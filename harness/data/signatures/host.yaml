@@ -16,9 +16,11 @@ causes:
   container-cannot-start-threads:
     any_host: true
     summary: A process cannot start a thread. In a container on Docker before 20.10.10, the engine forbids it.
+    summary_zh: 进程无法创建线程。在低于 20.10.10 的 Docker 的容器中，引擎会禁止该操作。
     fix: >-
       Check `docker version`. Upgrade an engine before 20.10.10, or give its daemon a current seccomp
       profile. On a newer engine, raise the limit on processes (`ulimit -u`, `--pids-limit`).
+    fix_zh: 查看 `docker version`。如果引擎低于 20.10.10，请升级，或为其守护进程配置新版 seccomp 配置文件。如果引擎较新，请调高进程数上限（`ulimit -u`、`--pids-limit`）。
     source: https://github.com/docker-library/python/issues/835
     signs:
       - {match: ['pthread_create failed.{0,60}operation not permitted'], weight: 88}
@@ -26,15 +28,18 @@ causes:
 
   cann-env-not-sourced:
     summary: CANN's or NNAL's libraries are not on the loader's path, or that package is not installed.
+    summary_zh: CANN 或 NNAL 的库不在动态加载器的搜索路径中，或者该软件包未安装。
     value: '\b(lib(?:atb\w*|asdops\w*|mki|lcal)\.so)'
     fixes:
-      - >-
-        {value} belongs to NNAL, which is a separate package. Install NNAL at CANN's version. In the shell
-        that starts the program, source /usr/local/Ascend/ascend-toolkit/set_env.sh and then
-        /usr/local/Ascend/nnal/atb/set_env.sh.
+      - text: >-
+          {value} belongs to NNAL, which is a separate package. Install NNAL at CANN's version. In the shell
+          that starts the program, source /usr/local/Ascend/ascend-toolkit/set_env.sh and then
+          /usr/local/Ascend/nnal/atb/set_env.sh.
+        text_zh: '{value} 属于 NNAL，它是单独的软件包。请安装与 CANN 同版本的 NNAL。在启动程序的 shell 中，先 source /usr/local/Ascend/ascend-toolkit/set_env.sh，再 source /usr/local/Ascend/nnal/atb/set_env.sh。'
     fix: >-
       In the shell that starts the program, source /usr/local/Ascend/ascend-toolkit/set_env.sh, and for
       ATB also /usr/local/Ascend/nnal/atb/set_env.sh. If a script is missing, install that package.
+    fix_zh: 在启动程序的 shell 中 source /usr/local/Ascend/ascend-toolkit/set_env.sh；使用 ATB 时还需 source /usr/local/Ascend/nnal/atb/set_env.sh。如果脚本不存在，请安装对应的软件包。
     source: https://github.com/vllm-project/vllm-ascend/issues/262
     signs:
       - match: [cannot open shared object file, 无法打开共享(对象|目标)文件, =>not found, ', needed by .{0,300}not found']
@@ -62,7 +67,9 @@ causes:
   wrong-architecture:
     any_host: true
     summary: An image, wheel or program is for x86_64 on an aarch64 host, or the reverse.
+    summary_zh: 在 aarch64 主机上使用了 x86_64 的镜像、wheel 包或程序，或者相反。
     fix: Get the one for this host's `uname -m`; pull images with --platform, also on a machine that only carries them here.
+    fix_zh: 请获取与本机 `uname -m` 一致的版本；拉取镜像时加上 --platform，即使那台机器只用于中转镜像也是如此。
     source: https://github.com/vllm-project/vllm-ascend/issues/2521
     signs:
       - match:
@@ -86,16 +93,19 @@ causes:
         fix: &other-wheel >-
           On that index, this version has no wheel for this host's `uname -m`. Choose a version or an index
           that has one. A local version such as +cpu often exists only for x86_64.
+        fix_zh: &other-wheel-zh 该索引上的这个版本没有与本机 `uname -m` 一致的 wheel 包。请换用有对应 wheel 包的版本或索引。+cpu 之类的本地版本通常只提供 x86_64。
       - {match: ['requested image.s platform.{0,30}does not match', 'image platform.{0,30}does not match'], weight: 90}
       - {match: [is not a supported wheel on this platform], check: other-architecture, weight: 86}
       - {match: [is not a supported wheel on this platform, 'doesn.t have a source distribution or wheel for the current'], weight: 50}
-      - {match: ['no matching distribution found for torch\w*==[\d.]+\+cpu'], without: pip-offline, weight: 62, fix: *other-wheel}
+      - {match: ['no matching distribution found for torch\w*==[\d.]+\+cpu'], without: pip-offline, weight: 62, fix: *other-wheel, fix_zh: *other-wheel-zh}
       - {match: ['no matching distribution found for (paddle|torch|mindspore|triton)'], without: pip-offline, weight: 41}
 
   no-wheel-for-python:
     any_host: true
     summary: The index has no wheel for this Python version.
+    summary_zh: 索引上没有适用于该 Python 版本的 wheel 包。
     fix: Switch to a Python for which it has one (`cann-matrix advise` lists them), and check the index URL.
+    fix_zh: 换用有对应 wheel 包的 Python 版本（`cann-matrix advise` 会列出），并检查索引 URL。
     source: https://github.com/PaddlePaddle/Paddle/issues/65679
     signs:
       - {match: [no matching distribution found for, could not find a version that satisfies], without: pip-offline, weight: 60}
@@ -110,12 +120,15 @@ causes:
   glibc-too-old:
     any_host: true
     summary: The system's glibc or libstdc++ is older than the binary needs.
+    summary_zh: 系统的 glibc 或 libstdc++ 低于该二进制文件所需的版本。
     value: '\b((?:GLIBCXX|CXXABI)_[\d.]*\d)'
     fixes:
-      - >-
-        Use a libstdc++ that has {value}: a newer base image, or in conda the package libstdcxx-ng. You can
-        also build from source here. `cann-matrix inspect` shows what a wheel needs.
+      - text: >-
+          Use a libstdc++ that has {value}: a newer base image, or in conda the package libstdcxx-ng. You can
+          also build from source here. `cann-matrix inspect` shows what a wheel needs.
+        text_zh: 使用包含 {value} 的 libstdc++：换用较新的基础镜像，或在 conda 中安装 libstdcxx-ng。也可以在本机从源码构建。`cann-matrix inspect` 可显示 wheel 包的依赖要求。
     fix: Use a newer base image, or build from source here. `cann-matrix inspect` shows what a wheel needs.
+    fix_zh: 换用较新的基础镜像，或在本机从源码构建。`cann-matrix inspect` 可显示 wheel 包的依赖要求。
     source: https://github.com/vllm-project/vllm-ascend/issues/1249
     signs:
       - match:
@@ -130,25 +143,31 @@ causes:
   static-tls:
     any_host: true
     summary: A library, most often libgomp on aarch64, was loaded too late to get static thread-local storage.
+    summary_zh: 某个库（最常见的是 aarch64 上的 libgomp）加载得太晚，无法分配静态线程局部存储。
     value: '(?:^|[\s''"(])(/[\w./+-]+\.so[\d.]*): (?:cannot allocate|无法在静态)'
     fixes:
-      - 'Before you start Python, run: export LD_PRELOAD={value}:$LD_PRELOAD'
+      - text: 'Before you start Python, run: export LD_PRELOAD={value}:$LD_PRELOAD'
+        text_zh: 启动 Python 之前执行：export LD_PRELOAD={value}:$LD_PRELOAD
     fix: Put the library that the error names in LD_PRELOAD before starting Python.
+    fix_zh: 启动 Python 之前，把报错中提到的库加入 LD_PRELOAD。
     source: https://github.com/PaddlePaddle/PaddleX/issues/2193
     signs:
       - {match: [cannot allocate memory in static tls, cannot load any more object with static tls, '无法在静态 ?tls ?块中分配内存'], weight: 94}
 
   missing-python-dependency:
     summary: A Python package that CANN's operator compiler imports is not installed.
+    summary_zh: CANN 的算子编译器需要导入的某个 Python 包未安装。
     value: 'No module named \\?[''"](\w+)'
     fixes:
-      - >-
-        The Python that runs CANN lacks the module {value}. Install its package there, and the others that
-        CANN needs: pip install attrs cython decorator sympy cffi pyyaml pathlib2 psutil protobuf scipy
-        requests absl-py.
+      - text: >-
+          The Python that runs CANN lacks the module {value}. Install its package there, and the others that
+          CANN needs: pip install attrs cython decorator sympy cffi pyyaml pathlib2 psutil protobuf scipy
+          requests absl-py.
+        text_zh: 运行 CANN 的 Python 缺少模块 {value}。请在其中安装对应的软件包，以及 CANN 需要的其他软件包：pip install attrs cython decorator sympy cffi pyyaml pathlib2 psutil protobuf scipy requests absl-py。
     fix: >-
       In the Python that runs CANN: pip install attrs cython decorator sympy cffi pyyaml pathlib2 psutil
       protobuf scipy requests absl-py. If that is not it, look in ~/ascend/log/debug/plog.
+    fix_zh: 在运行 CANN 的 Python 中执行：pip install attrs cython decorator sympy cffi pyyaml pathlib2 psutil protobuf scipy requests absl-py。如果仍未解决，请查看 ~/ascend/log/debug/plog。
     source: https://github.com/Ascend/pytorch/issues/7
     signs:
       - {match: ['no module named .(decorator|sympy|attrs?|psutil|scipy|absl|cffi|pathlib2|cloudpickle|tornado|synr|ml_dtypes)\W'], weight: 91}
@@ -162,7 +181,9 @@ causes:
 
   numpy2:
     summary: NumPy 2 is installed under a CANN release or wheel that needs NumPy 1.
+    summary_zh: 已安装 NumPy 2，但该 CANN 版本或 wheel 包需要 NumPy 1。
     fix: After every other package, run pip install "numpy<2".
+    fix_zh: 装完其他所有软件包后，执行 pip install "numpy<2"。
     source: https://github.com/vllm-project/vllm-ascend/issues/2210
     signs:
       - match:
@@ -182,13 +203,16 @@ causes:
 
   source-dir-shadows-package:
     summary: A source folder in the working directory is imported in place of the installed package.
+    summary_zh: 导入的是工作目录中的源码目录，而不是已安装的软件包。
     value: '(?:from|named|module) [''"](\w+)'
     fixes:
-      - >-
-        Start the program in a directory that holds no folder or file named {value}, and check the script's
-        own folder and PYTHONPATH too. python -c "import {value}; print({value}.__path__)" shows which copy is
-        imported.
+      - text: >-
+          Start the program in a directory that holds no folder or file named {value}, and check the script's
+          own folder and PYTHONPATH too. python -c "import {value}; print({value}.__path__)" shows which copy is
+          imported.
+        text_zh: 在不含名为 {value} 的目录或文件的位置启动程序，并检查脚本所在目录和 PYTHONPATH。python -c "import {value}; print({value}.__path__)" 可显示实际导入的是哪一份。
     fix: Start the program in a directory that holds no folder named like the package, and check PYTHONPATH.
+    fix_zh: 在不含与该软件包同名目录的位置启动程序，并检查 PYTHONPATH。
     source: https://github.com/vllm-project/vllm-ascend/issues/527
     signs:
       - {match: ['cannot import name .\w+. from .(vllm|torch|paddle|mindspore|sglang|transformers|verl|deepspeed|megatron|mindspeed)\w*. \(unknown location\)'], weight: 90}
@@ -212,10 +236,13 @@ causes:
   compiler-oom:
     any_host: true
     summary: The compiler was killed because the build host ran out of memory.
+    summary_zh: 构建主机内存不足，编译器进程被终止。
     fixes:
       - with: vllm
         text: Set MAX_JOBS lower, allowing 2 to 4 GB for each job, or give the container more memory.
+        text_zh: 调低 MAX_JOBS，为每个任务预留 2 到 4 GB 内存，或给容器分配更多内存。
     fix: Build with fewer jobs, allowing 2 to 4 GB for each, or give the container more memory.
+    fix_zh: 减少并行构建任务数，为每个任务预留 2 到 4 GB 内存，或给容器分配更多内存。
     source: https://github.com/PaddlePaddle/Paddle/issues/53440
     signs:
       - match:

@@ -2,12 +2,15 @@
 causes:
   unsupported-chip:
     summary: This framework or CANN release does not support the installed chip.
+    summary_zh: 该框架或 CANN 版本不支持已安装的芯片。
     value: 'does not support opType \[(\w+)'
     fixes:
-      - >-
-        This chip has no kernel for the operator {value}. Use a model or a setting that does not need it, or a
-        newer CANN and plugin that have it for this chip. `cann-matrix advise` lists the releases.
+      - text: >-
+          This chip has no kernel for the operator {value}. Use a model or a setting that does not need it, or a
+          newer CANN and plugin that have it for this chip. `cann-matrix advise` lists the releases.
+        text_zh: 该芯片没有算子 {value} 的 kernel。请改用不需要该算子的模型或配置，或改用为该芯片提供此算子的较新 CANN 和插件。`cann-matrix advise` 会列出各版本。
     fix: Run `cann-matrix advise` to see what supports this chip; a newer CANN and plugin may.
+    fix_zh: 运行 `cann-matrix advise` 查看哪些版本支持该芯片；较新的 CANN 和插件可能支持。
     source: https://github.com/PaddlePaddle/Paddle/issues/47007
     signs:
       - match:
@@ -24,18 +27,22 @@ causes:
           - 不支持.{0,6}(芯片|soc)
         unless: 'socversion\[ascend910(b|_93)\]doesnotsupportoptype'
         weight: 85
-      - {match: [not enough available npu memory], with: [paddle, chip-310], weight: 92, fix: &no-hbm "Paddle's NPU code asks for HBM, which the 310 lacks, so it needs a 910. `cann-matrix advise` lists what there is for this chip."}
-      - {match: ['available_to_alloc:0 ?<='], without: chip-other, weight: 80, fix: *no-hbm}
+      - {match: [not enough available npu memory], with: [paddle, chip-310], weight: 92, fix: &no-hbm "Paddle's NPU code asks for HBM, which the 310 lacks, so it needs a 910. `cann-matrix advise` lists what there is for this chip.",
+         fix_zh: &no-hbm-zh "Paddle 的 NPU 代码需要申请 HBM，而 310 没有 HBM，因此必须使用 910。`cann-matrix advise` 会列出该芯片可用的方案。"}
+      - {match: ['available_to_alloc:0 ?<='], without: chip-other, weight: 80, fix: *no-hbm, fix_zh: *no-hbm-zh}
       - {match: ['acl_error_rt_task_type_not_support', 'no supported ops kernel and engine are found'], weight: 39}
 
   wrong-soc-target:
     summary: The build was aimed at another chip, or was given none.
+    summary_zh: 构建时指定的是其他芯片，或没有指定芯片。
     fixes:
       - with: vllm
         text: >-
           Use the vllm-ascend image for this chip (its tag ends in -310p or -a3, or has no such suffix for
           A2), or build vllm-ascend with SOC_VERSION set to the installed chip.
+        text_zh: 使用该芯片对应的 vllm-ascend 镜像（标签以 -310p 或 -a3 结尾，A2 的标签没有这类后缀），或将 SOC_VERSION 设为已安装的芯片后构建 vllm-ascend。
     fix: Rebuild with SOC_VERSION set to the installed chip, such as Ascend910B3, or use the image or model made for it.
+    fix_zh: 将 SOC_VERSION 设为已安装的芯片（如 Ascend910B3）后重新构建，或使用为该芯片制作的镜像或模型。
     source: https://github.com/vllm-project/vllm-ascend/issues/5599
     signs:
       - match:
@@ -52,10 +59,12 @@ causes:
 
   kernels-package-missing:
     summary: The binary operator package for this chip is missing, or another chip's is installed.
+    summary_zh: 缺少该芯片的二进制算子包，或安装的是其他芯片的算子包。
     fix: >-
       Install the chip's package at the toolkit's version: Ascend-cann-kernels-CHIP, or from 8.5.0
       Ascend-cann-CHIP-ops. The first-generation 910 and the 910b have different ones. If you use an image,
       take the one for this chip.
+    fix_zh: 安装与 toolkit 同版本的该芯片算子包：Ascend-cann-kernels-CHIP，从 8.5.0 起为 Ascend-cann-CHIP-ops。第一代 910 和 910b 的算子包不同。如果使用镜像，请选择该芯片对应的镜像。
     source: https://github.com/hiyouga/LlamaFactory/issues/3796
     signs:
       - match:
@@ -73,6 +82,7 @@ causes:
 
   aclnn-op-missing:
     summary: An operator that the framework calls is in no loaded library. CANN is too old, or custom operators are missing.
+    summary_zh: 已加载的库中都没有框架调用的某个算子。原因是 CANN 版本过旧，或缺少自定义算子。
     value: '\b(aclnn\w+?)(?:GetWorkspaceSize)?\b'
     fixes:
       - with: vllm
@@ -80,13 +90,16 @@ causes:
           Install the CANN release and the chip's operator package that this vllm-ascend names
           (`cann-matrix advise`). If the operator is one of vllm-ascend's own, build vllm-ascend for this chip
           with COMPILE_CUSTOM_KERNELS=1, and check that ASCEND_CUSTOM_OPP_PATH holds its vendor folder.
-      - >-
-        Install the CANN release and the chip's operator package that the framework names
-        (`cann-matrix advise`). If {value} is a custom operator, build its package and add its vendor folder to
-        ASCEND_CUSTOM_OPP_PATH.
+        text_zh: 安装此 vllm-ascend 指定的 CANN 版本和该芯片的算子包（见 `cann-matrix advise`）。如果是 vllm-ascend 自带的算子，请设置 COMPILE_CUSTOM_KERNELS=1 为该芯片构建 vllm-ascend，并确认 ASCEND_CUSTOM_OPP_PATH 包含其 vendor 目录。
+      - text: >-
+          Install the CANN release and the chip's operator package that the framework names
+          (`cann-matrix advise`). If {value} is a custom operator, build its package and add its vendor folder to
+          ASCEND_CUSTOM_OPP_PATH.
+        text_zh: 安装框架指定的 CANN 版本和该芯片的算子包（见 `cann-matrix advise`）。如果 {value} 是自定义算子，请构建其算子包，并把它的 vendor 目录加入 ASCEND_CUSTOM_OPP_PATH。
     fix: >-
       Install the CANN release and the chip's operator package that the framework names (`cann-matrix advise`).
       For a custom operator, build its package and add its vendor folder to ASCEND_CUSTOM_OPP_PATH.
+    fix_zh: 安装框架指定的 CANN 版本和该芯片的算子包（见 `cann-matrix advise`）。如果是自定义算子，请构建其算子包，并把它的 vendor 目录加入 ASCEND_CUSTOM_OPP_PATH。
     source: https://github.com/vllm-project/vllm-ascend/issues/5056
     signs:
       - match:
@@ -108,31 +121,38 @@ causes:
 
   framework-plugin-mismatch:
     summary: The framework, its NPU plugin or an extension come from releases that do not match.
+    summary_zh: 框架、其 NPU 插件或某个扩展的版本互不配套。
     fixes:
       - with: built-here
         text: >-
           The plugin was just built against this release of the framework, so a new installation will not help.
           Its source does not fit this release. Build the plugin's branch for this release, choose the release
           that the source was written for, or port the code that the error names.
+        text_zh: 插件刚刚就是基于该框架版本构建的，因此重新安装无济于事。它的源码与该版本不兼容。请构建插件对应此版本的分支，选择源码所针对的框架版本，或移植报错中提到的代码。
       - with: paddle
         text: >-
           Install paddlepaddle and paddle-custom-npu at the same version, in the environment that really runs.
           If you build the plugin, use its branch for that Paddle release. `cann-matrix doctor` checks the
           installed ones.
+        text_zh: 在实际运行的环境中安装相同版本的 paddlepaddle 和 paddle-custom-npu。如果自行构建插件，请使用对应该 Paddle 版本的分支。`cann-matrix doctor` 可检查已安装的版本。
       - with: mindspore
         text: Install the MindSpore release that the package on top of it names, then rebuild any extension.
+        text_zh: 安装上层软件包指定的 MindSpore 版本，然后重新构建所有扩展。
       - with: vllm
         text: >-
           Install vllm, vllm-ascend, torch and torch-npu from one row of vllm-ascend's version table, in the
           environment that really runs. `cann-matrix advise --framework vllm-ascend` lists the rows.
+        text_zh: 在实际运行的环境中，按 vllm-ascend 版本配套表的同一行安装 vllm、vllm-ascend、torch 和 torch-npu。`cann-matrix advise --framework vllm-ascend` 会列出各行。
       - with: torch
         text: >-
           Install torch and torch-npu as a pair, at the release that the code on top needs, in the environment
           that really runs. torch must be a CPU build. Then rebuild any extension. `cann-matrix doctor` checks
           the installed ones.
+        text_zh: 在实际运行的环境中，按上层代码所需的版本配套安装 torch 和 torch-npu。torch 必须是 CPU 版本。然后重新构建所有扩展。`cann-matrix doctor` 可检查已安装的版本。
     fix: >-
       Install the framework and its plugin as a pair, in the environment that really runs, then rebuild any
       extension. `cann-matrix doctor` checks the installed ones.
+    fix_zh: 在实际运行的环境中配套安装框架及其插件，然后重新构建所有扩展。`cann-matrix doctor` 可检查已安装的版本。
     source: https://github.com/Ascend/pytorch/issues/35
     signs:
       - match:
@@ -189,18 +209,22 @@ causes:
         fix: >-
           The NPU plugin is not installed in the Python that runs, or was not imported. Install the one that is
           paired with the framework; `cann-matrix advise` lists the pairs.
+        fix_zh: 实际运行的 Python 中没有安装 NPU 插件，或插件未被导入。请安装与框架配套的插件；`cann-matrix advise` 会列出配套关系。
       - {match: ['failed to load the backend extension', failed to infer device type], weight: 30}
 
   cann-version-mismatch:
     summary: The wheel or binary was built for another CANN or NNAL release than the installed one.
+    summary_zh: 该 wheel 包或二进制文件是针对其他 CANN 或 NNAL 版本构建的，与已安装的版本不同。
     fixes:
       - with: built-here
         text: >-
           The plugin's source needs another CANN release than this cell has. Choose the release that the source
           was written for, or build the plugin's branch for this one.
+        text_zh: 插件源码需要的 CANN 版本与此组合的不同。请选择源码所针对的版本，或构建插件对应此版本的分支。
     fix: >-
       Use the CANN, kernels and NNAL release that it was made for, all at one version, or rebuild it.
       `cann-matrix advise` lists the pairs.
+    fix_zh: 使用它所针对的 CANN、kernels 和 NNAL 版本（三者版本须一致），或重新构建。`cann-matrix advise` 会列出配套关系。
     source: https://github.com/PaddlePaddle/PaddleCustomDevice/issues/2452
     signs:
       - match:
@@ -227,17 +251,21 @@ causes:
 
   triton-mismatch:
     summary: triton-ascend is missing, was overwritten by upstream triton, or is not the release that the framework needs.
+    summary_zh: triton-ascend 未安装、被上游的 triton 覆盖，或不是框架所需的版本。
     fixes:
       - with: chip-310
         text: >-
           triton-ascend does not compile for the 310P. Use the image made for this chip, and a model that needs no
           Triton kernel there. If only an import fails, run pip uninstall -y triton triton-ascend and delete
           the triton folder that remains in site-packages.
+        text_zh: triton-ascend 不支持为 310P 编译。请使用为该芯片制作的镜像，以及在其上不需要 Triton kernel 的模型。如果只是导入失败，请执行 pip uninstall -y triton triton-ascend，并删除 site-packages 中残留的 triton 目录。
       - with: vllm
         text: Run pip uninstall -y triton triton-ascend, then install only the triton-ascend release that this vllm-ascend names.
+        text_zh: 执行 pip uninstall -y triton triton-ascend，然后只安装此 vllm-ascend 指定的 triton-ascend 版本。
     fix: >-
       Run pip uninstall -y triton triton-ascend, because both write to one folder. Then install only the
       triton-ascend release that is made for this CANN and framework.
+    fix_zh: 执行 pip uninstall -y triton triton-ascend，因为两者会写入同一个目录。然后只安装与此 CANN 和框架配套的 triton-ascend 版本。
     source: https://github.com/vllm-project/vllm-ascend/issues/7359
     signs:
       - match:

@@ -22,7 +22,7 @@ import requests
 from harness.engines.archive import entry, pack
 from harness.errors import InfrastructureError
 from harness.executor.step import StageContext
-from harness.messages import message
+from harness.messages import clauses, message
 from harness.network.mirror import VARIABLE
 from harness.network.settings import HostNetwork, describe_failure
 from harness.plan.render import PLATFORMS
@@ -115,7 +115,7 @@ def _find_release(step: StageContext, network: HostNetwork, mirrors: list[str]) 
             _verified(step, gpgv, signed, trusted) if gpgv else signed.decode(errors="replace")
         )
     reason = _with_remedy(message("engines.debian_failed", cause=failure))
-    raise InfrastructureError(reason if gpgv else f"{reason}; {message('engines.debian_http')}")
+    raise InfrastructureError(reason if gpgv else clauses(reason, message("engines.debian_http")))
 
 
 def _verified(step: StageContext, gpgv: str, signed: bytes, mirror: str) -> str:
@@ -192,4 +192,4 @@ def _data_member(deb: bytes) -> bytes:
 
 
 def _with_remedy(reason: str) -> str:
-    return f"{reason}; {message('engines.debian_remedy', variable=VARIABLE)}"
+    return clauses(reason, message("engines.debian_remedy", variable=VARIABLE))

@@ -19,7 +19,7 @@ from harness.executor.runner import StageRunner
 from harness.executor.step import StageContext
 from harness.executor.store import Outcome
 from harness.files import digest, format_size
-from harness.messages import message
+from harness.messages import clauses, message
 from harness.network.mirror import candidate_mirrors
 from harness.network.settings import HostNetwork
 from harness.plan.dockerfile import Dockerfile
@@ -218,7 +218,7 @@ def _explained(daemon: Daemon, step: StageContext, arch: str) -> Iterator[None]:
             raise
         reason = message("engines.not_built", what=step.name, error=step.error_line())
         if threads.may_forbid_threads(daemon.info["ServerVersion"]):
-            reason += f"; {message('engines.maybe_threads')}"
+            reason = clauses(reason, message("engines.maybe_threads"))
         raise InfrastructureError(reason) from None
 
 

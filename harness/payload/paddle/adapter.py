@@ -25,6 +25,7 @@ from ..adapters import (
 )
 from ..capture import native_output
 from ..failures import SoftwareFault
+from ..sentences import message
 from ..values import Array
 from . import op_table
 from .cpp_types import CPP_DTYPES
@@ -48,9 +49,7 @@ def import_framework() -> Any:
 
     release = tuple(int(part) for part in re.findall(r"\d+", paddle.__version__)[:2])
     if (0, 0) < release < (2, 3):  # A build from an untagged checkout has the version 0.0.0.
-        raise SoftwareFault(
-            f"the probes need Paddle 2.3 or newer, but this is {paddle.__version__}"
-        )
+        raise SoftwareFault(message("probe.paddle-too-old", version=paddle.__version__))
     return paddle
 
 
@@ -73,7 +72,7 @@ def rank_environment(device: str, rank: int, ports: list[int]) -> dict[str, str]
 
 
 class PaddleAdapter(Training, Transfers, Profiling, Distributed, Operators):
-    modes = ("dynamic graph", "static graph")
+    modes = (message("probe.dynamic-graph"), message("probe.static-graph"))
 
     def __init__(self, paddle: Any, device: str) -> None:
         self.paddle = paddle
@@ -127,7 +126,7 @@ class PaddleAdapter(Training, Transfers, Profiling, Distributed, Operators):
     def train_step(self, mode: str, x: Array, weight: Array) -> tuple[Array, Array, str]:
         paddle = self.paddle
         place = paddle.set_device(self.device)
-        if mode == "dynamic graph":
+        if mode == self.modes[0]:
             parameter = paddle.to_tensor(weight, stop_gradient=False)
             product = paddle.matmul(paddle.to_tensor(x), parameter)
             paddle.mean(product).backward()
@@ -156,8 +155,9 @@ class PaddleAdapter(Training, Transfers, Profiling, Distributed, Operators):
         with contextlib.redirect_stdout(io.StringIO()) as printed:
             checker.run_check()
         match = re.search(r"works well on 1 (\w+)", printed.getvalue())
-        used = match.group(1) if match else "no device"
-        return used.lower() == self.device.lower(), f"run_check() ran on {used}"
+        if not match:
+            return False, message("probe.run-check-nowhere")
+        return match[1].lower() == self.device.lower(), message("probe.run-check", device=match[1])
 
     def use(self, device: str) -> None:
         self.paddle.set_device(device)
@@ -284,7 +284,7 @@ class PaddleAdapter(Training, Transfers, Profiling, Distributed, Operators):
             ends = [tensor for tensor in forward() if not tensor.stop_gradient]
             ends = [tensor for tensor in ends if "float" in _dtype_of(tensor)]
             if not ends:
-                raise SoftwareFault(f"{op} has no gradient")
+                raise SoftwareFault(message("probe.no-gradient", op=op))
             seeds = [
                 self._tensor(values.sample("seed", end.shape, "any", "float32"), _dtype_of(end))
                 for end in ends
@@ -294,7 +294,7 @@ class PaddleAdapter(Training, Transfers, Profiling, Distributed, Operators):
                 found = paddle.grad(ends, sources, seeds, allow_unused=True)
                 found = [tensor for tensor in found if tensor is not None]
                 if not found:
-                    raise SoftwareFault(f"{op} has no gradient")
+                    raise SoftwareFault(message("probe.no-gradient", op=op))
                 return list(found)
 
         if strict:

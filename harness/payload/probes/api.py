@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any, Iterator
 
 from ..adapters import Adapter, Operators
 from ..parameters import OPERATOR, UNREADABLE, breaks, parameters, read_baseline
-from ..records import artifact, conclude, listed, skipped
+from ..records import artifact, conclude, skipped
+from ..sentences import listed, message
 from ..worker import Note, Worker
 
 if TYPE_CHECKING:
@@ -29,10 +30,7 @@ def run(request: Request, options: Options) -> ApiRecord:
         live = worker.call(survey, options["timeout"], modules=modules, names=list(baseline))
     artifact("api.json").write_text(json.dumps(live, indent=1, sort_keys=True), encoding="utf-8")
     if not baseline:
-        summary = (
-            "there is no baseline, so nothing was compared; this run saved "
-            f"{len(live)} signatures in api.json, which you can use as the baseline"
-        )
+        summary = message("probe.api.no-baseline", count=len(live))
         return {**skipped(summary), "signatures": len(live)}
     removed = sorted(set(baseline) - set(live))
     differing: dict[str, ChangedCall] = {
@@ -44,12 +42,12 @@ def run(request: Request, options: Options) -> ApiRecord:
     }
     broken = [name for name, change in differing.items() if change["breaks"]]
     faults = [
-        f"{what}: {listed(names, 3)}"
-        for what, names in (("removed", removed), ("changed", broken))
+        message(key, names=listed(names, 3))
+        for key, names in (("probe.api.removed", removed), ("probe.api.changed", broken))
         if names
     ]
     return {
-        **conclude(faults, f"all {len(baseline)} calls in the baseline are still compatible"),
+        **conclude(faults, message("probe.api.compatible", count=len(baseline))),
         "signatures": len(live),
         "compared": len(baseline),
         "removed": removed,

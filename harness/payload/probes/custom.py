@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING
 from xml.etree import ElementTree
 
 from ..failures import WorkerError, time_allowed, timeout_error
-from ..records import artifact, conclude, listed
+from ..records import artifact, conclude
+from ..sentences import listed, message
 from ..watch import Watched, describe_exit
+from ..wording import clauses
 
 if TYPE_CHECKING:
     from ..schema import CustomRecord, Options, Request
@@ -38,17 +40,19 @@ def run(request: Request, options: Options) -> CustomRecord:
             if watched.is_stuck(os.path.basename(path), timeout) and options["script"]:
                 raise WorkerError("crash", watched.explain_hang(), "")
             if time.monotonic() > deadline:
-                detail = watched.explain_hang(f"the test did not end within {timeout:g} s")
+                detail = watched.explain_hang(
+                    message("probe.custom.timeout", seconds=f"{timeout:g}")
+                )
                 raise timeout_error(request, timeout, detail, "", None)
             time.sleep(0.05)
         code = watched.process.returncode
-        faults = [watched.explain_exit("the script", code)] if code else []
+        faults = [watched.explain_exit(message("probe.custom.script"), code)] if code else []
     finally:
         watched.stop()
     if options["script"]:
-        return {**conclude(faults, "the script exited with status 0"), "exit_code": code}
+        return {**conclude(faults, message("probe.custom.passed")), "exit_code": code}
     if not report.exists():
-        fault = f"pytest {describe_exit(code)} before it reported any test"
+        fault = message("probe.custom.no-report", ending=describe_exit(code))
         return {**conclude([fault], ""), "exit_code": code}
     return _judge_suite(report, code)
 
@@ -64,18 +68,22 @@ def _judge_suite(report: Path, code: int) -> CustomRecord:
             skips.append(name)
     failed = [name for name, outcome in tests.items() if outcome in ("failure", "error")]
     passed = sum(outcome == "passed" for outcome in tests.values())
-    skip_count = f"{len(skips)} of {len(tests)} tests were skipped: {listed(skips, 3)}"
+    total = len(tests)
+    skip_count = message(
+        "probe.custom.skipped", count=len(skips), total=total, names=listed(skips, 3)
+    )
     faults = []
     if failed:
-        faults.append(f"{len(failed)} of {len(tests)} tests failed: {listed(failed, 3)}")
+        names = listed(failed, 3)
+        faults.append(message("probe.custom.failed", count=len(failed), total=total, names=names))
     elif skips and not passed:
-        faults.append(f"no test passed; {skip_count}")
+        faults.append(clauses(message("probe.custom.no-test-passed"), skip_count))
     elif code:
-        faults.append(f"pytest {describe_exit(code)} after {len(tests)} tests")
+        faults.append(message("probe.custom.ended", ending=describe_exit(code), count=total))
     elif not passed:
-        faults.append(f"none of the {len(tests)} tests passed")
+        faults.append(message("probe.custom.none-passed", total=total))
     return {
-        **conclude(faults, f"{passed} of {len(tests)} tests passed"),
+        **conclude(faults, message("probe.custom.tests-passed", count=passed, total=total)),
         "tests": tests,
         "warnings": [skip_count] if skips and passed else [],
     }

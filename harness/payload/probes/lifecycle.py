@@ -18,7 +18,9 @@ from typing import TYPE_CHECKING, Any, Iterator
 from .. import adapters
 from ..failures import WorkerError, is_probe_bug, probe_bug, time_allowed, timeout_error
 from ..records import conclude
+from ..sentences import message
 from ..watch import Watched
+from ..wording import clauses, labelled
 from ..worker import device_count
 
 if TYPE_CHECKING:
@@ -52,17 +54,11 @@ def run(request: Request, options: Options) -> LifecycleRecord:
         slowest = max(entry["import_seconds"] for entry in found.values())
         late = []
         if options["max_import"] and slowest > options["max_import"]:
-            late.append(
-                f"the import takes {slowest:.1f} s, which is over "
-                f"the limit of {options['max_import']:g} s"
-            )
+            seconds, limit = f"{slowest:.1f}", f"{options['max_import']:g}"
+            late.append(message("probe.lifecycle.slow-import", seconds=seconds, limit=limit))
         if count > 1 and per_card("exit_seconds") > options["max_exit_per_card"]:
-            late.append(
-                "a process that only imports the framework takes "
-                f"{per_card('exit_seconds'):.1f} s longer to exit for each extra "
-                "card, which is over the limit of "
-                f"{options['max_exit_per_card']:g} s"
-            )
+            seconds, limit = f"{per_card('exit_seconds'):.1f}", f"{options['max_exit_per_card']:g}"
+            late.append(message("probe.lifecycle.slow-exit", seconds=seconds, limit=limit))
         return [] if request["emulated"] else late
 
     # A busy host only ever adds time, so near or past a limit the best of several runs counts.
@@ -75,14 +71,16 @@ def run(request: Request, options: Options) -> LifecycleRecord:
             best["exit_seconds"] = min(best["exit_seconds"], again["exit"])
     widest = found.get("all", found["one"])
     touched = widest["touched_by_import"]
-    summary = (
-        f"the import takes {widest['import_seconds']:.1f} s, "
-        f"the exit takes {widest['exit_seconds']:.1f} s"
+    summary = message(
+        "probe.lifecycle.times",
+        start=f"{widest['import_seconds']:.1f}",
+        end=f"{widest['exit_seconds']:.1f}",
+        first=f"{widest['first_op_seconds']:.2f}",
     )
-    summary += f", and the first operator takes {widest['first_op_seconds']:.2f} s"
-    summary += (
-        "" if touched is None else f"; the import alone opens {len(touched)} of {count} cards"
-    )
+    if touched is not None:
+        summary = clauses(
+            summary, message("probe.lifecycle.opens", count=len(touched), total=count)
+        )
     extra = {key: per_card(key) for key in widest if key.endswith("seconds")} if count > 1 else None
     return {
         **conclude(faults(), summary),
@@ -96,11 +94,7 @@ def run(request: Request, options: Options) -> LifecycleRecord:
 def _measure(
     request: Request, options: Options, env: dict[str, str], compute: bool
 ) -> dict[str, Any]:
-    what = (
-        "a process that ran one operator"
-        if compute
-        else "a process that only imported the framework"
-    )
+    what = message("probe.lifecycle.computing" if compute else "probe.lifecycle.importing")
     subject = json.dumps({key: request.get(key) for key in ("framework", "device", "imports")})
     with tempfile.NamedTemporaryFile("r") as report, _watching(options["nodes"]) as touched:
         arguments = ["-m", __name__, subject, report.name, "compute" if compute else ""]
@@ -112,9 +106,12 @@ def _measure(
             try:
                 while not hang and not wait([exited], 0.2).done:
                     if watched.is_stuck(what, timeout):
-                        raise WorkerError("crash", f"{what}: {watched.explain_hang()}", "")
+                        raise WorkerError("crash", labelled(what, watched.explain_hang()), "")
                     if time.monotonic() > deadline:
-                        hang = watched.explain_hang(f"{what} did not end within {timeout:g} s")
+                        hang = message(
+                            "probe.lifecycle.timeout", process=what, seconds=f"{timeout:g}"
+                        )
+                        hang = watched.explain_hang(hang)
                 code = 0 if hang else watched.process.wait()
                 crash = watched.explain_exit(what, code)
             finally:
@@ -123,11 +120,11 @@ def _measure(
     times = json.loads(text or "{}")
     if "bug" in times:
         raise probe_bug(times["bug"])
-    when = ", while it was exiting" if times else ""
+    detail = message("probe.lifecycle.exiting", detail=hang or crash) if times else hang or crash
     if hang:
-        raise timeout_error(request, timeout, hang + when, "", times.get("import"))
+        raise timeout_error(request, timeout, detail, "", times.get("import"))
     if code or not times:
-        raise WorkerError("crash", crash + when, "")
+        raise WorkerError("crash", detail, "")
     times["exit"] = exited.result() - times.pop("last")
     return {**{key: round(value, 3) for key, value in times.items()}, "touched": touched}
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .. import installation
-from ..records import listed
+from ..sentences import listed, message
 
 if TYPE_CHECKING:
     from ..schema import LinkRecord
@@ -55,12 +55,8 @@ def check(request: dict[str, Any]) -> LinkRecord:
             or ([] if name in required else problems["symbols"])
         )
         if lacking:
-            whose = (
-                "a library that it needs lacks"
-                if name in required
-                else "it is loaded only on demand, and lacks"
-            )
-            warnings.append(f"{name}: {whose} {listed(lacking)}")
+            key = "probe.link.dependency-lacks" if name in required else "probe.link.optional-lacks"
+            warnings.append(message(key, library=name, names=listed(lacking)))
     return {
         "checked": list(own),
         "warnings": warnings,

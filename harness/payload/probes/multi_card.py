@@ -14,6 +14,7 @@ from .. import adapters
 from ..adapters import Distributed
 from ..failures import Inconclusive, WorkerError
 from ..records import conclude, skipped
+from ..sentences import message
 from ..worker import Note, Worker, device_count
 
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ _SIZES = (4, 100_000)  # A library may take another path for a long message.
 def run(request: Request, options: Options) -> MultiCardRecord:
     count = int(min(device_count(request), options["cards"]))
     if count < 2:
-        return {**skipped("only one card is visible")}
+        return {**skipped(message("probe.multi-card.one-card"))}
     ports = _free_ports(count + 1)
     environment = adapters.module(request["framework"]).rank_environment
     workers = [
@@ -64,25 +65,20 @@ def run(request: Request, options: Options) -> MultiCardRecord:
         if isinstance(error, Inconclusive):
             stop, timed_out = error, error.timed_out
         else:
-            faults.append(f"rank {rank} of {count}, in {error.phase}: {error.detail}")
+            where = {"rank": rank, "count": count, "phase": error.phase}
+            faults.append(message("probe.multi-card.rank", **where, detail=error.detail))
             timed_out = error.kind == "timeout"
     faults += [
-        f"all-reduce on rank {r['rank']}: {r['all_reduce']}"
+        message("probe.multi-card.all-reduce", rank=r["rank"], detail=r["all_reduce"])
         for r in ranks
         if r.get("all_reduce", "right") != "right"
     ][:1]
     slowest = max(rank.get("start_seconds", 0) for rank in ranks)
     too_slow = 0 < options["max_start"] < slowest and not request["emulated"]
+    seconds, limit, backend = f"{slowest:g}", f"{options['max_start']:g}", ranks[0].get("backend")
     if too_slow:
-        faults.append(
-            f"a rank took {slowest:g} s to start, which is over "
-            f"the limit of {options['max_start']:g} s"
-        )
-    backend = ranks[0].get("backend")
-    summary = (
-        f"{count} cards gave the correct all-reduce result with "
-        f"{backend}; the slowest rank started in {slowest:g} s"
-    )
+        faults.append(message("probe.multi-card.slow", seconds=seconds, limit=limit))
+    summary = message("probe.multi-card.passed", count=count, backend=backend, seconds=seconds)
     return {
         **conclude(faults, summary, stop),
         "ranks": ranks,
@@ -114,11 +110,12 @@ def all_reduce(adapter: Distributed, note: Note, rank: int, count: int) -> str:
         got, want = adapter.all_reduce(pattern * (rank + 1)), pattern * sum(range(count + 1))
         if not np.array_equal(got, want):
             at = int(np.argmax(got != want))
-            faults.append(f"element {at} of {size} is {got[at]:g}, not {want[at]:g}")
+            values = {"got": f"{got[at]:g}", "want": f"{want[at]:g}"}
+            faults.append(message("probe.multi-card.element", index=at, size=size, **values))
     return faults[0] if faults else "right"
 
 
 def train(adapter: Distributed, note: Note) -> None:
     """In a rank."""
-    note("the framework's parallel check")
+    note(message("probe.parallel-check"))
     adapter.parallel_check()

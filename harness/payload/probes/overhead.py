@@ -11,6 +11,7 @@ import numpy as np
 
 from ..adapters import Transfers
 from ..records import conclude
+from ..sentences import message
 from ..worker import Note, Worker
 
 if TYPE_CHECKING:
@@ -32,23 +33,14 @@ def run(request: Request, options: Options) -> OverheadRecord:
     }
     faults = []
     if queries > options["max_memory_queries"]:
-        faults.append(
-            f"a .to() that moves nothing queries free memory ({found['queried']}, "
-            f"{queries} per call)"
-        )
+        faults.append(message("probe.overhead.queries", functions=found["queried"], count=queries))
     too_slow = ratios["noop_to"] > options["max_to_ratio"] and not request["emulated"]
+    times = {name: f"{ratio:g}" for name, ratio in ratios.items()}
     if too_slow:
-        faults.append(
-            f"a .to() that moves nothing takes {ratios['noop_to']:g} times as long as a "
-            f"small operator, which is over the limit of {options['max_to_ratio']:g}"
-        )
-    summary = (
-        "a .to() that moves nothing takes {noop_to:g} times as long as a "
-        "small operator, a copy to the device takes {copy_in:g} times as "
-        "long, and a copy to the host takes {copy_out:g} times as long"
-    )
+        limit = f"{options['max_to_ratio']:g}"
+        faults.append(message("probe.overhead.slow", ratio=times["noop_to"], limit=limit))
     return {
-        **conclude(faults, summary.format(**ratios)),
+        **conclude(faults, message("probe.overhead.ratios", **times)),
         "too_slow": too_slow,
         "ratios": ratios,
         "memory_queries": queries,

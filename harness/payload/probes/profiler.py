@@ -16,6 +16,8 @@ import numpy as np
 from ..adapters import Profiling
 from ..failures import Inconclusive, WorkerError
 from ..records import artifact, conclude, skipped
+from ..sentences import message
+from ..wording import clauses, labelled
 from ..worker import Note, Worker
 
 if TYPE_CHECKING:
@@ -38,9 +40,9 @@ def run(request: Request, options: Options) -> ProbeRecord:
                 continue
             taken = name in _NEED_THE_SEGMENT and _segment_in_use()
             if taken:
-                detail = f"another process holds {taken}"
+                detail = message("probe.profiler.in-use", segment=taken)
                 checks.append({"name": name, "status": "skipped", "detail": detail})
-                warnings.append(f"{name} was skipped, since {detail}")
+                warnings.append(message("probe.profiler.skipped", check=name, reason=detail))
                 continue
             try:
                 status, detail = worker.call(CHECKS[name], options["timeout"])
@@ -54,12 +56,12 @@ def run(request: Request, options: Options) -> ProbeRecord:
             if (name, status) == ("trace", "skipped"):
                 warnings.append(detail)
             worker.stop()  # A profiler's state lasts as long as its process.
-    faults = ["{name}: {detail}".format(**check) for check in checks if check["status"] == "failed"]
+    faults = [labelled(c["name"], c["detail"]) for c in checks if c["status"] == "failed"]
     passed = [check for check in checks if check["status"] == "passed"]
     if faults or passed or stop:
-        record = conclude(faults, "; ".join(check["detail"] for check in passed), stop)
+        record = conclude(faults, clauses(*(check["detail"] for check in passed)), stop)
     else:
-        record = skipped("; ".join(warnings) or "no check applies")
+        record = skipped(clauses(*warnings) or message("probe.profiler.no-check"))
     return {**record, "checks": checks, "warnings": warnings, "timed_out": timed_out}
 
 
@@ -79,11 +81,11 @@ def trace(adapter: Profiling, note: Note) -> tuple[str, str]:
     x, path = adapter.tensor(np.ones((8, 8), "float32"), adapter.device), artifact(_TRACE)
     adapter.profile(lambda: [adapter.array(x @ x) for _ in range(3)], str(path))
     if not path.is_file():
-        return "failed", "the profiler wrote no trace"
+        return "failed", message("probe.profiler.no-trace")
     try:
         written = json.loads(path.read_text(errors="replace"))
     except ValueError:  # torch_npu leaves the list open if it cannot add the device's events.
-        return "failed", "the trace is incomplete; the profiler's messages in the log say why"
+        return "failed", message("probe.profiler.incomplete")
     events = [
         e
         for e in (written.get("traceEvents", []) if isinstance(written, dict) else written)
@@ -94,15 +96,15 @@ def trace(adapter: Profiling, note: Note) -> tuple[str, str]:
         for event in events
         if any(w in str(event.get("name")).lower() for w in ("matmul", "::mm"))
     ]
-    found, kernels = f"the trace has {len(events)} events", sum(map(_is_from_device, events))
+    count, kernels = len(events), sum(map(_is_from_device, events))
     if not ours:
-        return "failed", f"{found}, but none of them is for the operator that ran"
+        return "failed", message("probe.profiler.no-operator", count=count)
     if kernels:
-        return "passed", f"{found}, {kernels} of them from the device"
+        return "passed", message("probe.profiler.passed", count=count, kernels=kernels)
     if "torch_npu" in adapter.imports:
-        return "failed", f"{found}, and none from the device; check that CANN's msprof runs"
+        return "failed", message("probe.profiler.no-device", count=count)
     # Other plugins need not report to their framework's profiler.
-    return "skipped", f"{found}, but none from the device, so it shows only what the host did"
+    return "skipped", message("probe.profiler.host-only", count=count)
 
 
 def _is_from_device(event: dict[str, Any]) -> bool:
@@ -133,53 +135,50 @@ def _started() -> tuple[Any, Any, str]:
 
 def init(adapter: Profiling, note: Note) -> tuple[str, str]:
     made = os.path.isfile(os.path.join(_started()[2], "profiler_config.json"))
-    return _outcome(made, "init writes its configuration", "no profiler_config.json was written")
+    return _outcome(
+        made, message("probe.profiler.init"), message("probe.profiler.no-configuration")
+    )
 
 
 def step(adapter: Profiling, note: Note) -> tuple[str, str]:
     module, state, _ = _started()
     module.step()
     module.step()
-    return _outcome(
-        state.cur_step == 2, "step counts", f"two steps were counted as {state.cur_step}"
-    )
+    bad = message("probe.profiler.wrong-count", count=state.cur_step)
+    return _outcome(state.cur_step == 2, message("probe.profiler.step"), bad)
 
 
 def start(adapter: Profiling, note: Note) -> tuple[str, str]:
     module, state, folder = _started()
     if not hasattr(module, "start"):
-        return "skipped", "this release has no start()"
+        return "skipped", message("probe.profiler.no-start")
     module.start()
     first = state.prof
     if first is None:
-        return "failed", "no profiler was started"
+        return "failed", message("probe.profiler.not-started")
     module.start()
     if state.prof is not first:
-        return "failed", "a repeated start replaced the running profiler"
+        return "failed", message("probe.profiler.replaced")
     x = adapter.tensor(np.ones((8, 8), "float32"), adapter.device)
     adapter.array(x @ x)
     module.step()  # The default configuration profiles one step.
     return _outcome(
         any(Path(folder).glob("*_ascend_pt/PROF_*")),
-        "start collects the device's data, and a repeated start is ignored",
-        "the profiler collected nothing from the device",
+        message("probe.profiler.start"),
+        message("probe.profiler.nothing"),
     )
 
 
 def set_state(adapter: Profiling, note: Note) -> tuple[str, str]:
     module: Any = importlib.import_module(_DYNAMIC)
     if not hasattr(module, "set_state"):
-        return "skipped", "this release has no set_state()"
+        return "skipped", message("probe.profiler.no-set-state")
     counts = []
     for given in (7, -1):
         module.set_state({"cur_step": given})
         counts.append(module._DynamicProfile().cur_step)
-    good = "set_state resumes the count, and ignores a negative one"
-    return _outcome(
-        counts == [7, 7],
-        good,
-        f"setting 7 and then -1 left the count at {counts[0]} and then {counts[1]}",
-    )
+    bad = message("probe.profiler.wrong-state", first=counts[0], second=counts[1])
+    return _outcome(counts == [7, 7], message("probe.profiler.set-state"), bad)
 
 
 _NEED_THE_SEGMENT = ("init", "step", "start")

@@ -9,6 +9,8 @@ from .. import product
 from ..adapters import Adapter, Operators
 from ..failures import Inconclusive, WorkerError
 from ..records import conclude, skipped
+from ..sentences import message
+from ..wording import labelled
 from ..worker import Note, Worker
 
 if TYPE_CHECKING:
@@ -27,7 +29,7 @@ class _Verification:
 
     def load(self, request: Request, least_kernels: float) -> tuple[str, ...]:
         """Returns the modes to compute in. There are none if the device is not there."""
-        answer = self._call("import", survey)
+        answer = self._call(message("probe.import"), survey)
         if not answer:
             return ()
         self.found, modes = answer
@@ -46,9 +48,10 @@ class _Verification:
                 working += self._add(mode, *answer)
                 self.ask_for_driver()
         self.is_usable = working > 0
-        own = self._call("own check", own_check) if modes and working == len(modes) else None
+        name = message("probe.own-check")
+        own = self._call(name, own_check) if modes and working == len(modes) else None
         if own:
-            self._add("own check", *own)
+            self._add(name, *own)
 
     def ask_for_driver(self) -> None:
         if not self.found.get("uses_driver"):
@@ -85,45 +88,41 @@ def run(request: Request, options: Options) -> VerifyRecord:
         except Inconclusive as error:
             stop = error
     found, types = done.found, done.found.get("device_types", [])
-    faults[:0] = ["{name}: {detail}".format(**c) for c in done.checks if c["status"] == "failed"]
-    summary = f"ran on {found.get('device')}"
-    if found.get("kernels") is not None:
-        summary += f", which has {found['kernels']} kernels"
+    faults[:0] = [labelled(c["name"], c["detail"]) for c in done.checks if c["status"] == "failed"]
+    device, kernels = found.get("device"), found.get("kernels")
+    summary = message("probe.verify.ran", device=device)
+    if kernels is not None:
+        summary = message("probe.verify.ran-with-kernels", device=device, count=kernels)
     conclusion = conclude(faults[:1], summary, stop)
     if conclusion["status"] == "passed" and not options["computes"]:
-        conclusion = skipped(
-            f"this probe is turned off, so {found['device']} was loaded but not tested"
-        )
-    several = f"several device types are registered ({', '.join(types)})"
-    several += f"; only {found.get('device')} was tested"
+        conclusion = skipped(message("probe.verify.off", device=device))
+    several = message("probe.verify.several", types=", ".join(types), device=device)
     return {
         **conclusion,
         **found,
         "checks": done.checks,
         "usable": done.is_usable,
-        "warnings": [several] if types[1:] and found.get("device") else [],
+        "warnings": [several] if types[1:] and device else [],
         "timed_out": done.timed_out or bool(stop and stop.timed_out),
     }
 
 
 def _judge_plugin(found: Survey, expected: str) -> tuple[bool, str]:
-    types = found["device_types"]
+    types, device, count = found["device_types"], found["device"], found["device_count"]
     if not types:
-        return False, "no device plugin is loaded, so everything would run on the CPU"
-    if found["device"] not in types:
-        return False, f"expected device {expected!r}, but only {', '.join(types)} is registered"
-    if not found["device_count"]:
-        return False, f"{found['device']} is registered but has no visible device"
-    return (
-        True,
-        f"{found['device']} is loaded, and the number of "
-        f"visible devices is {found['device_count']}",
-    )
+        return False, message("probe.verify.no-plugin")
+    if device not in types:
+        names = ", ".join(types)
+        return False, message("probe.verify.other-device", expected=repr(expected), types=names)
+    if not count:
+        return False, message("probe.verify.no-device", device=device)
+    return True, message("probe.verify.loaded", device=device, count=count)
 
 
 def _judge_kernels(count: int, least: float) -> tuple[bool, str]:
-    shortfall = "" if count >= least else f", fewer than the {least:g} required"
-    return count >= least, f"the plugin registers {count} kernels{shortfall}"
+    if count < least:
+        return False, message("probe.verify.few-kernels", count=count, least=f"{least:g}")
+    return True, message("probe.verify.kernels", count=count)
 
 
 def survey(adapter: Adapter, note: Note) -> tuple[Survey, tuple[str, ...]]:
@@ -157,5 +156,5 @@ def uses_driver(adapter: Adapter, note: Note) -> bool:
 
 def own_check(adapter: Adapter, note: Note) -> tuple[bool, str] | None:
     """In the worker: the framework's own installation check."""
-    note("the framework's own check")
+    note(message("probe.framework-check"))
     return adapter.own_check()

@@ -16,8 +16,10 @@ import numpy as np
 from .. import models
 from ..adapters import Fallback, Training
 from ..failures import Inconclusive, WorkerError
-from ..records import conclude, listed
+from ..records import conclude
+from ..sentences import listed, message
 from ..user_script import cost, following_construction, run_as_main
+from ..wording import clauses, labelled
 from ..worker import Note, Worker
 
 if TYPE_CHECKING:
@@ -33,11 +35,7 @@ def run(request: Request, options: Options) -> WorkloadRecord:
     if options["script"]:
         runs["script"] = (run_script, {"path": options["script"]})
     results: dict[str, ModelRun] = {}
-    stop = (
-        None
-        if runs
-        else Inconclusive("no model or script was chosen; name one, or turn the probe off")
-    )
+    stop = None if runs else Inconclusive(message("probe.workload.nothing"))
     with Worker(request) as worker:
         try:
             for name, (function, arguments) in runs.items():
@@ -46,15 +44,17 @@ def run(request: Request, options: Options) -> WorkloadRecord:
             stop = error
     # The user's own script says more about what matters than the built-in models do.
     ranked = _rank({"script": results["script"]} if "script" in results else results)
-    faults = [f"{name}: {result['fault']}" for name, result in results.items() if "fault" in result]
-    advice = (
-        f"{len(ranked)} kernels fell back to the CPU; implement these "
-        f"first: {listed([r['kernel'] for r in ranked], 3)}"
+    faults = [labelled(name, run["fault"]) for name, run in results.items() if "fault" in run]
+    advice = message("probe.workload.no-fallback")
+    if ranked:
+        names = listed([missing["kernel"] for missing in ranked], 3)
+        advice = message("probe.workload.fell-back", count=len(ranked), names=names)
+    summary = clauses(
+        any(run.get("losses") for run in results.values())
+        and message("probe.workload.losses-match"),
+        results.get("script", {}).get("losses") == [] and message("probe.workload.no-loss"),
+        advice,
     )
-    compared = ["the losses match the CPU's"] * any(r.get("losses") for r in results.values())
-    if results.get("script", {}).get("losses") == []:
-        compared.append("the script printed no `loss: NUMBER`, so its values were not compared")
-    summary = "; ".join([*compared, advice if ranked else "no kernel fell back to the CPU"])
     hung = any(result.get("timed_out") for result in results.values())
     return {
         **conclude(faults, summary, stop),
@@ -96,8 +96,10 @@ def _compare(
                 worker.call(function, options["timeout"], cpu_seconds, on_cpu=on_cpu, **arguments)
             )
         except WorkerError as error:
-            where = " (on the CPU)" if on_cpu else ""
-            return {"fault": error.detail + where, "timed_out": error.kind == "timeout"}
+            fault = (
+                message("probe.workload.on-cpu", detail=error.detail) if on_cpu else error.detail
+            )
+            return {"fault": fault, "timed_out": error.kind == "timeout"}
         cpu_seconds = time.monotonic() - started
     cpu, device = measured
     speedup = cpu["step_seconds"] / device["step_seconds"]
@@ -110,23 +112,18 @@ def _compare(
     got, want = (np.array(side["losses"], float) for side in (device, cpu))
     fallbacks = sum(device["fell_back"].values())
     if len(got) != len(want):
-        result["fault"] = f"the device gave {len(got)} losses, but the CPU gave {len(want)}"
+        result["fault"] = message("probe.workload.loss-count", count=len(got), expected=len(want))
     elif not np.allclose(got, want, rtol=options["tolerance"], atol=1e-4):
         step = int(np.argmin(np.isclose(got, want, rtol=options["tolerance"], atol=1e-4)))
-        result["fault"] = (
-            f"the loss at step {step + 1} is {got[step]:.4g}, but {want[step]:.4g} on the CPU"
-        )
+        losses = {"got": f"{got[step]:.4g}", "expected": f"{want[step]:.4g}"}
+        result["fault"] = message("probe.workload.loss-differs", step=step + 1, **losses)
     elif options["max_fallbacks"] is not None and fallbacks > options["max_fallbacks"]:
-        result["fault"] = (
-            f"{fallbacks} calls fell back to the CPU, which is "
-            f"over the limit of {options['max_fallbacks']:g}"
-        )
+        limit = f"{options['max_fallbacks']:g}"
+        result["fault"] = message("probe.workload.many-fallbacks", count=fallbacks, limit=limit)
     elif speedup < options["min_speedup"] and not emulated:
         result["too_slow"] = True
-        result["fault"] = (
-            f"the device runs at {speedup:.2g} times the CPU's speed, "
-            f"which is under the required {options['min_speedup']:g}"
-        )
+        least = f"{options['min_speedup']:g}"
+        result["fault"] = message("probe.workload.slow", speedup=f"{speedup:.2g}", least=least)
     return result
 
 

@@ -21,6 +21,7 @@ from ..adapters import (
     kernels_of,
 )
 from ..failures import SoftwareFault
+from ..sentences import message
 from ..values import Array
 from . import opinfo
 from .fallback import watch_fallback
@@ -176,7 +177,7 @@ class TorchAdapter(Training, Transfers, Profiling, Distributed, Operators):
     def evaluate(self, op: str, dtype: str, gradient: bool, device: str, run_as: str) -> Evaluation:
         torch, info = self.torch, opinfo.database()[op]
         if gradient and not info.supports_autograd:
-            raise SoftwareFault(f"{op} has no gradient")
+            raise SoftwareFault(message("probe.no-gradient", op=op))
         evaluation = Evaluation([], [])
         for sample in opinfo.samples(op, dtype):
             sources: list[Any] = []
@@ -217,7 +218,7 @@ class TorchAdapter(Training, Transfers, Profiling, Distributed, Operators):
             evaluation.outputs += map(self.array, tensors)
             evaluation.fell_back += kernels_of(fell_back)
         if not evaluation.outputs:
-            raise SoftwareFault(f"{op} gives no tensor")
+            raise SoftwareFault(message("probe.no-tensor", op=op))
         evaluation.fell_back = sorted(set(evaluation.fell_back))
         return evaluation
 

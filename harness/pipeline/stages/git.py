@@ -16,11 +16,11 @@ from harness.executor.runner import StageRunner
 from harness.executor.step import StageContext
 from harness.executor.store import Outcome
 from harness.files import digest
-from harness.messages import message
+from harness.messages import listed, message
 from harness.plan.file_lists import submodule_paths, unwanted_submodules
 from harness.plan.recipe import SourceLocation
 from harness.stops import UnavailableError
-from harness.text import listed, printable
+from harness.text import printable
 
 # Given a tree, its files and the submodules that are left out, it writes an archive. It returns the
 # links that leave the archive.
@@ -74,7 +74,9 @@ def resolve_ref(runner: StageRunner, url: str, ref: str) -> RemoteRef:
         try:
             chosen = choose_ref(ref, {name: commit for commit, name in lines})
         except InfrastructureError as error:
-            raise InfrastructureError(f"in {url}, {error}") from None
+            raise InfrastructureError(
+                message("stages.in_repository", url=url, error=error)
+            ) from None
         return Outcome(data=vars(chosen), reusable=False)
 
     return RemoteRef(**runner.run("git ref", "download", [url, ref], work, lookup=True).data)
@@ -113,7 +115,9 @@ def _fetch_submodules(runner: StageRunner, step: StageContext, source: SourceLoc
     try:
         left_out = unwanted_submodules(step.scratch / "tree", source.submodules)
     except ValueError as error:
-        raise InfrastructureError(f"in {source.git}, {error}") from None
+        raise InfrastructureError(
+            message("stages.in_repository", url=source.git, error=error)
+        ) from None
     if not (wanted := [p for p in submodule_paths(step.scratch / "tree") if p not in left_out]):
         return left_out
     remedy = message("stages.choose_submodules")

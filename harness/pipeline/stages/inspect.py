@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -11,7 +12,7 @@ from packaging.tags import parse_tag
 from harness import files
 from harness.executor.step import StageContext
 from harness.executor.store import Outcome
-from harness.messages import message
+from harness.messages import clauses, labelled, message, pack, unpack
 from harness.pipeline.stages.context import Caveat, CellContext, Findings
 from harness.pipeline.stages.wheel_files import WheelFile, layer_name
 from harness.plan.recipe import Build
@@ -51,7 +52,7 @@ def inspect_wheels(
         wheel = InspectedWheel(file, _read(cell, file))
         wheels.append(wheel)
         yield wheel
-        yield from (Caveat(f"inspect: {text}") for text in wheel.inspection.warnings)
+        yield from (Caveat(labelled("inspect", text)) for text in wheel.inspection.warnings)
         if problem := _mismatch(cell.build, file, wheel.inspection):
             raise SoftwareError(problem)
         yield from _check_hardware(cell, wheel)
@@ -63,18 +64,18 @@ def _check_hardware(cell: CellContext, wheel: InspectedWheel) -> Iterator[Disagr
     if text := agreement.other_chip(inspection, cell.chip, catalog):
         yield Disagreement(text, wheel.file.name)
         if not isinstance((cell.build.wheel, *cell.build.addons)[wheel.file.layer], str):
-            raise SoftwareError(f"{text}; {message('stages.build_for_chip')}")
+            raise SoftwareError(clauses(text, message("stages.build_for_chip")))
         key = "addons" if wheel.file.layer else "wheel"
         remedy = message("stages.build_and_give", chip=cell.chip, key=key)
         if recipe.add_on and (ready := catalog.ready_image(recipe.add_on.name, cell.job.axes)):
             remedy = message("stages.ready_image", image=ready[0], chip=cell.chip)
-        raise OtherWheelError(f"{text}; {remedy}")
+        raise OtherWheelError(clauses(text, remedy))
     if text := agreement.other_cann(inspection, cell.job.axes.get("cann")):
-        yield Caveat(f"inspect: {text}")
+        yield Caveat(labelled("inspect", text))
         if not recipe.product or recipe.product.target.package != inspection.name:
             yield Disagreement(text, wheel.file.name)
     if text := agreement.missing_operators(inspection, cell.chip, catalog):
-        yield Caveat(f"inspect: {text}")
+        yield Caveat(labelled("inspect", text))
 
 
 def _check_requirements(cell: CellContext, wheels: list[InspectedWheel]) -> Iterator[Disagreement]:
@@ -86,8 +87,8 @@ def _check_requirements(cell: CellContext, wheels: list[InspectedWheel]) -> Iter
         return
     yield Disagreement(texts[0], message("stages.own_requirements"))
     if recipe.add_on and not recipe.pair:
-        raise OtherWheelError("; ".join([*texts, message("stages.versions_guessed")]))
-    raise SoftwareError(f"{message('stages.conflict')}: {'; '.join(texts)}")
+        raise OtherWheelError(clauses(*texts, message("stages.versions_guessed")))
+    raise SoftwareError(labelled(message("stages.conflict"), clauses(*texts)))
 
 
 def _read(cell: CellContext, file: WheelFile) -> Inspection:
@@ -102,7 +103,7 @@ def _read(cell: CellContext, file: WheelFile) -> Inspection:
             raise SoftwareError(str(error)) from None
         needs = ", ".join(record.needs) or "nothing"
         step.log.say(f"{file.name}: code for {record.arch}, needs {needs}")
-        (step.scratch / "record").write_text(record.model_dump_json(), encoding="utf-8")
+        (step.scratch / "record").write_text(json.dumps(pack(record.model_dump())))
         return Outcome(files={"record": store.add(step.scratch / "record")})
 
     name = f"inspect {layer_name(file.layer)}" if file.layer else "inspect"
@@ -110,7 +111,7 @@ def _read(cell: CellContext, file: WheelFile) -> Inspection:
     stored = cell.runner.run(name, "download", inputs, work).files["record"]
     return cell.services.executor.once(
         ("inspection", stored),
-        lambda: Inspection.model_validate_json(store.blob(stored).read_bytes()),
+        lambda: Inspection.model_validate(unpack(json.loads(store.blob(stored).read_bytes()))),
     )
 
 

@@ -16,7 +16,7 @@ from harness.config.document import locate
 from harness.errors import InfrastructureError
 from harness.executor.step import StageContext
 from harness.executor.store import Outcome
-from harness.messages import message
+from harness.messages import clauses, message
 from harness.network.download import NotFoundError, download
 from harness.network.settings import describe_failure
 from harness.pipeline.stages.context import Caveat, CellContext, Findings
@@ -65,7 +65,7 @@ def _fetch(cell: CellContext, installer: Installer, place: str | Path) -> Outcom
         elif not bundle_sum or not (place / bundle_name(name)).is_file():
             reason = message("stages.put_installer", name=name, folder=place)
             if installer.url:
-                reason += f"; {message('stages.installer_address', url=installer.url)}"
+                reason = clauses(reason, message("stages.installer_address", url=installer.url))
             raise UnavailableError(reason)
         url: str | None = (place / name).as_uri()
         version = [

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-from harness.messages import message
+from harness.messages import clauses, labelled, message
 from harness.pipeline.stages.context import Caveat, CellContext, Findings
 from harness.plan.render import Rendered
 from harness.stops import StoppedError, UnavailableError, UnsupportedError
@@ -28,7 +28,7 @@ def check_driver(cell: CellContext, found: Findings) -> Caveat | None:
     problem = cell.services.cards.driver_problem(cell.chip, cell.job.axes.get("cann"))
     if not problem or cell.build.arch != cell.services.engine.machine.arch:
         return None
-    text = f"{problem.message}; {problem.remedy}"
+    text = problem.text
     executor.once(("said", text), lambda: executor.listener.say(f"warning: {text}"))
     return None if problem.is_certain else Caveat(text)
 
@@ -41,7 +41,7 @@ def check_host(cell: CellContext, found: Findings) -> None:
     """A plain run gets CANN only for a chip that this host has."""
     services = cell.services
     if cell.build.cann and not services.without_cards and (lack := cell.card_lack):
-        reason = f"{lack.reason}; {message('hosts.without_cards')}"
+        reason = clauses(lack.reason, message("hosts.without_cards"))
         raise StoppedError(replace(lack, reason=reason))
     if cell.job.recipe.obstacle and services.engine.abilities.images:
         raise UnavailableError(cell.job.recipe.obstacle)
@@ -65,4 +65,4 @@ def check_device(cell: CellContext, found: Findings) -> None:
 
 
 def _no_device(reason: str) -> str:
-    return f"{message('hosts.no_device')}: {reason}"
+    return labelled(message("hosts.no_device"), reason)

@@ -8,10 +8,9 @@ from pathlib import Path
 
 from harness.config.document import locate
 from harness.matrix.probe_options import FILE_OPTIONS, ChosenProbe
-from harness.messages import message
+from harness.messages import listed, message
 from harness.pipeline.stages.context import Caveat, CellContext, Findings
 from harness.plan.file_lists import suite_files
-from harness.text import listed
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from harness.engines.archive import entry
 from harness.files import BUNDLED, digest
-from harness.messages import message
+from harness.messages import listed, message
 from harness.pipeline.stages.context import Caveat, CellContext, Findings
 from harness.pipeline.stages.git import fetch_ref, resolve_ref
 from harness.plan.file_lists import (
@@ -24,7 +24,6 @@ from harness.plan.file_lists import (
 )
 from harness.plan.recipe import SourceLocation
 from harness.stops import UnavailableError
-from harness.text import listed
 
 if sys.version_info >= (3, 11):
     import tomllib

@@ -12,7 +12,7 @@ from packaging.requirements import Requirement
 
 from harness.executor.step import StageContext
 from harness.executor.store import Outcome
-from harness.messages import message
+from harness.messages import clauses, message
 from harness.network.download import download
 from harness.network.index import best_wheel
 from harness.pipeline.stages.context import CellContext, Findings
@@ -83,7 +83,7 @@ def _explaining_absence(cell: CellContext, layer: int, wheel: Path | str) -> Ite
             if layer
             else message("stages.build_wheel", source=pair.source)
         )
-        raise UnavailableError(f"{lack}; {remedy}") from None
+        raise UnavailableError(clauses(lack, remedy)) from None
 
 
 def download_wheels(cell: CellContext, found: Findings) -> Iterator[WheelFile]:

@@ -20,14 +20,14 @@ from harness.catalog.axes import sort_key
 from harness.catalog.catalog import Catalog
 from harness.catalog.stacks import parses
 from harness.catalog.versions import parse_cann, parse_driver
-from harness.messages import chinese
+from harness.messages import bilingual
 from harness.results.record import CellResult
 
 ARCHES = ("aarch64", "x86_64")
 """The first stands in when the reader names none, since most Ascend servers have it."""
 _IDENTITY = ("cann", "plugin", "python")
 _VERSION = re.compile(r"(\d+\.[\w.]*\w)", re.ASCII)
-_OLD_DRIVER, _NEW_DRIVER = "0.9999", "9999.9999"
+_DRIVER = "{driver}"  # The page puts the reader's driver in its place.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -119,19 +119,15 @@ def _driver_choices(catalog: Catalog) -> list[str]:
 def _driver_rule(cann: str, chip: str, choices: list[str], catalog: Catalog) -> dict[str, Any]:
     """The drivers that are too old for a release, and the sentences for a driver of each kind."""
     drivers = catalog.drivers(cann, chip)
-
-    def sentence(have: str) -> list[str]:
-        text = describe_driver(cann, chip, have, catalog)[1]
-        return [wording.replace(have, "{driver}") for wording in (text, chinese(text))]
-
     if not drivers.needed:
         return {"old": []}
+    for_also = bilingual(drivers.fits(_DRIVER, is_also=True))
     return {
         "old": [driver for driver in choices if drivers.problem(driver)],
         "certain": bool(drivers.oldest),
-        "whenOld": sentence(_OLD_DRIVER),
-        "whenNew": sentence(_NEW_DRIVER),
-        "whenExactly": {also: sentence(also) for also in choices if drivers.is_also(also)},
+        "whenOld": bilingual(drivers.too_old(_DRIVER).text),
+        "whenNew": bilingual(drivers.fits(_DRIVER)),
+        "whenExactly": {also: for_also for also in choices if drivers.is_also(also)},
     }
 
 
@@ -167,7 +163,7 @@ class _Values:
 
     def sentence(self, text: str) -> int:
         """Store both languages in pieces, since many sentences differ only in their versions."""
-        languages = (filter(None, _VERSION.split(wording)) for wording in (text, chinese(text)))
+        languages = (filter(None, _VERSION.split(wording)) for wording in bilingual(text))
         return self.add(tuple(tuple(map(self.add, pieces)) for pieces in languages))
 
 
@@ -186,7 +182,9 @@ def _encode(survey: Survey, catalog: Catalog) -> dict[str, Any]:
         (
             *scope(refusal.scope),
             refusal.target,
-            values.sentence(refusal.reason),
+            values.sentence(
+                refusal.cell.worded(refusal.reason) if refusal.cell else refusal.reason
+            ),
             values.add(refusal.source),
             refusal.cell.id if refusal.cell else "",
         )
@@ -204,7 +202,8 @@ def _details(offer: Offer, values: _Values, catalog: Catalog) -> list[int]:
     option, axes = offer.option, offer.option.axes
     source = (offer.pairing and offer.pairing.source) or ""
     about_driver = _about_driver(axes["cann"], axes["chip"], catalog)
-    evidence = (text.removesuffix(f" ({source})") for text in option.evidence)
+    note = offer.pairing.note if offer.pairing else ""  # The page shows its source apart.
+    evidence = (note if text == f"{note} ({source})" else text for text in option.evidence)
     steps = ((values.sentence(text), values.lines(lines)) for text, lines in further_steps(option))
     return [
         values.add((option.target, axes.get("plugin", ""), option.pairing, source)),

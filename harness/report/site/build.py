@@ -17,7 +17,7 @@ from harness import files
 from harness.advise.options import further_steps
 from harness.catalog.axes import sort_key
 from harness.catalog.catalog import Catalog
-from harness.messages import chinese
+from harness.messages import bilingual, chinese
 from harness.report.markdown import support_markdown
 from harness.report.site import charts, exports
 from harness.report.site.answers import Answers, is_in_catalog, write_answers
@@ -113,9 +113,9 @@ def _environment(words: dict[str, list[str]], view: View, written: str) -> jinja
             else Markup.escape(key)
         )
 
-    def sentence(text: str) -> Markup:
-        """One of our messages, with its Chinese beside it."""
-        if (other := chinese(str(text))) == text:
+    def sentence(text: str, cell: CellResult | None = None) -> Markup:
+        """One of our messages, with its Chinese beside it. `cell` is the record that holds it."""
+        if (other := chinese(cell.worded(str(text)) if cell else str(text))) == text:
             return Markup.escape(text)
         return Markup('<span data-zh="{}">{}</span>').format(other, text)
 
@@ -173,7 +173,7 @@ def _index(
         "on_cards": sum(cell.device == "ascend" for cell in cells),
         "reasons": {reason: number for number, reason in enumerate(reasons)},
         "reason_texts": [
-            [text[:_LONGEST_REASON] for text in dict.fromkeys((reason, chinese(reason)))]
+            [text[:_LONGEST_REASON] for text in dict.fromkeys(bilingual(reason))]
             for reason in reasons
         ],
     }

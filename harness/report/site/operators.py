@@ -18,7 +18,7 @@ from typing import Any, TypeVar
 
 from harness.catalog.names import built_in_names
 from harness.matrix.probe_options import DTYPES
-from harness.messages import chinese
+from harness.messages import bilingual
 from harness.payload.schema import Case, TraceCase
 from harness.report.site.operator_columns import (
     Column,
@@ -97,7 +97,7 @@ class _Table:
         entries: dict[str, list[int]] = defaultdict(lambda: [0] * len(DTYPES))
         for case in cases:
             if (place := _DTYPE_PLACES.get(case["dtype"])) is not None:
-                entries[case["op"]][place] = self._case(case)
+                entries[case["op"]][place] = self._case(cell, case)
         if not entries:
             return
         rows = {_number(self._ops, op): tuple(entry) for op, entry in entries.items()}
@@ -108,10 +108,10 @@ class _Table:
         heading = Heading(kind, why_apart(cell, kind), chip, release)
         self._add(cell, heading, _number(self._sheets, tuple(sheet)))
 
-    def _case(self, case: Mapping[str, Any]) -> int:
+    def _case(self, cell: CellResult, case: Mapping[str, Any]) -> int:
         detail = case.get("detail", "")
-        if len(self._details) < _MOST_DETAILS:
-            _number(self._details, detail)
+        if detail not in self._details and len(self._details) < _MOST_DETAILS:
+            _number(self._details, cell.worded(detail))
         calls, on_cpu = tuple(case.get("calls", ())), tuple(case.get("fell_back", ()))
         return _number(self._cases, (case["outcome"], calls, on_cpu, self._details.get(detail, 0)))
 
@@ -162,8 +162,7 @@ class _Table:
                 for op, kernels in zip(self._ops, self._kernels, strict=True)
             ],
             "details": [
-                [text[:_LONGEST_DETAIL] for text in (detail, chinese(detail))]
-                for detail in self._details
+                [text[:_LONGEST_DETAIL] for text in bilingual(detail)] for detail in self._details
             ],
             "cases": list(self._cases),
             "entries": list(self._entries),

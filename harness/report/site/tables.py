@@ -156,7 +156,7 @@ def _tile(cell: CellResult, catalog: Catalog) -> Tile:
             link=page,
             cell=cell,
             pairing=level if is_worth_saying else "",
-            reason=cell.reason if cell.status in _FOR_READERS else "",
+            reason=cell.worded(cell.reason) if cell.status in _FOR_READERS else "",
             source=cell.source or "",
         )
     question = {"chip": cell.axes.get("chip", ""), "framework": product.choice}

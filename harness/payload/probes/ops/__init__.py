@@ -10,8 +10,9 @@ import time
 from typing import TYPE_CHECKING, Iterator
 
 from ...failures import Inconclusive, WorkerError
-from ...records import conclude, earlier_record, listed
+from ...records import conclude, earlier_record
 from ...selection import choose_operators
+from ...sentences import listed, message
 from ...worker import Worker
 from .cases import survey
 from .sweep import BAD, Sweep, operator_of
@@ -74,7 +75,7 @@ def run(request: Request, options: Options) -> OpsRecord:
                     print(f"ops: {len(progress.finished)} of {len(chosen)} operators", flush=True)
                 progress.run(sweep, op)
         except WorkerError as error:
-            faults.append(f"the sweep could not continue: {error.detail}")
+            faults.append(message("probe.ops.stopped", detail=error.detail))
         except Inconclusive as error:
             stop = error
         cases = [case for op in chosen for case in progress.cases.get(op, ())]
@@ -86,25 +87,26 @@ def run(request: Request, options: Options) -> OpsRecord:
     remaining = [op for op in chosen if op not in progress.finished]
     left_out = sum(progress.finished.values())
     counts = {outcome: sum(case["outcome"] == outcome for case in cases) for outcome in OUTCOMES}
-    summary = f"{counts['native']}/{len(cases)} native"
+    native = {"count": counts["native"], "total": len(cases)}
+    summary = message("probe.ops.native", **native)
     faults += _faults(cases, found["kernels"])
-    worst = _worst(cases, found["kernels"])
-    example = ["for example, {op} {dtype}: {detail}".format(**worst)] if worst else []
+    example = _example(cases, found["kernels"])
     if stop:
-        stop = Inconclusive(f"stopped after {len(cases)} cases: {stop}", stop.timed_out)
+        stopped = message("probe.ops.stopped-after", count=len(cases), reason=stop)
+        stop = Inconclusive(stopped, stop.timed_out)
     elif not cases and not faults:
-        cause = f"the CPU could run none of the {left_out} cases" if left_out else "none was chosen"
-        stop = Inconclusive(f"no case ran, since {cause}; check `only`, `skip` and `dtypes`")
+        cause = message("probe.ops.none-chosen")
+        if left_out:
+            cause = message("probe.ops.none-on-cpu", count=left_out)
+        stop = Inconclusive(message("probe.ops.no-case", reason=cause))
     elif remaining and cases:
-        covered = f"{len(progress.finished)} of {len(chosen)} operators"
-        summary += f" in the first {covered}"
-        warnings.append(
-            f"only {covered} are covered so far; run again to continue, or raise `budget`"
-        )
+        covered = {"done": len(progress.finished), "chosen": len(chosen)}
+        summary = message("probe.ops.native-so-far", **native, **covered)
+        warnings.append(message("probe.ops.partial", **covered))
     elif counts["native"] * 100 < options["min_native"] * len(cases):
-        faults.append(f"below the required {options['min_native']:g}% native")
+        faults.append(message("probe.ops.too-few", percent=f"{options['min_native']:g}"))
     return {
-        **conclude([*faults, summary, *example] if faults else [], summary, stop),
+        **conclude([*faults, summary, example] if faults else [], summary, stop),
         "operators": len({case["op"] for case in cases if case["direction"] == "forward"}),
         "total": len(cases),
         "counts": counts,
@@ -147,10 +149,12 @@ def _faults(cases: list[Case], kernels: dict[str, list[str]]) -> Iterator[str]:
         if names:
             # One broken kernel spoils the operators built on it, so name those with a kernel first.
             names.sort(key=lambda name: name not in kernels)
-            caveat = " (the CPU finished quickly, so the device hung or the compilation is slow)"
-            yield f"{outcome}: {listed(names)}{caveat if outcome == 'timeout' else ''}"
+            yield message(f"probe.ops.{outcome}", names=listed(names))
 
 
-def _worst(cases: list[Case], kernels: dict[str, list[str]]) -> Case | None:
+def _example(cases: list[Case], kernels: dict[str, list[str]]) -> str:
     bad = [case for case in cases if case["outcome"] in BAD and "detail" in case]
-    return min(bad, key=lambda case: case["op"] not in kernels, default=None)
+    if not bad:
+        return ""
+    worst = min(bad, key=lambda case: case["op"] not in kernels)
+    return message("probe.ops.example", case="{op} {dtype}".format(**worst), detail=worst["detail"])

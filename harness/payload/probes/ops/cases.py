@@ -8,6 +8,7 @@ from ... import values
 from ...adapters import Evaluation, Operators
 from ...failures import describe
 from ...product import check_product, modes
+from ...sentences import message
 from ...worker import Note
 
 if TYPE_CHECKING:
@@ -67,7 +68,7 @@ def run_case(
         actual = adapter.evaluate(op, dtype, gradient, adapter.device, dtype)
     except Exception as error:
         if _device_fault(adapter):
-            detail = f"the device stopped working after {describe(error)}"
+            detail = message("probe.ops.device-stopped", error=describe(error))
             return {"outcome": "crash", "detail": detail}
         return {"outcome": "unsupported", "detail": describe(error)} if own else None
     outcome, detail = values.compare(actual.outputs, references, dtype, tolerances, **arithmetic)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Iterator
 
 from ... import values
 from ...failures import Inconclusive, WorkerError, probe_bug
+from ...sentences import message
 from ...worker import Worker
 from .cases import prepare, run_case, write_script
 
@@ -60,12 +61,10 @@ class Sweep:
         timeout, jit_compile = self._request["import_timeout"], self._options["jit_compile"]
         found = self._worker.call(prepare, timeout, None, jit_compile=jit_compile)
         if found["fault"] and self._request.get("unverified") and not self._has_worked:
-            raise WorkerError("raised", f"a small matrix product fails: {found['fault']}", "")
+            detail = message("probe.ops.product-fails", fault=found["fault"])
+            raise WorkerError("raised", detail, "")
         if found["fault"]:
-            raise DeviceLost(
-                f"the device does not work in a new process ({found['fault']}); "
-                "check it with `npu-smi info`, and reset it"
-            )
+            raise DeviceLost(message("probe.ops.device-broken", fault=found["fault"]))
         self.settings, self._cases_in_process = found["settings"], 0
         self._has_worked = True
 
