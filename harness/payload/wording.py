@@ -94,14 +94,16 @@ def forms_in(value: Any) -> dict[str, Form]:
 
 
 def with_forms(value: Any, forms: Any) -> Any:
-    """Return a JSON value in which each string that `forms` has is a message again."""
+    """Make each string that `forms` has a message again. Lists and dictionaries are changed in place."""
     if not forms or not isinstance(forms, dict):
         return value
     if isinstance(value, str):
         return keyed(value, forms[value]) if _is_form(forms.get(value)) else value
-    if isinstance(value, dict):
-        return {key: with_forms(item, forms) for key, item in value.items()}
-    return [with_forms(item, forms) for item in value] if isinstance(value, list) else value
+    if isinstance(value, (dict, list)):
+        for place, item in value.items() if isinstance(value, dict) else enumerate(value):
+            if not isinstance(item, str) or item in forms:
+                value[place] = with_forms(item, forms)
+    return value
 
 
 def pack(record: Any) -> Any:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import json
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -24,14 +26,14 @@ from harness.report.site.answers import Answers, is_in_catalog, write_answers
 from harness.report.site.cell_page import publish_cell
 from harness.report.site.folder import replacing_site
 from harness.report.site.operators import operator_files
-from harness.report.site.releases import release_changes
 from harness.report.site.tables import ascend_tables, other_tables
 from harness.report.site.view import View
 from harness.results.diff import short
-from harness.results.record import CellResult, Results
+from harness.results.record import CellResult, Inspection, Results
 from harness.results.status import Status
 from harness.results.storage import write_results
 from harness.text import now
+from harness.wheels.compare import compare_wheels
 
 _TEMPLATES = files.BUNDLED / "templates" / "site"
 _FILTERS = ("target", "arch", "chip", "cann", "status")
@@ -64,7 +66,7 @@ def _write_files(view: View, site: Path, catalog: Catalog, title: str) -> None:
         "index.html": _index(cells, catalog, answers),
         "operators.html": {},
         "changes.html": {
-            "releases": release_changes(view.results.wheels),
+            "releases": _release_changes(view.results.wheels),
             "charts": _overall_charts(view),
         },
     }
@@ -199,3 +201,19 @@ def _overall_charts(view: View) -> list[charts.Chart]:
         charts.chart("chart.probes", dates, timings, " s"),
     )
     return list(filter(None, drawn)) if len(dates) > 1 else []
+
+
+def _release_changes(wheels: Mapping[str, Inspection]) -> list[dict[str, Any]]:
+    """From each release of a distribution to its next, newest first. One wheel stands for each."""
+    releases: dict[str, dict[str, Inspection]] = defaultdict(dict)
+    for wheel in sorted(
+        wheels.values(), key=lambda wheel: (wheel.arch == "x86_64", wheel.filename)
+    ):
+        releases[wheel.name][wheel.version] = wheel
+    return [
+        {"title": f"{name} {old} \u2192 {new}", **compare_wheels(found[old], found[new])}
+        for name, found in sorted(releases.items())
+        for new, old in itertools.pairwise(
+            sorted(found, key=lambda v: sort_key("plugin", v), reverse=True)
+        )
+    ]

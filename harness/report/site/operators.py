@@ -11,12 +11,19 @@ Number 0 means that there is no result. A declared column's sheet has 1 for a de
 
 from __future__ import annotations
 
+import functools
 import json
+import re
 from collections import defaultdict
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
+import yaml
+
+from harness.catalog.catalog import products_of
+from harness.catalog.load import built_in_frameworks
 from harness.catalog.names import built_in_names
+from harness.files import DATA
 from harness.matrix.probe_options import DTYPES
 from harness.messages import bilingual
 from harness.payload.schema import Case, TraceCase
@@ -32,7 +39,6 @@ from harness.report.site.operator_columns import (
     variants,
     why_apart,
 )
-from harness.report.site.operator_names import frameworks_of, kernel_names
 from harness.results.record import CellResult, Inspection
 
 _LONGEST_DETAIL = 300
@@ -44,7 +50,7 @@ _Case = tuple[str, tuple[str, ...], tuple[str, ...], int]
 
 def operator_files(cells: Sequence[CellResult], wheels: Mapping[str, Inspection]) -> dict[str, str]:
     """Return the page's data as a script, because a page opened from a file may not fetch."""
-    frameworks = frameworks_of(cells, wheels)
+    frameworks = _frameworks_of(cells, wheels)
     groups: dict[str, list[CellResult]] = defaultdict(list)
     for cell in cells:
         groups[frameworks[cell.target]].append(cell)
@@ -81,7 +87,7 @@ class _Table:
         for cell in cells:
             self._add_run(cell, "measured", cell.cases)
             self._add_run(cell, "traced", cell.trace.cases if cell.trace else [])
-        self._kernels = [kernel_names(op, framework) for op in self._ops]
+        self._kernels = [_kernel_names(op, framework) for op in self._ops]
         self._add_declarations(cells, wheels)
 
     def rank(self) -> tuple[int, int]:
@@ -168,3 +174,42 @@ class _Table:
             "entries": list(self._entries),
             "sheets": list(self._sheets),
         }
+
+
+def _frameworks_of(cells: Sequence[CellResult], wheels: Mapping[str, Inspection]) -> dict[str, str]:
+    """Return each target's framework. A target that gives no sign of one stands for itself."""
+    found = {name: p.framework_name for name, p in products_of(built_in_frameworks()).items()}
+    for cell in cells:
+        if cell.target not in found:
+            wheel = wheels.get(cell.wheel.sha256) if cell.wheel else None
+            if sure := next((names for names in _signs(cell, wheel) if len(names) == 1), None):
+                found[cell.target] = sure[0]
+    return {cell.target: found.get(cell.target, cell.target) for cell in cells}
+
+
+def _signs(cell: CellResult, wheel: Inspection | None) -> Iterator[list[str]]:
+    """The frameworks that each part of a result points to, the most reliable part first."""
+    packages = {str(name): str(f.package) for name, f in built_in_frameworks().items()}
+    yield ["torch"] if cell.trace else []
+    yield [name for name, package in packages.items() if package in cell.packages]
+    if wheel:
+        required = {re.split(r"[^\w-]", line)[0] for line in wheel.requires}
+        yield [name for name in packages if any(n.startswith(f"lib{name}") for n in wheel.needs)]
+        yield [name for name, package in packages.items() if package in required]
+    yield [name for name in packages if name in cell.axes]
+
+
+def _kernel_names(op: str, framework: str) -> list[str]:
+    """Return the names under which a wheel may declare an operator that was run."""
+    if framework != "torch" or op.endswith("_grad"):
+        return [op]
+    name = op.removeprefix("torch.ops.aten.").removeprefix("nn.functional.")
+    name = re.sub(r"^(linalg|special|fft|masked|sparse|signal\.windows)\.", r"\1_", name)
+    aliases = _aliases().get(op, [])
+    # Tensor.unfold and aten::unfold are another operator than this function.
+    return aliases if op == "nn.functional.unfold" else [name.partition(".")[0], *aliases]
+
+
+@functools.cache
+def _aliases() -> dict[str, list[str]]:
+    return dict(yaml.load((DATA / "operator_aliases.yaml").read_bytes(), yaml.BaseLoader))
