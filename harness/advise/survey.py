@@ -1,18 +1,27 @@
-"""Everything that `advise` can answer for a chip, so that a static page can answer as it does."""
+"""What is known to work for a chip, and what is not. `advise` and the site only filter this."""
 
 from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from harness.advise import advice
+from packaging.version import Version
+
 from harness.advise.options import Option, Question, make_option
 from harness.catalog.catalog import Catalog, Pairing
 from harness.catalog.model import Pair
+from harness.catalog.stacks import parses
+from harness.catalog.versions import parse_cann
 from harness.plan.built_in import BuiltInPlanner
+from harness.plan.plan import Job
+from harness.results.precedence import strongest
 from harness.results.record import CellResult
+from harness.results.status import Status
 
+_MEASURED = (Status.VERIFIED, Status.DEGRADED, Status.BUILT)
+_PAIRINGS = ("recommended", "compatible", "unknown", "not-recommended")
+_IDENTITY = ("cann", "plugin", "python")
 _TIER = 3  # In a rank, a doubtful driver comes after this many items.
 
 
@@ -30,11 +39,15 @@ class Scope:
 class Offer:
     scope: Scope
     option: Option
-    pairing: Pairing | None
+    job: Job
     cell: CellResult | None
     rank: tuple[object, ...]
     must_be_named: bool
     """It is offered only to someone who asks for its framework."""
+
+    @property
+    def pairing(self) -> Pairing | None:
+        return self.job.recipe.pairing
 
     @property
     def tier(self) -> tuple[object, ...]:
@@ -42,12 +55,14 @@ class Offer:
         return self.rank[:_TIER]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Refusal:
     scope: Scope
     target: str
     reason: str
     source: str = ""
+    job: Job | None = None
+    """None if upstream ruled it out before it was planned."""
     cell: CellResult | None = None
     """The result that rules it out. Without one, upstream does."""
 
@@ -55,7 +70,7 @@ class Refusal:
 @dataclass(frozen=True, kw_only=True)
 class Survey:
     question: Question
-    """Its chip, architecture and Python. The entries cover every CANN and framework."""
+    """The entries cover every framework, and every CANN that was surveyed."""
     offers: list[Offer]
     """Best first."""
     refusals: list[Refusal]
@@ -70,31 +85,25 @@ def survey_chip(
     """Survey each architecture and Python. `choices` has the values of `arch`, `cann` and `python`."""
     planner = BuiltInPlanner(catalog)
     pairs = {
-        cann: list(advice.pairs_for(Question(chip=chip, arch="", cann=cann), catalog))
+        cann: list(pairs_for(Question(chip=chip, arch="", cann=cann), catalog))
         for cann in (None, *choices["cann"])
     }
     for arch, python in itertools.product(choices["arch"], (None, *choices["python"])):
-        question = Question(chip=chip, arch=arch, python=python)
-        found = list(_entries(question, pairs, planner, results))
-        offers = [entry for entry in found if isinstance(entry, Offer)]
-        offers.sort(key=lambda offer: offer.rank, reverse=True)
-        refusals = [entry for entry in found if isinstance(entry, Refusal)]
-        yield Survey(question=question, offers=offers, refusals=refusals)
+        yield survey(Question(chip=chip, arch=arch, python=python), pairs, planner, results)
 
 
-def _entries(
+def survey(
     question: Question,
     pairs: Mapping[str | None, list[Pair]],
     planner: BuiltInPlanner,
     results: Sequence[CellResult],
-) -> Iterator[Offer | Refusal]:
-    catalog, known = planner.catalog, advice.evidence_for(question, results)
+) -> Survey:
+    """`pairs` has the releases to consider for each CANN, and under None those for any."""
+    catalog = planner.catalog
+    known = [cell for cell in results if _is_evidence(cell, question, catalog)]
     blocks: dict[bool, list[dict[str, str]]] = {True: [], False: []}
     for cann, fitting in pairs.items():
-        one = replace(question, cann=cann)
-        blocks[cann is None] += advice.candidates(
-            one, fitting, catalog, advice.evidence_for(one, known)
-        )
+        blocks[cann is None] += _candidates(question, cann, fitting, catalog, known)
     releases = {is_any: {_release(b["target"], b) for b in bs} for is_any, bs in blocks.items()}
 
     def scope_of(target: str, axes: Mapping[str, str]) -> Scope:
@@ -105,33 +114,140 @@ def _entries(
             for_its_cann=_release(target, axes) in releases[False],
         )
 
-    possible = []  # Upstream rules out most blocks, and those need no plan.
+    offers, refusals, possible = [], [], []
     for block in (*blocks[True], *blocks[False]):
+        # Upstream rules out most blocks. Those need a plan only to be matched with requirements.
         target = block["target"]
-        if statement := catalog.statement(target, block):
-            scope = scope_of(target, block)
-            yield Refusal(
-                scope=scope, target=target, reason=statement.reason, source=statement.source
-            )
+        if not question.require and (rule := catalog.statement(target, block)):
+            refusals.append(Refusal(scope_of(target, block), target, rule.reason, rule.source))
         else:
             possible.append(block)
     for job in planner.jobs(possible):
-        scope, cell = scope_of(job.target, job.axes), advice.best_result(job, known)
-        if rule := job.recipe.unsupported:
-            yield Refusal(scope=scope, target=job.target, reason=rule.reason, source=rule.source)
-        elif cell and cell.status in advice.REFUTING:
-            yield Refusal(scope=scope, target=job.target, reason=cell.reason, cell=cell)
-        elif advice.is_plausible(job, cell, replace(question, framework=scope.framework), catalog):
-            option = make_option(job, cell, question, catalog)
-            yield Offer(
-                scope=scope,
-                option=option,
-                pairing=job.recipe.pairing,
-                cell=cell,
-                rank=advice.rank(job, cell, option, question, catalog),
-                must_be_named=not advice.is_plausible(job, cell, question, catalog),
-            )
+        scope, cell = scope_of(job.target, job.axes), _best_result(job, known)
+        if unsupported := job.recipe.unsupported:
+            refusals.append(Refusal(scope, job.target, unsupported.reason, unsupported.source, job))
+        elif cell and cell.status in (Status.UNSUPPORTED, Status.FAILED):
+            refusals.append(Refusal(scope, job.target, cell.reason, job=job, cell=cell))
+        elif offer := _offer(scope, job, cell, question, catalog):
+            offers.append(offer)
+    offers.sort(key=lambda offer: offer.rank, reverse=True)
+    return Survey(question=question, offers=offers, refusals=refusals)
+
+
+def pairs_for(question: Question, catalog: Catalog) -> Iterator[Pair]:
+    """The releases that go with the question's CANN, or with any."""
+    for pair in (pair for pair in catalog.data.pairs if pair.for_ in catalog.products):
+        if not question.cann:
+            oldest = "" if question.require else catalog.products[pair.for_].target.oldest
+            if pair.cann and Version(pair.plugin or "0") >= Version(oldest or "0"):
+                yield pair
+            continue
+        plugin = {"plugin": str(pair.plugin)} if pair.plugin else {}
+        pairing = catalog.pairing(pair.for_, {"cann": question.cann, **plugin})
+        # A CANN that upstream pairs with nothing gets the releases for the CANN before it.
+        default = catalog.pair(pair.for_, {"cann": question.cann})
+        is_default = (
+            default
+            and default.cann == pair.cann
+            and parse_cann(pair.cann) < parse_cann(question.cann)
+            and pair.plugin
+        )
+        is_ruled_out = pair.cann and catalog.statement(pair.for_, {"chip": question.chip})
+        if (pairing and pairing.level in _PAIRINGS[:2]) or is_default or is_ruled_out:
+            yield pair
+
+
+def _is_evidence(cell: CellResult, question: Question, catalog: Catalog) -> bool:
+    return (
+        (cell.axes.get("chip"), cell.axes.get("arch")) == (question.chip, question.arch)
+        and question.python in (None, cell.axes.get("python"))
+        and not cell.is_stand_in
+        and not cell.emulated
+        and cell.status not in (Status.ERROR, Status.NOT_RUN)
+        and is_in_catalog(cell, catalog)
+    )
+
+
+def is_in_catalog(cell: CellResult, catalog: Catalog) -> bool:
+    """Whether the catalog can speak of a cell. A result from elsewhere may have any axes."""
+    return (
+        cell.target in catalog.products
+        and parses(parse_cann, cell.axes.get("cann", ""))
+        and parses(Version, cell.axes.get("plugin", "0"))
+        and parses(Version, cell.axes.get("python", "0"))
+    )
+
+
+def _candidates(
+    question: Question,
+    cann: str | None,
+    pairs: list[Pair],
+    catalog: Catalog,
+    known: list[CellResult],
+) -> Iterator[dict[str, str]]:
+    """Give a matrix block for each known result and each pair, with this CANN or with any."""
+    base = {"chip": question.chip, "arch": question.arch}
+    base |= {"python": question.python} if question.python else {}
+    for cell in (c for c in known if not cann or parse_cann(c.axes["cann"]) == parse_cann(cann)):
+        # A user's own target may have the name of an add-on, and mean something else by `plugin`.
+        if not catalog.products[cell.target].target.above or catalog.pair(cell.target, cell.axes):
+            axes = {axis: cell.axes[axis] for axis in _IDENTITY if axis in cell.axes}
+            yield {**base, "target": cell.target, **axes}
+    for pair in pairs:
+        if not question.python or question.python in pair.python:
+            plugin = {"plugin": str(pair.plugin)} if pair.plugin else {}
+            yield {**base, "target": str(pair.for_), "cann": cann or pair.cann, **plugin}
 
 
 def _release(target: str, axes: Mapping[str, str]) -> tuple[str, str, str | None]:
     return target, axes["cann"], axes.get("plugin")
+
+
+def _best_result(job: Job, known: list[CellResult]) -> CellResult | None:
+    same = [
+        cell
+        for cell in known
+        if cell.target == job.target and all(cell.axes.get(a) == job.axes.get(a) for a in _IDENTITY)
+    ]
+    return strongest(same) if same else None
+
+
+def _offer(
+    scope: Scope, job: Job, cell: CellResult | None, question: Question, catalog: Catalog
+) -> Offer | None:
+    """A release that upstream never meant for this chip needs a card's result, or must be named."""
+    pair, has_run = job.recipe.pair, bool(cell and cell.device == "ascend")
+    releases = filter(None, (job.axes["cann"], pair.cann if pair else ""))
+    is_too_old = not has_run and any(catalog.predates(cann, question.chip) for cann in releases)
+    must_be_named = not (has_run or not pair or question.chip in (pair.chips or [question.chip]))
+    if is_too_old or (must_be_named and catalog.products[job.target].target.above):
+        return None
+    if job.recipe.obstacle and not question.python:
+        return None
+    option = make_option(job, cell, question, catalog)
+    rank = _rank(job, cell, option, question, catalog)
+    return Offer(
+        scope=scope, option=option, job=job, cell=cell, rank=rank, must_be_named=must_be_named
+    )
+
+
+def _rank(
+    job: Job, cell: CellResult | None, option: Option, question: Question, catalog: Catalog
+) -> tuple[object, ...]:
+    """Higher is better."""
+    is_measured = cell is not None and cell.status in _MEASURED
+    plugin = Version(job.axes.get("plugin", "0"))
+    product = catalog.products[job.target]
+    return (
+        -(_MEASURED.index(cell.status) if cell and is_measured else len(_MEASURED)),
+        not product.target.above,  # Few who ask about a chip want an add-on, unless they name it.
+        option.preinstalled or (job.recipe.published and not job.build.source),
+        not catalog.drivers(job.axes["cann"], question.chip).problem(question.driver),
+        -_PAIRINGS.index(option.pairing),
+        option.is_complete or not (option.installers or job.recipe.obstacle),
+        bool(product.framework.adapter),
+        bool(cell) and not product.target.above,
+        not plugin.is_prerelease,
+        parse_cann(job.axes["cann"]),
+        plugin,
+    )
