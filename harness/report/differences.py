@@ -9,8 +9,8 @@ from typing import Any
 
 from harness.report.pivot import entry
 from harness.report.terminal import wrap
-from harness.results.comparison import Comparison, Moved
-from harness.results.diff import Change, short
+from harness.results.comparison import Change, Comparison, Moved
+from harness.results.diff import describe_moves
 from harness.results.record import TRACE_NOTE
 from harness.text import printable
 from harness.wheels.compare import LISTS
@@ -48,23 +48,19 @@ def cell_facts(found: Comparison) -> Iterator[str]:
 
 
 def cell_sections(found: Comparison) -> Iterator[Section]:
-    if found.probes:
-        yield Section(f"Probes that differ: {len(found.probes)}", [_moves(found.probes)])
+    yield from _moves("Probes", found.probes)
     if found.operators:
         yield _operators("Operators that differ: {}", found.operators, found.regressions)
     if found.traced:
         title = f"Traced operators that differ: {{}} ({TRACE_NOTE})"
         yield _operators(title, found.traced, found.regressions)
-    if found.packages:
-        yield Section(
-            f"Installed packages that differ: {len(found.packages)}", [_moves(found.packages)]
-        )
-    if found.inputs:
-        yield Section(f"Inputs that differ: {len(found.inputs)}", [_moves(found.inputs)])
+    yield from _moves("Installed packages", found.packages)
+    yield from _moves("Inputs", found.inputs)
 
 
-def _moves(moved: Moved) -> list[str]:
-    return [f"{name}: {short(pair['old'])} -> {short(pair['new'])}" for name, pair in moved.items()]
+def _moves(what: str, moved: Moved) -> Iterator[Section]:
+    if moved:
+        yield Section(f"{what} that differ: {len(moved)}", [describe_moves(moved)])
 
 
 def _operators(title: str, changes: list[Change], regressions: list[Change]) -> Section:

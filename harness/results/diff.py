@@ -2,43 +2,21 @@
 
 from __future__ import annotations
 
+import shlex
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from typing import Any
 
 from pydantic import BaseModel, Field
 
-from harness.results.inputs import bisect_command, changed_inputs, changed_packages
+from harness.catalog.load import built_in_frameworks
+from harness.results.comparison import Change as Change
+from harness.results.comparison import Comparison, Moved, gain
 from harness.results.precedence import depth, supersedes
 from harness.results.record import TRACE_NOTE, CellResult
-from harness.results.status import Status
-from harness.results.traces import RANKS as TRACE_RANKS
-from harness.results.traces import trace_changes
 from harness.text import listed
 
 BISECT = "To find the first bad commit or release"
-_STATUS_RANKS = {Status.FAILED: 0, Status.UNSUPPORTED: 0, Status.DEGRADED: 1}
-_RANKS = {"native": 4, "narrowed": 3, "fallback": 2, "unsupported": 1, "passed": 1}
-
-
-class Change(BaseModel):
-    """`kind` is status, probe, op or trace. `known` is the reason of the known failure that covers it."""
-
-    cell: str
-    kind: str
-    old: str
-    new: str
-    probe: str | None = None
-    op: str | None = None
-    dtype: str | None = None
-    known: str | None = None
-    bisect: str | None = None
-    """For a regression whose commit or release has changed: the command that finds the first bad one."""
-    packages: list[str] = Field(default_factory=list)
-    """If the software under test is the same: the packages among `inputs` that have changed."""
-
-    @property
-    def subject(self) -> str:
-        return f"{self.op} {self.dtype}" if self.op else self.probe or "status"
 
 
 class Changes(BaseModel):
@@ -46,7 +24,7 @@ class Changes(BaseModel):
     """Those that no known failure covers."""
     known: list[Change] = Field(default_factory=list)
     fixes: list[Change] = Field(default_factory=list)
-    inputs: dict[str, dict[str, dict[str, str | None]]] = Field(default_factory=dict)
+    inputs: dict[str, Moved] = Field(default_factory=dict)
     """By cell and input: `old` and `new`."""
     added: list[str] = Field(default_factory=list)
     """Cells with their first real result."""
@@ -75,7 +53,7 @@ def compare_results(
             changes.added.append(cell.id)
             earlier = _predecessor(cell, retired)
         if earlier and supersedes(cell, earlier):
-            _add_changes(changes, earlier, cell)
+            _add_changes(changes, Comparison(earlier, cell))
     changes.no_evidence = sorted([*changes.no_evidence, *before])
     return changes
 
@@ -93,86 +71,71 @@ def _predecessor(cell: CellResult, retired: Sequence[CellResult]) -> CellResult 
     def likeness(other: CellResult) -> tuple[int, int]:
         """Among equals take the worst, so that no regression is made up."""
         shared = Counter(other.axes.values()) & Counter(cell.axes.values())
-        return shared.total(), -_status_rank(other.status)
+        return shared.total(), gain("status", other.status, cell.status) or 0
 
     return max(candidates, key=likeness, default=None)
 
 
-def _add_changes(changes: Changes, old: CellResult, new: CellResult) -> None:
-    blame = {"bisect": bisect_command(old, new), "packages": changed_packages(old, new)}
-    for change, worse in differences(old, new):
-        if not worse:
-            changes.fixes.append(change)
-        elif new.is_excused:
-            changes.known.append(change.model_copy(update={"known": new.known_failure}))
-        else:
-            changes.regressions.append(change.model_copy(update=blame))
-    if moved := changed_inputs(old, new):
-        changes.inputs[new.id] = moved
+def _add_changes(changes: Changes, found: Comparison) -> None:
+    changes.fixes += found.fixes
+    if found.new.is_excused:
+        excuse = {"known": found.new.known_failure}
+        changes.known += [change.model_copy(update=excuse) for change in found.regressions]
+    elif found.regressions:
+        blame = {"bisect": _bisect_command(found), "packages": _changed_packages(found)}
+        changes.regressions += [change.model_copy(update=blame) for change in found.regressions]
+    if found.changed_inputs:
+        changes.inputs[found.new.id] = found.changed_inputs
+
+
+def _changed_packages(found: Comparison) -> list[str]:
+    """The inputs that are packages and have changed, if the software under test is the same."""
+    moved = found.changed_inputs
+    own = {"source", "make"} | (set() if found.has_the_same_source else {"wheel"})
+    if any(key in own or key.startswith(("axis ", "cmake ", "env ", "add-on ")) for key in moved):
+        return []
+    kinds = ("package ", "build package ", "trace package ", "base image")
+    return [key for key in moved if key.startswith(kinds)]
+
+
+def _bisect_command(found: Comparison) -> str | None:
+    """None unless the commit, an ordered axis or the framework's release differs."""
+    good, bad = found.old, found.new
+    ends = {} if found.has_the_same_source else {"": (good.commit, bad.commit)}
+    for axis in ("plugin", "cann", "python"):
+        ends[axis] = good.axes.get(axis), bad.axes.get(axis)
+    for axis, framework in () if "plugin" in bad.axes else built_in_frameworks().items():
+        was, now = (c.axes.get(axis) or c.packages.get(framework.package) for c in (good, bad))
+        ends[axis] = was, now
+    for axis, (first, last) in ends.items():
+        if first and last and first != last:
+            file = ["-f", bad.matrix] if bad.matrix not in ("", "matrix.yaml") else []
+            along = ["--axis", axis] if axis else []
+            more = ["--without-cards"] if bad.link and bad.is_ascend and not bad.chips else []
+            more += ["--emulate"] if bad.emulated else []
+            words = ["cann-matrix", "bisect", *file, bad.id, *along, "--good", first, "--bad", last]
+            return shlex.join([*words, *more])
+    return None
 
 
 def still_holds(regression: Change, cell: CellResult) -> bool:
     """Whether the cell is still worse than it was before the regression, and has no excuse."""
     if cell.is_excused:
         return False
+    outcomes: list[str]
     if regression.kind == "status":
-        return _status_rank(cell.status) < _status_rank(Status(regression.old))
-    if regression.probe:
-        record = cell.probes.get(regression.probe)
-        return record is not None and record["status"] != "passed"
-    if regression.kind == "trace":
-        # A run that made no trace does not close it, unless its probes ran.
-        return (
-            not cell.probes
-            if not cell.trace
-            else any(
-                TRACE_RANKS.get(case["outcome"], -1) < TRACE_RANKS[regression.old]
-                for case in cell.trace.cases
-                if (case["op"], case["dtype"]) == (regression.op, regression.dtype)
-            )
-        )
-    return any(
-        _RANKS.get(case["outcome"], 0) < _RANKS.get(regression.old, 0)
-        for case in cell.known_cases
-        if (case["op"], case["dtype"]) == (regression.op, regression.dtype)
-    )
-
-
-def _status_rank(status: Status) -> int:
-    return _STATUS_RANKS.get(status, 2)
-
-
-def differences(old: CellResult, new: CellResult) -> Iterator[tuple[Change, bool]]:
-    """Each with whether it is for the worse. What only one side ran is no change."""
-    was, now = _status_rank(old.status), _status_rank(new.status)
-    if was != now:
-        yield Change(cell=new.id, kind="status", old=old.status, new=new.status), now < was
-    for name, record in new.probes.items():
-        before: str = old.probes[name]["status"] if name in old.probes else ""
-        after: str = record["status"]
-        if {before, after} == {"passed", "failed"}:
-            yield (
-                Change(cell=new.id, kind="probe", probe=name, old=before, new=after),
-                after == "failed",
-            )
-    if old.trace and new.trace:
-        for difference, worse in trace_changes(old.trace, new.trace):
-            yield Change(cell=new.id, kind="trace", **vars(difference)), worse
-    earlier = {(case["op"], case["dtype"]): case["outcome"] for case in old.known_cases}
-    for case in new.cases:
-        before, after = earlier.get((case["op"], case["dtype"]), case["outcome"]), case["outcome"]
-        if before != after and (step := _RANKS.get(after, 0) - _RANKS.get(before, 0)):
-            yield (
-                Change(
-                    cell=new.id,
-                    kind="op",
-                    op=case["op"],
-                    dtype=case["dtype"],
-                    old=before,
-                    new=after,
-                ),
-                step < 0,
-            )
+        outcomes = [cell.status]
+    elif regression.probe:
+        outcomes = [p["status"] for name, p in cell.probes.items() if name == regression.probe]
+    elif regression.kind == "trace" and not cell.trace:
+        return not cell.probes  # A run that made no trace does not close it, unless its probes ran.
+    else:
+        cases: list[Any] = cell.known_cases
+        cases = cell.trace.cases if regression.kind == "trace" and cell.trace else cases
+        subject = regression.op, regression.dtype
+        outcomes = [case["outcome"] for case in cases if (case["op"], case["dtype"]) == subject]
+    steps = (gain(regression.kind, regression.old, outcome) for outcome in outcomes)
+    return any(step is None or step < 0 for step in steps)
 
 
 def describe_changes(changes: Changes, most: int = 200) -> list[tuple[str, list[str]]]:
@@ -193,9 +156,7 @@ def describe_changes(changes: Changes, most: int = 200) -> list[tuple[str, list[
         ]
 
     inputs = [
-        f"{cell}: {name}: {short(values['old'])} -> {short(values['new'])}"
-        for cell, moved in changes.inputs.items()
-        for name, values in moved.items()
+        f"{c}: {line}" for c, moved in changes.inputs.items() for line in describe_moves(moved)
     ]
     sections = {
         "Regressions": lines([change for change in changes.regressions if not change.packages]),
@@ -218,6 +179,10 @@ def describe_changes(changes: Changes, most: int = 200) -> list[tuple[str, list[
         for title, found in sections.items()
         if found
     ]
+
+
+def describe_moves(moved: Moved) -> list[str]:
+    return [f"{name}: {short(pair['old'])} -> {short(pair['new'])}" for name, pair in moved.items()]
 
 
 def short(value: str | None) -> str:

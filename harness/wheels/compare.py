@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
+from harness.results.comparison import moved
 from harness.results.record import Inspection
 
 LISTS = {
@@ -14,6 +15,7 @@ LISTS = {
     "needs": "Libraries needed",
     "cann_symbols": "CANN symbols needed",
 }
+_FLOORS = ("arch", "chip", "cann", "requires_python", "glibc", "glibcxx", "cxxabi")
 
 
 def _between(old: Iterable[str], new: Iterable[str]) -> dict[str, list[str]]:
@@ -21,25 +23,17 @@ def _between(old: Iterable[str], new: Iterable[str]) -> dict[str, list[str]]:
 
 
 def compare_wheels(old: Inspection, new: Inspection) -> dict[str, Any]:
-    names = _between(old.api, new.api)
+    api = sorted(moved(old.api, new.api).items())
     return {
         "old": old.filename,
         "new": new.filename,
         "api": {
-            "added": {name: new.api[name] for name in names["added"]},
-            "removed": {name: old.api[name] for name in names["removed"]},
-            "changed": {
-                name: {"old": old.api[name], "new": signature}
-                for name, signature in new.api.items()
-                if old.api.get(name, signature) != signature
-            },
+            "added": {name: pair["new"] for name, pair in api if name not in old.api},
+            "removed": {name: pair["old"] for name, pair in api if name not in new.api},
+            "changed": {name: pair for name, pair in api if None not in pair.values()},
         },
         **{key: _between(getattr(old, key), getattr(new, key)) for key in LISTS},
-        "floors": {
-            key: {"old": getattr(old, key), "new": getattr(new, key)}
-            for key in ("arch", "chip", "cann", "requires_python", "glibc", "glibcxx", "cxxabi")
-            if getattr(old, key) != getattr(new, key)
-        },
+        "floors": moved(*({key: getattr(wheel, key) for key in _FLOORS} for wheel in (old, new))),
     }
 
 
