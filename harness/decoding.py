@@ -1,4 +1,4 @@
-"""From the bytes of a user's file to text."""
+"""From the bytes of a log, which several programs may have written, to text."""
 
 from __future__ import annotations
 
@@ -11,20 +11,11 @@ from collections.abc import Iterator
 _LINE_THAT_IS_NOT_UTF8 = re.compile(r"(?<![^\r\n])[^\r\n\udc80-\udcff]*[\udc80-\udcff][^\r\n]*")
 
 
-def detect_encoding(start: bytes) -> str:
-    """Name the Unicode encoding of a text, with or without a BOM, from its first four bytes.
-
-    JSON and YAML define this rule. Statistical detectors take short GBK texts for UTF-16, and
-    find no encoding for a text with one damaged byte.
-    """
-    # A log that was rotated while in use starts with zeros, which say nothing about its text.
-    return json.detect_encoding(start if any(start[:4]) else b"")
-
-
 def decode_pieces(chunks: Iterator[bytes]) -> Iterator[str]:
     """Decode a stream. Bytes that are not UTF-8 stay as surrogates, for `decode_gbk_lines`."""
     first = next(chunks, b"")
-    encoding = detect_encoding(first)
+    # A log that was rotated while in use starts with zeros, which say nothing about its text.
+    encoding = json.detect_encoding(first if any(first[:4]) else b"")
     errors = "surrogateescape" if encoding.startswith("utf-8") else "replace"
     return codecs.iterdecode(itertools.chain([first], chunks), encoding, errors)
 

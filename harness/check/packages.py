@@ -83,8 +83,7 @@ def _read(file: Path, parents: tuple[Path, ...]) -> Iterator[tuple[str, str, Pat
             joined = joined[:-1]
             continue
         text, joined = re.sub(r"\s--hash[ =]\S+", "", joined).strip(), ""
-        if problem := source.unreadable(text):
-            raise InputError(f"{file}:{start}: {problem[1]}")
+        source.check(text, start)
         if included := _INCLUDE.fullmatch(text):
             yield from _read(file.parent / included[1], (*parents, file.resolve()))
         elif text:

@@ -95,9 +95,7 @@ def _explain(
     # The parser often stops on a later line than the one with the wrong character.
     mistyped = list(misplaced_in_layout(lines[: line + 1], composer.literal_lines))
     for index in range(min(composer.last_line - 1, line), line + 1):
-        code = re.split(r"(?:^| )#", lines[index])[0]
-        if unreadable := source.unreadable(code):
-            return index + 1, unreadable[1]
+        source.check(re.split(r"(?:^| )#", lines[index])[0], index + 1)
         if not mistyped and index not in composer.literal_lines:
             character = misplaced_in_line(lines[index])
             mistyped = [(index, character)] if character else []
@@ -183,9 +181,7 @@ class _Composer:
         value.is_plain, value.last_line = not event.style, event.end_mark.line + 1
         if event.style in ("|", ">"):
             self.literal_lines.update(range(line, event.end_mark.line))
-        if unreadable := self._source.unreadable(value):
-            piece, message = unreadable
-            self._problems.error(self._source.line_of(piece, line, value.last_line), message)
+        self._source.check(value, line, value.last_line)
         return value
 
     def _count(self, size: int, depth: int, line: int) -> None:

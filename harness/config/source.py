@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import json
 import re
 import unicodedata
+from collections.abc import Iterator
 from pathlib import Path
 
 from harness.config.problems import Problems
-from harness.decoding import detect_encoding
 from harness.errors import InputError
 
 MAX_BYTES = 2 << 20
@@ -24,39 +25,38 @@ _SAVE = "save the file as UTF-8"
 
 class Source:
     def __init__(self, path: Path, problems: Problems) -> None:
+        self._problems = problems
         data = _read_bytes(path, problems)
-        encoding = detect_encoding(data)
+        encoding = json.detect_encoding(data)  # YAML has the same rule.
         text = data.decode(encoding, errors="replace").lstrip("\ufeff").rstrip("\x1a\x00")
         text = re.sub(r"\r+\n?", lambda ends: "\n" * (1 if "\n" in ends[0] else len(ends[0])), text)
         self.text = _CONTROL.sub(lambda found: chr(_PRIVATE_USE + ord(found[0])), text)
         self.lines = self.text.split("\n")
         self._is_damaged = "\ufffd" in text
-        self._also_gbk: set[str] = set()
-        """The runs of characters whose bytes may have been meant as GBK."""
-        runs = set(_NOT_ASCII.findall(text)) if encoding == "utf-8" else set()
-        if self._is_damaged or all(map(_is_also_gbk, runs)):
-            self._also_gbk = set(filter(_is_also_gbk, runs))
+        self._may_be_gbk = encoding == "utf-8" and (
+            self._is_damaged or all(map(_is_also_gbk, _NOT_ASCII.findall(text)))
+        )
 
     def line_of(self, piece: str, first_line: int, last_line: int) -> int:
         """Find the line of a piece of a value, which may span several lines."""
         numbers = range(first_line, min(last_line, len(self.lines)) + 1)
         return next((n for n in numbers if piece in self.lines[n - 1]), first_line)
 
-    def unreadable(self, value: str) -> tuple[str, str] | None:
-        """Find a piece of a value that is not text in the file's encoding. Give it and a message."""
-        if value.isascii():
-            return None
+    def check(self, value: str, first_line: int, last_line: int = 0) -> None:
+        """Refuse the file if a value may not be the text that was typed."""
+        for piece, message in () if value.isascii() else self._faults(value):
+            raise self._problems.fatal(self.line_of(piece, first_line, last_line), message)
+
+    def _faults(self, value: str) -> Iterator[tuple[str, str]]:
         if "\ufffd" in value:
-            return "\ufffd", f"{unmasked(value)!r} is not UTF-8; {_SAVE}"
-        if found := _MASKED.search(value):
-            code = ord(unmasked(found[0]))
-            return found[0], f"a control character (U+{code:04X}); delete it, and {_SAVE}"
-        for run in _NOT_ASCII.findall(value):
-            if run in self._also_gbk and (self._is_damaged or not _is_word(run, value)):
+            yield "\ufffd", f"{unmasked(value)!r} is not UTF-8; {_SAVE}"
+        for mask in _MASKED.findall(value):
+            yield mask, f"a control character (U+{ord(unmasked(mask)):04X}); delete it, and {_SAVE}"
+        for run in filter(_is_also_gbk, _NOT_ASCII.findall(value)) if self._may_be_gbk else ():
+            if self._is_damaged or not _is_word(run, value):
                 chinese = run.encode().decode("gbk")
                 message = f"this is {chinese!r} in GBK, but {run!r} (U+{ord(run[0]):04X}) in UTF-8"
-                return run, f"{message}; {_SAVE}, with a BOM if it is UTF-8 already"
-        return None
+                yield run, f"{message}; {_SAVE}, with a BOM if it is UTF-8 already"
 
 
 def unmasked(text: str) -> str:

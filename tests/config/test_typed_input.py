@@ -145,6 +145,11 @@ def test_a_gbk_value_is_never_read_as_other_letters(read, word):
         read(f"a: b\ndescription: {word}\n".encode("gbk"))
 
 
+def test_a_gbk_file_gets_one_message(read):
+    with pytest.raises(InputError, match=r"^\S+m.yaml:1: [^\n]*save the file as UTF-8$"):
+        read("a: 测试\nb: 昇腾\n".encode("gbk"))
+
+
 def test_a_bom_settles_that_a_file_is_utf_8(read):
     assert read("a: λ".encode("utf-8-sig")) == {"a": "λ"}
 
