@@ -18,8 +18,7 @@ from harness.bisect.narrowing import (
     to_symptom,
     until_first_failure,
 )
-from harness.bisect.releases import values_between
-from harness.bisect.search import Judgement, Search
+from harness.bisect.search import Judgement, Search, values_between
 from harness.bisect.symptom import Symptom, symptoms
 from harness.errors import InfrastructureError, InputError, NothingToRunError
 from harness.executor.runner import Listener

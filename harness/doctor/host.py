@@ -1,11 +1,14 @@
-"""Check a host's system and cards, or a pasted npu-smi table."""
+"""Check a host's system, Docker engine and cards, or a pasted npu-smi table."""
 
 from __future__ import annotations
 
+import contextlib
 import io
 import platform
 import re
 import shutil
+import tempfile
+import threading
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -17,11 +20,16 @@ from harness.catalog.axes import ARCHES
 from harness.catalog.catalog import Catalog
 from harness.diagnose.diagnosis import Diagnosis
 from harness.diagnose.finding import Finding
-from harness.doctor.docker import check_docker
-from harness.engines.docker.daemon import Daemon, NoDaemonError
+from harness.engines import threads
+from harness.engines.docker.daemon import LABEL, Daemon, NoDaemonError
+from harness.errors import InfrastructureError
+from harness.executor.log import Log
+from harness.executor.step import StageContext
 from harness.files import format_size
+from harness.redaction.redactor import Redactor
 
 _NAMES = {"910": "first-generation 910", "910b": "910b (A2)"}
+_WITH_PYTHON = (f"{LABEL}/runtime", f"{LABEL}/stage:system-*")
 
 
 def check_cards(report: Report, catalog: Catalog) -> Iterator[Finding]:
@@ -112,7 +120,7 @@ def check_system(cache: Path) -> Iterator[Finding]:
     free = shutil.disk_usage(disk).free
     try:
         daemon = Daemon()
-        yield from check_docker(daemon)
+        yield from _check_docker(daemon)
         if (for_images := daemon.free_space()) is not None:
             free = for_images
     except NoDaemonError as error:
@@ -146,3 +154,57 @@ def check_system(cache: Path) -> Iterator[Finding]:
         f"{format_size(free)} free",
         "" if enough else "Free 30 GiB for a CANN image; try `cann-matrix clean`.",
     )
+
+
+def _check_docker(daemon: Daemon) -> Iterator[Finding]:
+    place = "" if daemon.machine.is_here else " (remote)"
+    yield Finding("Docker", "ok", daemon.machine.description + place)
+    remedy = f"{threads.CAUSE}; {threads.REMEDY}."
+    try:
+        starts = _starts_thread(daemon)
+    except InfrastructureError as error:
+        yield Finding("containers", "problem", str(error), "See why `docker run` fails here.")
+        return
+    if starts:
+        yield Finding("containers", "ok", "a container can start threads")
+    elif starts is False:
+        yield Finding("containers", "problem", "a container cannot start a thread", remedy)
+    elif threads.may_forbid_threads(daemon.info["ServerVersion"]):
+        message = (
+            "this engine may stop containers from starting "
+            "threads; `cann-matrix run` checks whether it does"
+        )
+        yield Finding("containers", "warning", message, remedy)
+
+
+def _starts_thread(daemon: Daemon) -> bool | None:
+    """None if the engine has no image of ours with Python. Nothing is pulled or built for this."""
+    arch = daemon.machine.arch
+    stored = (image for pattern in _WITH_PYTHON for image in daemon.images(pattern))
+    image = next((image for image in stored if daemon.image_id(image, arch)), None)
+    if not image:
+        return None
+    printed = bytearray()
+    with _step() as step, daemon.container(step, image, arch, network="none", workdir="/") as name:
+        code = daemon.execute(
+            step, name, ["python3", "-c", threads.START_THREAD], {}, printed.extend
+        )
+    if code and threads.FAILURE.encode() not in printed:
+        return None
+    return not code
+
+
+@contextlib.contextmanager
+def _step() -> Iterator[StageContext]:
+    with tempfile.TemporaryDirectory() as folder:
+        log = Log(Path(folder, "log"), Redactor(), lambda _: None)
+        with contextlib.closing(log):
+            yield StageContext(
+                name="thread check",
+                log=log,
+                scratch=Path(folder),
+                timeout=60,
+                timeout_setting="image",
+                memory=256 << 20,
+                cancel=threading.Event(),
+            )

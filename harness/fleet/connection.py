@@ -18,10 +18,19 @@ from distributed import Client, KilledWorker
 from harness.errors import ConnectionLostError, InfrastructureError, Interrupted
 from harness.executor.background import in_background
 from harness.executor.runner import Executor
-from harness.fleet import scheduler, worker
+from harness.fleet import servers, worker
 from harness.fleet.access import Access
-from harness.fleet.messages import Reply, RunRequest, Task, WorkerInfo, release
-from harness.fleet.transfer import PIECE_TIMEOUT, attach, read_piece, store_files
+from harness.fleet.messages import (
+    PIECE_TIMEOUT,
+    Reply,
+    RunRequest,
+    Task,
+    WorkerInfo,
+    attach,
+    read_piece,
+    release,
+    store_files,
+)
 from harness.stops import explain
 
 T = TypeVar("T")
@@ -96,7 +105,7 @@ class Connection:
                     return None
                 is_absent = preferred <= {*self.silent, *self.lost}
                 if preferred and (is_absent or time.monotonic() > patience):
-                    done = self._on_scheduler(scheduler.allow_workers, key, list(allowed) or None)
+                    done = self._on_scheduler(servers.allow_workers, key, list(allowed) or None)
                     preferred = set() if done else preferred
             if future.status == "error" and isinstance(future.exception(), KilledWorker):
                 raise InfrastructureError(
@@ -157,7 +166,7 @@ class Connection:
         return result
 
     def _refresh(self) -> None:
-        present = self._on_scheduler(scheduler.report_alive, self._run, release())
+        present = self._on_scheduler(servers.report_alive, self._run, release())
         for address, (facts, _) in present.items():
             if (theirs := facts.get("release")) == release():
                 self.workers[address] = WorkerInfo(**facts)

@@ -1,22 +1,27 @@
-"""Run a Dask scheduler or worker until a signal ends it."""
+"""Run a Dask scheduler or worker until a signal ends it.
+
+Nothing that runs inside the scheduler waits for an answer from a worker.
+"""
 
 from __future__ import annotations
 
 import asyncio
 import contextlib
 import signal
+import time
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from typing import Any
 
 import dask.config
 from distributed import Scheduler, Worker
+from distributed.core import Status
 from distributed.core import Status as State
+from distributed.scheduler import heartbeat_interval
 
 from harness.errors import InfrastructureError
 from harness.fleet.access import Access
 from harness.fleet.messages import NAME
-from harness.fleet.scheduler import watch_workers
 from harness.fleet.worker import WorkerService
 
 # Dask always starts a web server. Ours has no pages, and stays on loopback.
@@ -29,6 +34,22 @@ _SETTINGS = {
     # The third loss ends a cell, so one that brings its workers down cannot end the whole fleet.
     "distributed.scheduler.allowed-failures": 2,
 }
+_MISSED_HEARTBEATS = 6
+
+
+async def _watch_workers(scheduler: Scheduler) -> None:
+    """Pause each silent worker, since Dask goes on giving it work until it removes the worker."""
+    await scheduler.check_worker_ttl()  # Dask itself checks only once in each timeout.
+    limit = _MISSED_HEARTBEATS * heartbeat_interval(len(scheduler.workers))
+    for worker in list(scheduler.workers.values()):
+        is_silent = time.time() - worker.last_seen > limit
+        if is_silent and worker.status == Status.running:
+            scheduler.handle_worker_status_change("paused", worker, NAME)
+            # Work stealing cannot move these, because it needs the worker's consent.
+            waiting = worker.processing - set(worker.executing)
+            scheduler.transitions({task.key: "released" for task in waiting}, NAME)
+        elif not is_silent and worker.status == Status.paused:
+            scheduler.handle_worker_status_change("running", worker, NAME)
 
 
 def _stop_on_signals() -> asyncio.Event:
@@ -54,7 +75,7 @@ async def serve_scheduler(access: Access, timeout: float, ready: Callable[[str],
         raise _cannot_listen(access.address, error) from None
     ready(scheduler.address)
     while not await _is_set(stop):
-        await watch_workers(scheduler)
+        await _watch_workers(scheduler)
     await scheduler.close()
 
 
@@ -120,3 +141,22 @@ def _cannot_listen(where: str, error: BaseException) -> InfrastructureError:
     return InfrastructureError(
         f"cannot listen at {where} ({getattr(cause, 'strerror', cause)}); change --host or --port"
     )
+
+
+def report_alive(run: str, release: str, dask_scheduler: Scheduler) -> dict[str, Any]:
+    """Tell the workers that a run's client is alive. Returns what is known of each, by address."""
+    for address in dask_scheduler.resources.get(release, ()):
+        dask_scheduler.worker_send(address, {"op": NAME, "run": run})
+    return {
+        address: (worker.extra.get(NAME, {}), worker.status == Status.running)
+        for address, worker in dask_scheduler.workers.items()
+    }
+
+
+def allow_workers(key: str, addresses: list[str] | None, dask_scheduler: Scheduler) -> bool:
+    """Change the workers that may take a task; None allows all. False if it has not arrived yet."""
+    if task := dask_scheduler.tasks.get(key):
+        dask_scheduler.set_restrictions({key: addresses})
+        if task.state == "no-worker":
+            dask_scheduler.transitions({key: "released"}, NAME)
+    return task is not None

@@ -24,8 +24,19 @@ from harness.engines.local import LocalEngine
 from harness.errors import ConnectionLostError, InfrastructureError, Interrupted
 from harness.executor.background import in_background
 from harness.executor.store import Outcome
-from harness.fleet.messages import NAME, Reply, RunRequest, Task, WorkerInfo, release
-from harness.fleet.transfer import PIECE_TIMEOUT, Attached, attach, read_piece, store_files
+from harness.fleet.messages import (
+    NAME,
+    PIECE_TIMEOUT,
+    Attached,
+    Reply,
+    RunRequest,
+    Task,
+    WorkerInfo,
+    attach,
+    read_piece,
+    release,
+    store_files,
+)
 from harness.pipeline.cell import Handover, stages_before, try_cell
 from harness.pipeline.recording import Trial, record_cell
 from harness.pipeline.session import (

@@ -7,9 +7,8 @@ import pytest
 
 from harness.errors import InfrastructureError
 from harness.executor.store import Store
-from harness.fleet.messages import WorkerInfo
+from harness.fleet.messages import WorkerInfo, attach, read_piece, store_files
 from harness.fleet.placement import Placement, choose
-from harness.fleet.transfer import attach, read_piece, store_files
 
 MIB = 1 << 20
 WORKERS = [
