@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from pathlib import Path
 from typing import Any, Sequence
 
 from . import stacks
@@ -18,6 +19,7 @@ from .records import WAITING
 _FIRST_NOTICE, _BETWEEN_NOTICES = 15, 60
 # After a fatal message, the seconds of silence that show that a process will not end by itself.
 _SILENCE_IF_IDLE, _SILENCE_IF_BUSY = 5, 60
+_BETWEEN_SAMPLES = 5
 _TAIL = 1 << 16
 _MOST_FRAMES = 5
 # The most telling kind comes first: what an allocator or an assertion says, and then the signal.
@@ -80,6 +82,7 @@ class Watched:
         self._tail, self._last_words = "", ""
         self._began = self._last_output = time.monotonic()
         self._next_notice, self._ticks = _FIRST_NOTICE, 0
+        self._last_busy, self._sample = self._began, (self._began, 0)
 
     def relay(self) -> None:
         while True:
@@ -98,7 +101,7 @@ class Watched:
         now = time.monotonic()
         if now - self._began > self._next_notice:
             self._next_notice += _BETWEEN_NOTICES
-            last = "".join(self._lines()[-1:]).strip()[:200]
+            last = "".join(self.lines()[-1:]).strip()[:200]
             waited = f"{step}, {now - self._began:.0f} s of {timeout:g} s"
             print(f"{WAITING}{waited}{'; it last printed: ' if last else ''}{last}", flush=True)
         silence = now - self._last_output
@@ -111,6 +114,15 @@ class Watched:
         # A busy process may only have passed on the message of a child that it can do without.
         return silence > _SILENCE_IF_BUSY or self._cpu_ticks() - self._ticks < 5 * silence
 
+    def idle_seconds(self) -> float:
+        """Call this while waiting. How long the process has neither printed nor used the CPU."""
+        self.relay()
+        now = time.monotonic()
+        if now - self._sample[0] >= _BETWEEN_SAMPLES:
+            before, self._sample = self._sample[1], (now, self._cpu_ticks())
+            self._last_busy = now if abs(self._sample[1] - before) > 10 else self._last_busy
+        return now - max(self._last_busy, self._last_output)
+
     def explain_exit(self, subject: str, code: int) -> str:
         self.relay()
         words, frames = self._find_last_words(_LAST_WORDS[:1]), stacks.python_frames(self._tail)
@@ -118,19 +130,20 @@ class Watched:
         if words:
             detail += f', after it printed "{words}"'
         lines = [self._find_last_words(), *_frames("Python", frames)]
-        return _quoting(detail, lines if lines[0] else self._lines()[-8:])
+        return _quoting(detail, lines if lines[0] else self.lines()[-8:])
 
     def explain_hang(self, detail: str = "") -> str:
         """Take the stacks, which leaves the process unable to go on. With no `detail`, it is stuck."""
         self.relay()
         words, found = self._find_last_words(), stacks.take(self.process.pid, self._stacks)
+        last = words or "".join(self.lines()[-1:])
         for name, frames in zip(("Python", "native"), found):
             print("\n".join(_frames(name, frames, len(frames))), flush=True)
+        self._tail += "\n".join(["", *_frames("Python", found.python), ""])
         detail = detail or f'the process printed "{words}" and then hung'
         places = [", called by ".join(found.native[:2]), *found.python[:1]]
         if any(places):
             detail += f" (it was in {', from '.join(filter(None, places))})"
-        last = words or "".join(self._lines()[-1:])
         return _quoting(
             detail, [last, *_frames("native", found.native), *_frames("Python", found.python)]
         )
@@ -138,7 +151,7 @@ class Watched:
     def explain_exception(self, detail: str) -> str:
         """Paddle names the kernel that failed only in its log, or at the end of a long message."""
         self.relay()
-        lines = self._lines()
+        lines = self.lines()
         naming = [line for line in lines if _FAILING_KERNEL.search(line)]
         kernel = _FAILING_KERNEL.search("".join(naming[:1]))
         if kernel and (kernel[1] or kernel[2]) not in detail:
@@ -159,7 +172,8 @@ class Watched:
         self._output.close()
         self._stacks.close()
 
-    def _lines(self) -> list[str]:
+    def lines(self) -> list[str]:
+        """The last lines that it printed in this step."""
         return [line for line in self._tail.splitlines() if line.strip()]
 
     def _find_last_words(self, forms: Sequence[Any] = _LAST_WORDS) -> str:
@@ -167,9 +181,14 @@ class Watched:
         return next((" ".join(match[0].split())[:300] for match in found if match), "")
 
     def _cpu_ticks(self) -> int:
-        """The process's CPU time in hundredths of a second, plus 1."""
-        with open(f"/proc/{self.process.pid}/stat") as file:
-            return 1 + sum(map(int, file.read().rpartition(")")[2].split()[11:13]))
+        """The CPU time of the process and of those that it started, in hundredths of a second, plus 1."""
+        ticks = 1
+        for path in Path("/proc").glob("[0-9]*/stat"):
+            with contextlib.suppress(OSError, IndexError):
+                fields = path.read_bytes().rpartition(b")")[2].split()
+                is_own = int(fields[3]) == self.process.pid
+                ticks += int(fields[11]) + int(fields[12]) if is_own else 0
+        return ticks
 
 
 def _frames(language: str, frames: list[str], most: int = _MOST_FRAMES) -> list[str]:

@@ -1,6 +1,7 @@
 """The supervisor and the script's real process, with a watcher that needs no framework."""
 
 import json
+import re
 import subprocess
 import sys
 import textwrap
@@ -82,7 +83,7 @@ def test_a_hang_names_its_line(check):
     answer = check("import time\ntime.sleep(600)", time=2)
     assert (answer.ending, len(answer.operators)) == ("hang", 1)
     assert "seems to hang at my 脚本.py:3" in answer.reason
-    assert any("line 3 in <module>" in line for line in answer.output)
+    assert any(re.search(r"<module> \(.*my .*:3\)", line) for line in answer.output)
 
 
 @pytest.mark.parametrize(("limit", "ending"), [({"steps": 3}, "steps"), ({"time": 4}, "time")])

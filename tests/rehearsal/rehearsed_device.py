@@ -7,8 +7,9 @@ import os
 import time
 
 import torch
-from recording.torch.tracer.host_memory import host_view
-from recording.torch.tracer.real_values import RealValues
+from recording.torch.tracer.operators import Operators
+from recording.torch.tracer.tensors import host_view, is_on_device
+from recording.torch.tracer.values import TrueValues
 from torch.utils._pytree import tree_map
 
 FAULTS = {
@@ -37,7 +38,7 @@ def with_ten_bits(value):
     return (value.contiguous().view(torch.int32) + 0x1000 & ~0x1FFF).view(torch.float32)
 
 
-class Device(RealValues):
+class Device(Operators):
     has_stopped = False
 
     def __torch_dispatch__(self, operator, types, args=(), kwargs=None):
@@ -51,16 +52,17 @@ class Device(RealValues):
             return args[0], work
         if operator.namespace == "c10d":  # cann.c moves these values itself.
             return operator(*args, **kwargs or {})
-        is_ours = any(map(self.is_on_device, args))
+        is_ours = any(map(is_on_device, args))
         fault = is_ours and FAULTS.get(operator.overloadpacket.__name__)
         self.has_stopped |= fault == "stop"
         if is_ours and self.has_stopped:
             raise RuntimeError("ACL stream synchronize failed, error code:507035")
         if fault == "hang":
             time.sleep(3600)
-        self.events.clear()
         return super().__torch_dispatch__(operator, types, args, kwargs)
 
+
+class Rounded(TrueValues):
     def expect(self, operator, on_host):
         name = operator.overloadpacket.__name__
 
@@ -81,4 +83,4 @@ class Device(RealValues):
 
 
 def start():
-    Device("npu").__enter__()
+    Device(Rounded()).__enter__()

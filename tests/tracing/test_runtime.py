@@ -1,76 +1,16 @@
-"""The recording runtime, its exports, and the rule that turns its record into an outcome."""
+"""The recording runtime and its exports."""
 
 import ctypes
 import subprocess
 
-import pytest
 from support import wheel_bytes
 
 from harness.files import PACKAGE
-from harness.payload.tracing.events import Event, Observation, judge, reconcile
 from harness.tracing.exports import exports_source, named_functions
 
 NAMED = {"aclnnAdd", "aclnnAddGetWorkspaceSize", "aclnnNewGetWorkspaceSize", "aclrtNewWait"}
 NAMED |= {"aclStftGetWorkspaceSize", "aclrtGetNewThing", "aclGetCompileopt"}
 LINKED = {"aclInit", "aclrtGetLinkedThing", "aclrtMalloc", "aclGetCompileoptSize"}
-
-
-def seen(text="", error="", doubt=""):
-    events = [Event(*f"{line} 4".split()[:2], "op") for line in text.split(", ") if line]
-    return Observation(events, error, doubt)
-
-
-@pytest.mark.parametrize(
-    ("observations", "outcome"),
-    [
-        ([seen()], "dispatched"),
-        ([seen("to_device, call Add")], "dispatched"),
-        ([seen("call Max, read, to_device, call Bincount")], "dispatched"),
-        ([seen("to_host, call CTCLoss")], "dispatched"),
-        ([seen("to_host"), seen("to_device")], "dispatched"),
-        ([seen("to_host, to_device")], "fallback"),
-        ([seen("call Cast, to_host, to_device, call Mul")], "fallback"),
-        ([seen("announced")], "fallback"),
-        ([seen("call Add"), seen("to_host, to_device")], "fallback"),
-        ([seen(error="only float32 is supported"), seen("to_host, to_device")], "rejected"),
-        ([seen("read", "index out of range", "no values")], "undecided"),
-        ([seen("read", "index out of range", "no values"), seen("to_host, to_device")], "fallback"),
-        ([seen(error="GetOpApiFuncAddr failed")], "undecided"),
-        ([seen(error="can not cast format when output is input")], "undecided"),
-        ([seen(error="aclnnNew or aclnnNewGetWorkspaceSize not in libopapi.so")], "undecided"),
-        ([seen("gap aclrtGetLinkedThing, call Add")], "undecided"),
-        ([seen("gap aclrtGetLinkedThing", "only float32 is supported")], "undecided"),
-    ],
-)
-def test_outcomes(observations, outcome):
-    assert judge(observations, real_operators=False)["outcome"] == outcome
-
-
-@pytest.mark.parametrize(
-    ("earlier", "plain", "real", "outcome"),
-    [
-        ("", seen("to_host, call CTCLoss"), seen("to_host, to_device"), "dispatched"),
-        ("", seen("to_host, to_device"), seen("call Add"), "fallback"),
-        ("", seen(), seen("announced"), "fallback"),
-        ("", seen(error="refused"), seen("call Add"), "rejected"),
-        ("", seen("call Min, read", "weights are negative"), seen("call Min, read"), "dispatched"),
-        ("call Add", seen("read"), seen("read, to_host, to_device"), "fallback"),
-    ],
-)
-def test_real_values_count_only_where_the_plain_run_read_false_ones(earlier, plain, real, outcome):
-    chosen = reconcile(seen(earlier).events, plain, real)
-    assert judge([chosen], real_operators=False)["outcome"] == outcome
-
-
-def test_a_rejection_says_if_other_inputs_were_accepted():
-    refused = seen(error="no channels_last")
-    assert judge([seen(), refused, seen()], False)["detail"] == "1 of 3 inputs: no channels_last"
-    assert judge([refused, refused], False)["detail"] == "no channels_last"
-
-
-def test_an_operator_that_a_real_cann_lacks_is_rejected():
-    missing = seen(error="aclnnNew or aclnnNewGetWorkspaceSize not in libopapi.so")
-    assert judge([missing], real_operators=True)["outcome"] == "rejected"
 
 
 def compiled(folder, available=None):

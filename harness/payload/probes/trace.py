@@ -1,12 +1,12 @@
-"""Sweep torch's operators on the recording runtime, and see where the plugin sends each."""
+"""Sweep a framework's operators on the recording runtime, and see where the plugin sends each."""
 
 from __future__ import annotations
 
+import importlib
 from typing import TYPE_CHECKING, Any, Iterator
 
 from ..failures import Inconclusive, WorkerError, probe_bug
 from ..selection import choose_operators
-from ..torch.tracer.cases import run_case, survey
 from ..values import FLOATS
 from ..worker import Worker
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 def run(request: Request, options: Options) -> TraceSweep:
     with Worker(request) as worker:
-        found = worker.call(survey, request["import_timeout"])
+        found = worker.call(_cases(request).survey, request["import_timeout"])
         chosen, warnings = choose_operators(found["operators"], found["operators"], options)
         cases: list[TraceCase] = []
         for done, op in enumerate(chosen):
@@ -36,6 +36,10 @@ def run(request: Request, options: Options) -> TraceSweep:
     }
 
 
+def _cases(request: Request) -> Any:
+    return importlib.import_module(f"..{request['framework']}.tracer.cases", __package__)
+
+
 def _directions(
     worker: Worker, request: Request, options: Options, op: str, dtype: str
 ) -> Iterator[TraceCase]:
@@ -44,7 +48,7 @@ def _directions(
     has_gradient = options["gradients"] and dtype in FLOATS
     for direction in ("forward", "gradient") if has_gradient else ("forward",):
         arguments = {"op": op, "dtype": dtype, "gradient": direction == "gradient", **settings}
-        result = _settle(worker, request["import_timeout"], arguments)
+        result = _settle(worker, request, arguments)
         if result is None:
             return
         name = f"{op}_grad" if direction == "gradient" else op
@@ -53,8 +57,9 @@ def _directions(
             return  # There is no gradient without a forward pass.
 
 
-def _settle(worker: Worker, timeout: float, arguments: dict[str, Any]) -> TraceResult | None:
+def _settle(worker: Worker, request: Request, arguments: dict[str, Any]) -> TraceResult | None:
     """A crash or a hang may come from the recording runtime, so it is no verdict."""
+    run_case, timeout = _cases(request).run_case, request["import_timeout"]
     try:
         result: TraceResult | None = worker.call(run_case, timeout, None, **arguments)
     except WorkerError as error:

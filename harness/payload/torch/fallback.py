@@ -8,6 +8,7 @@ from typing import Any, Iterator
 
 from ..adapters import Fallback
 from ..capture import native_output
+from ..outcomes import Event, Observation, decide, reads_values
 
 # torch_npu's general fallback, for an operator that it has no kernel for.
 FALLBACK_WARNING = re.compile(
@@ -45,45 +46,42 @@ def _short(name: str) -> str:
     return name.replace("aten::", "")
 
 
-def _search(event: Any, warned: set[str]) -> tuple[list[Fallback], str, int]:
-    """The calls within this one that fell back; the other copies, and their bytes to the host.
+def _search(node: Any, warned: set[str]) -> tuple[list[Fallback], list[Event]]:
+    """The calls within this one that fell back, and the copies that belong to none of them.
 
-    A copy is `o` for a tensor that goes out to the host, `s` for a single value that does, and `i`
-    for either coming in. The innermost operator with a copy out and then one in has fallen back.
-    Single values are often read for other reasons, so they count only after a warning.
+    The innermost operator that the rule calls a fallback gets the blame. A warning names no call,
+    so it is taken to be about those that read device memory.
     """
-    if event.name == _COPY:
-        direction = _direction(event)
-        return [], direction, _size(event) if direction in ("o", "s") else 0
+    if node.name == _COPY:
+        return [], _copy_events(node)
     found: list[Fallback] = []
-    copies, size = "", 0
-    for child in event.children:
-        more, unexplained, moved = _search(child, warned)
-        found, copies, size = found + more, copies + unexplained, size + moved
-    name = _short(event.name)
-    is_operator = re.fullmatch(r"\w+::\w+", event.name)
-    if is_operator and (
-        any(child.name == _TO_CPU for child in event.children)
-        or re.search("[os]" if name in warned else "o.*i", copies)
-    ):
-        return [*found, Fallback(name, size)], "", 0
-    return found, copies, size
+    copies: list[Event] = []
+    for child in node.children:
+        more, unexplained = _search(child, warned)
+        found += more
+        copies += unexplained
+    if not re.fullmatch(r"\w+::\w+", node.name):
+        return found, copies
+    name, is_general = _short(node.name), any(child.name == _TO_CPU for child in node.children)
+    is_announced = is_general or (name in warned and reads_values(copies))
+    events = [*copies, Event("announced", name)] if is_announced else copies
+    if events and decide(Observation(events)).name == "fallback":
+        size = sum(int(copy.name) for copy in copies if copy.kind != "to_device")
+        return [*found, Fallback(name, size)], []
+    return found, copies
 
 
-def _size(copy: Any) -> int:
-    source = copy.extra_fields.inputs[1]
-    size: int = getattr(source.dtype, "itemsize", 4)  # Torch 2.0 does not tell.
-    for length in source.sizes:
-        size *= length
-    return size
-
-
-def _direction(copy: Any) -> str:
+def _copy_events(copy: Any) -> list[Event]:
+    """What the recording runtime would give for this copy."""
     target, source = copy.extra_fields.inputs[:2]
     if not hasattr(source, "device") or (source.device.type == "cpu") == (
         target.device.type == "cpu"
     ):
-        return ""
+        return []
     if source.device.type == "cpu":
-        return "i"
-    return "o" if any(size > 1 for size in source.sizes) else "s"
+        return [Event("to_device")]
+    count = 1
+    for length in source.sizes:
+        count *= length
+    size = count * getattr(source.dtype, "itemsize", 4)  # Torch 2.0 does not tell.
+    return [Event("to_host" if count > 1 else "read", str(size))]

@@ -7,11 +7,14 @@ from typing import Any, Sequence
 import torch
 from torch.overrides import TorchFunctionMode
 
-from ...tracing.events import may_be_our_fault, plugin_error
+from ...outcomes import Event, Observation
+from ...tracing.events import take
 from ...tracing.journal import Finding
-from .operators import Operators, dtype_name, tensors_in
+from .findings import ScriptOperators
+from .operators import plugin_error
 from .replay import Replay
 from .splice import cpu_result, splice
+from .tensors import is_on_device, tensors_in
 
 # These only read or move a tensor, or lead to other calls that are watched.
 _NO_COMPUTATION = {
@@ -23,7 +26,7 @@ _PACKED = {"_pack_padded_sequence", "_pad_packed_sequence", "lstm", "gru", "rnn_
 
 
 class Functions(TorchFunctionMode):  # type: ignore[misc]
-    def __init__(self, operators: Operators) -> None:
+    def __init__(self, operators: ScriptOperators) -> None:
         super().__init__()
         self._operators = operators
         self._replay = Replay(operators, self._on_device)
@@ -36,7 +39,7 @@ class Functions(TorchFunctionMode):  # type: ignore[misc]
         name = getattr(function, "__name__", "")
         if name in _NO_COMPUTATION or operators.journal.is_forked:
             return function(*args, **kwargs)
-        if name == "__repr__" and operators.is_on_device(args[0]):
+        if name == "__repr__" and is_on_device(args[0]):
             # Printing turns the modes off, so the device would compute what is printed.
             values = repr(args[0].detach().cpu())
             return f"{values[:-1]}, device='{args[0].device}')"
@@ -50,20 +53,21 @@ class Functions(TorchFunctionMode):  # type: ignore[misc]
     def _on_device(self, function: Any, args: Sequence[Any], kwargs: Any) -> Any:
         operators, state = self._operators, self._operators.state
         name, given = getattr(function, "__name__", "a function"), (args, kwargs)
-        state.uncomputed, state.copies = [], []
+        state.uncomputed, state.events = [], []
         first = torch._C._autograd._get_sequence_nr()
         try:
             result = self._call(function, given)
-            operators.note_direct_calls()
+            with operators.lock:
+                operators.note_between(take())
         except (RuntimeError, NotImplementedError) as error:
             result = self._go_on_after(error, function, given)
         finally:
             missing, state.uncomputed = state.uncomputed, None
         nodes = range(first, torch._C._autograd._get_sequence_nr())
-        if not any(map(operators.is_on_device, tensors_in((given, result)))):
+        if not any(map(is_on_device, tensors_in((given, result)))):
             return result
-        operators.report_round_trip(name, dtype_name(given))
-        state.copies = []
+        operators.report_round_trip(name, given)
+        state.events = []
         if nodes:
             operators.remember_line(nodes)
         if missing:
@@ -80,11 +84,10 @@ class Functions(TorchFunctionMode):  # type: ignore[misc]
         operators, name = self._operators, getattr(function, "__name__", "")
         tensors = list(tensors_in(given)) if name in _PACKED else []
         has_lengths = any(tensor.dtype == torch.int64 for tensor in tensors)
-        if not (has_lengths and operators.is_on_device(tensors[0])):
+        if not (has_lengths and is_on_device(tensors[0])):
             return function(*given[0], **given[1])
         if not name.startswith("_"):
-            why = "a packed sequence cannot be traced, so the CPU computed this layer"
-            operators.report(Finding(name, "undecided", dtype_name(given), 0, why))
+            operators.judge(name, given, Observation([Event("packed", name)]))
         operators.state.uncomputed = [name]
         return cpu_result(operators, function, given, keeps_integers=True)
 
@@ -94,19 +97,19 @@ class Functions(TorchFunctionMode):  # type: ignore[misc]
         tensors = [tensor for tensor in tensors_in(given) if tensor.dim()]
         name = getattr(function, "__name__", "")
         changes_input = name.endswith("_") or "out" in given[1]
-        if changes_input or not tensors or not all(map(operators.is_on_device, tensors)):
+        if changes_input or not tensors or not all(map(is_on_device, tensors)):
             raise error
         try:
             result = cpu_result(operators, function, given)
         except Exception:
             raise error from None
-        outcome = "undecided" if may_be_our_fault(message) else "rejected"
-        operators.report(Finding(name, outcome, dtype_name(given), 0, message))
+        before, operators.state.events = operators.state.events, []
+        operators.judge(name, given, Observation(before, message))
         operators.state.uncomputed = [name]
         return result
 
     def _check_dtypes(self, name: str, given: Any, result: Any) -> None:
-        made = {t.dtype for t in tensors_in(result) if self._operators.is_on_device(t)}
+        made = {t.dtype for t in tensors_in(result) if is_on_device(t)}
         named = any(value is torch.float64 for value in (*given[0], *given[1].values()))
         moves_double = name in ("npu", "cuda") and any(
             t.dtype == torch.float64 and t.dim() for t in tensors_in(given)

@@ -13,11 +13,12 @@ from typing import Any, Callable, Iterator, Sequence
 import torch
 from torch.utils._pytree import tree_map
 
-from ...tracing.events import plugin_error
 from ...tracing.guards import is_loading_data
 from ...tracing.journal import Finding
 from ...user_script import callers, constructs
-from .operators import DEVICE, Operators, dtype_name, tensors_in
+from .findings import ScriptOperators
+from .operators import plugin_error
+from .tensors import DEVICE, dtype_name, tensors_in
 
 # These depend on where a tensor's memory lies, or on Python's objects.
 _HOST_ONLY = {
@@ -29,7 +30,7 @@ _MOST_KEPT = 1 << 16
 
 
 class Replay:
-    def __init__(self, operators: Operators, run: Callable[[Any, Any, Any], Any]) -> None:
+    def __init__(self, operators: ScriptOperators, run: Callable[[Any, Any, Any], Any]) -> None:
         self._operators, self._run = operators, run
         self._known: dict[object, tuple[list[Finding], list[Finding]]] = {}
 

@@ -12,8 +12,8 @@ import torch
 from torch.optim.optimizer import register_optimizer_step_post_hook
 
 from ...tracing.journal import Journal
+from .findings import ScriptOperators
 from .functions import Functions
-from .operators import Operators
 
 if TYPE_CHECKING:
     from ...schema import Options
@@ -45,7 +45,7 @@ def start(settings: Options) -> str:
 
 @contextlib.contextmanager
 def watching(journal: Journal, settings: Options) -> Iterator[None]:
-    operators = Operators(journal)
+    operators = ScriptOperators(journal)
     functions = Functions(operators)
 
     @contextlib.contextmanager

@@ -12,12 +12,12 @@ import torch
 from torch.utils._pytree import tree_flatten, tree_map, tree_unflatten
 
 from .cpu_kernels import compute
-from .host_memory import device_copy, host_view
-from .operators import DEVICE, Operators, tensors_in
+from .findings import ScriptOperators
 from .plugin_functions import EQUIVALENTS
+from .tensors import DEVICE, device_copy, host_view, tensors_in
 
 
-def splice(operators: Operators, function: Any, given: Any, result: Any) -> Any:
+def splice(operators: ScriptOperators, function: Any, given: Any, result: Any) -> Any:
     """The result with true values. Raises if the CPU cannot compute the function."""
     call = _CpuCall(operators, function, given)
     inputs = list(tensors_in(given))
@@ -29,7 +29,7 @@ def splice(operators: Operators, function: Any, given: Any, result: Any) -> Any:
         for place, value in zip(places, values):
             tensor = leaves[place]
             if tensor.numel() == value.numel():
-                operators.on_host(tensor).copy_(value.reshape(tensor.shape))
+                operators.values.on_host(tensor).copy_(value.reshape(tensor.shape))
             else:
                 leaves[place] = device_copy(value, tensor.dtype, tensor.device)
     if torch.is_grad_enabled() and any(tensor.requires_grad for tensor in inputs):
@@ -40,7 +40,7 @@ def splice(operators: Operators, function: Any, given: Any, result: Any) -> Any:
 
 
 def cpu_result(
-    operators: Operators, function: Any, given: Any, keeps_integers: bool = False
+    operators: ScriptOperators, function: Any, given: Any, keeps_integers: bool = False
 ) -> Any:
     """What the CPU returns, with its tensors on the device."""
     with torch.no_grad():
@@ -56,7 +56,7 @@ def cpu_result(
 class _CpuCall:
     """A call without its tensors. It draws the same random numbers each time that it runs."""
 
-    def __init__(self, operators: Operators, function: Any, given: Any) -> None:
+    def __init__(self, operators: ScriptOperators, function: Any, given: Any) -> None:
         self._operators = operators
         self._function = EQUIVALENTS.get(getattr(function, "__name__", "").split(".")[0], function)
         leaves, self._shape = tree_flatten(given)
@@ -65,7 +65,7 @@ class _CpuCall:
 
     def run(self, tensors: Sequence[Any]) -> tuple[Any, list[Any]]:
         """The result, and the CPU's tensors that it was computed from."""
-        on_host = self._operators.on_host
+        on_host = self._operators.values.on_host
         with torch._C._DisableTorchDispatch():
             sources = [on_host(t).detach().requires_grad_(t.requires_grad) for t in tensors]
             rest = iter(sources)

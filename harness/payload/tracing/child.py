@@ -1,4 +1,4 @@
-"""The process in which the script runs: python -m PACKAGE.check.child SETTINGS.json."""
+"""The process in which the script runs: python -m PACKAGE.tracing.child SETTINGS.json."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ import faulthandler
 import importlib
 import json
 import os
-import signal
 import sys
 import threading
 import traceback
@@ -14,20 +13,19 @@ import warnings
 from pathlib import Path
 from types import TracebackType
 
-from ...failures import SoftwareFault, describe
-from ...tracing import guards
-from ...tracing.journal import Journal
-from ...user_script import run_as_main
+from ..failures import SoftwareFault, describe
+from ..user_script import run_as_main
+from . import guards
+from .journal import Journal
 
 
 def main(settings_file: str) -> None:
     settings = json.loads(Path(settings_file).read_text(encoding="utf-8"))
     terminal = os.dup(2)  # A watcher may take descriptor 2 for the framework's log.
     journal = Journal(settings)
-    watcher = importlib.import_module(f"...{settings['framework']}.tracer.script", __package__)
+    watcher = importlib.import_module(f"..{settings['framework']}.tracer.script", __package__)
     version = watcher.start(settings)
     faulthandler.enable(terminal)
-    faulthandler.register(signal.SIGUSR1, terminal)
     journal.start(version)
     guards.install(journal)
     os.chdir(settings["folder"])

@@ -1,11 +1,30 @@
-"""Read and write device tensors in place. The recording runtime keeps them in host memory."""
+"""Find device tensors, and read and write them in place. The recording runtime keeps them in host memory."""
 
 from __future__ import annotations
 
 import ctypes
-from typing import Any
+from typing import Any, Iterator
 
 import torch
+
+DEVICE = "npu"
+
+
+def tensors_in(value: Any) -> Iterator[Any]:
+    if isinstance(value, torch.Tensor):
+        yield value
+    elif isinstance(value, (list, tuple, dict)):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from tensors_in(item)
+
+
+def dtype_name(value: Any) -> str:
+    """That of the first tensor."""
+    return next((str(tensor.dtype).replace("torch.", "") for tensor in tensors_in(value)), "")
+
+
+def is_on_device(value: Any) -> bool:
+    return isinstance(value, torch.Tensor) and value.device.type == DEVICE
 
 
 def is_dense(value: Any) -> bool:

@@ -1,0 +1,126 @@
+"""Turn the operators of a script into the findings of its journal."""
+
+from __future__ import annotations
+
+import threading
+from typing import Any
+
+import torch
+from torch.utils._pytree import tree_map
+
+from ...outcomes import Event, Observation, bytes_to_host, decide, names
+from ...tracing.guards import is_loading_data
+from ...tracing.journal import Finding, Journal
+from .operators import Operators
+from .tensors import dtype_name
+from .values import Call, TrueValues
+
+_MOST_LINES = 1 << 18
+
+
+class _ThreadState(threading.local):
+    def __init__(self) -> None:
+        self.collected: list[Finding] | None = None
+        """Takes the findings in place of the journal, during a replay."""
+        self.uncomputed: list[str] | None = None
+        """Within a function: the operators whose results have no true values yet."""
+        self.spliced: set[int] = set()
+        """The nodes of the autograd graph whose gradients come from the CPU in any case."""
+        self.events: list[Event] = []
+        """Those of the dispatched operators of one function, or of one gradient."""
+        self.node: int | None = None
+        self.lines: dict[int, str] = {}
+        """The user's line for each node of the autograd graph, by its number."""
+
+
+class ScriptOperators(Operators):
+    values: TrueValues
+
+    def __init__(self, journal: Journal) -> None:
+        super().__init__(TrueValues())
+        self.journal = journal
+        self.state = _ThreadState()
+        self.script_uses_device = False
+
+    def watches(self, call: Call) -> bool:
+        if self.journal.is_forked and not is_loading_data():
+            self.journal.note_other_process()
+        if self.journal.is_forked or not super().watches(call):
+            return False
+        if not self.script_uses_device and self.state.collected is None:
+            self.script_uses_device = True
+            self.journal.forget_replay()
+        return True
+
+    def run(self, call: Call) -> Any:
+        if call.operator.namespace != "c10d":
+            return super().run(call)
+        self.judge(call.name, call.given, Observation([Event("collective", call.name)]))
+        return call.operator(*tree_map(self.values.on_host, call.args), **call.kwargs)
+
+    def note(self, call: Call, seen: Observation, is_valid: bool = True) -> None:
+        state, node = self.state, torch._C._current_autograd_node()
+        number = node._sequence_nr() if node else None
+        if number != state.node:
+            state.node, state.events = number, []
+        if seen.error:
+            if is_valid or "not currently supported" in seen.error:
+                before, state.events = state.events, []
+                self.judge(call.name, call.given, seen._replace(events=[*before, *seen.events]))
+            return
+        if self.judge(call.name, call.given, seen) == "dispatched":
+            state.events += seen.events
+            # The copies in a gradient that is written in Python are its author's choice.
+            if node and not isinstance(node, torch.autograd.function.BackwardCFunction):
+                self.report_round_trip(node.name(), call.given)
+        if names(seen.events, "uncomputed"):
+            self._note_uncomputed(call.name)
+
+    def note_between(self, events: list[Event]) -> None:
+        own = [event for event in events if event.kind in ("call", "gap")]
+        if own:
+            self.judge(own[0].name, (), Observation(own))
+        for name in names(own, "call")[:1]:
+            self._note_uncomputed(name)
+
+    def goes_on_after(self, seen: Observation) -> bool:
+        """With the CPU's result, one run finds all that the plugin refuses."""
+        return True
+
+    def judge(self, name: str, given: Any, seen: Observation) -> str:
+        """Report the outcome of a call, and return it. A view or a plain copy is not counted."""
+        outcome = decide(seen)
+        if outcome.name != "dispatched":
+            size = bytes_to_host(seen.events)
+            self.report(Finding(name, outcome.name, dtype_name(given), size, outcome.detail))
+        elif names(seen.events, "call"):
+            self.report(Finding(name, outcome.name))
+        return outcome.name
+
+    def report(self, finding: Finding) -> None:
+        if self.state.collected is not None:
+            self.state.collected.append(finding)
+            return
+        node = torch._C._current_autograd_node()
+        self.journal.add(finding, self.state.lines.get(node._sequence_nr(), "") if node else "")
+
+    def report_round_trip(self, name: str, given: Any) -> None:
+        """Some of the plugin's functions copy to the host and back through ordinary operators."""
+        seen = Observation(self.state.events)
+        if decide(seen).name == "fallback":
+            self.judge(name, given, seen)
+            self.state.events = []
+
+    def remember_line(self, nodes: range) -> None:
+        """A gradient is then reported at the line of its forward pass."""
+        if len(self.state.lines) > _MOST_LINES:
+            self.state.lines.clear()
+            self.state.spliced.clear()
+        self.state.lines.update(dict.fromkeys(nodes, self.journal.line()))
+
+    def _note_uncomputed(self, name: str) -> None:
+        node = torch._C._current_autograd_node()
+        if self.state.uncomputed is not None:
+            self.state.uncomputed.append(name)
+        elif not node or node._sequence_nr() not in self.state.spliced:
+            self.report(Finding(name, "uncomputed"))

@@ -1,0 +1,180 @@
+"""What device tensors hold, since the recording runtime computes nothing: zeros, or true values."""
+
+from __future__ import annotations
+
+import re
+from typing import Any, NamedTuple, Sequence
+
+import torch
+from torch.utils._pytree import tree_flatten, tree_map
+
+from .cpu_kernels import compute
+from .tensors import (
+    DEVICE,
+    address,
+    can_be_written,
+    device_copy,
+    host_view,
+    is_dense,
+    is_on_device,
+    tensors_in,
+)
+
+
+class Call(NamedTuple):
+    operator: Any
+    args: Sequence[Any]
+    kwargs: Any
+
+    @property
+    def name(self) -> str:
+        return str(self.operator._schema.name.replace("aten::", ""))
+
+    @property
+    def given(self) -> tuple[Any, Any]:
+        return self.args, self.kwargs
+
+    @property
+    def computes(self) -> bool:
+        """False for an operator that only allocates memory, or changes how memory is read."""
+        is_view = self.operator.is_view or torch.Tag.inplace_view in self.operator.tags
+        return not (is_view or self.name.startswith(("empty", "new_empty")))
+
+
+class NoValues:
+    """Leaves every result as the runtime made it. This is also the interface of a strategy."""
+
+    def prepare(self, call: Call) -> Any:
+        """Before the plugin runs: keep whatever the other methods need of the arguments."""
+        return None
+
+    def complete(self, call: Call, kept: Any, result: Any) -> tuple[Any, bool]:
+        """After the plugin has called CANN: return the result, and whether its values are true."""
+        return result, False
+
+    def substitute(self, call: Call, kept: Any) -> tuple[Any] | None:
+        """After the plugin has raised: return a result to go on with, if the input is valid."""
+        return None
+
+
+class TrueValues(NoValues):
+    """The CPU computes each result, which is then written into the device's memory."""
+
+    def __init__(self) -> None:
+        self._generators: dict[int, tuple[int, Any]] = {}
+
+    def prepare(self, call: Call) -> Any:
+        is_random = torch.Tag.nondeterministic_seeded in call.operator.tags
+        on_host = self._host_arguments(call) if call.computes else None
+        return on_host, torch.get_rng_state() if is_random else None
+
+    def complete(self, call: Call, kept: Any, result: Any) -> tuple[Any, bool]:
+        on_host, seed = kept
+        if not on_host and not call.operator.is_view:  # A view that calls CANN is a copy.
+            return result, True
+        if seed is not None:
+            torch.set_rng_state(seed)
+        if isinstance(result, tuple) and len(result) == 2 and result[0] is result[1]:
+            result = result[0], torch.empty_like(result[0])  # The plugin keeps no indices.
+        expected = self.expect(call.operator, on_host or self._host_arguments(call))
+        if expected is None:
+            return result, False
+        if isinstance(result, tuple) and call.name.endswith("_backward"):
+            result = tuple(_able_to_hold(call.operator, *pair) for pair in zip(result, expected[0]))
+        else:
+            result = _able_to_hold(call.operator, result, expected[0])
+        result = _correct(call, result, expected)
+        _keep_cpu_forms(result, expected[0])
+        return result, True
+
+    def substitute(self, call: Call, kept: Any) -> tuple[Any] | None:
+        expected = kept[0] and self.expect(call.operator, kept[0])
+        if not expected:
+            return None
+        originals = {id(a): b for a, b in zip(tensors_in(expected[1]), tensors_in(call.given))}
+        target = call.kwargs.get("device") or next(filter(is_on_device, originals.values())).device
+
+        def to_device(value: Any) -> Any:
+            if id(value) in originals and call.operator._schema.is_mutable:
+                return originals[id(value)]
+            if not is_dense(value) or target.type != DEVICE:
+                return value
+            return device_copy(value, value.dtype, target)
+
+        return (_correct(call, tree_map(to_device, expected[0]), expected),)
+
+    def expect(self, operator: Any, on_host: Any) -> tuple[Any, Any] | None:
+        """What the CPU gives, and its arguments afterwards."""
+        return compute(operator, *on_host)
+
+    def on_host(self, value: Any) -> Any:
+        """One argument as the CPU takes it. A tensor keeps its memory."""
+        if isinstance(value, torch.Generator) and value.device.type == DEVICE:
+            seed = value.initial_seed()
+            if self._generators.get(value._cdata, (None,))[0] != seed:
+                self._generators[value._cdata] = seed, torch.Generator("cpu").manual_seed(seed)
+            return self._generators[value._cdata][1]
+        if isinstance(value, str) and re.fullmatch(rf"{DEVICE}(:\d+)?", value):
+            return "cpu"
+        if isinstance(value, torch.device) and value.type == DEVICE:
+            return torch.device("cpu")
+        if not (is_on_device(value) and is_dense(value)):
+            return value
+        shape, values = getattr(value.untyped_storage(), "cpu_form", (None, None))
+        return values if shape == value.shape else host_view(value)
+
+    def _host_arguments(self, call: Call) -> Any:
+        """The arguments as the CPU takes them. Those that the plugin may change are copied first."""
+        written = {address(tensor) for tensor in _written(call) if is_dense(tensor)}
+
+        def to_host(value: Any) -> Any:
+            is_written = is_on_device(value) and is_dense(value) and address(value) in written
+            return self.on_host(value).clone() if is_written else self.on_host(value)
+
+        return tree_map(to_host, call.given)
+
+
+def _written(call: Call) -> list[Any]:
+    """The arguments whose values the operator changes."""
+    schema = call.operator._schema
+    if not schema.is_mutable:
+        return []
+    given = {**dict(zip((a.name for a in schema.arguments), call.args)), **call.kwargs}
+    names = (a.name for a in schema.arguments if a.alias_info and a.alias_info.is_write)
+    return list(tree_flatten([given.get(name) for name in names])[0])
+
+
+def _correct(call: Call, result: Any, expected: Any) -> Any:
+    """Write the expected values into the result, and into the arguments that it changed."""
+    pairs = [
+        *zip(_written(call), _written(Call(call.operator, *expected[1]))),
+        *zip(tree_flatten(result)[0], tree_flatten(expected[0])[0]),
+    ]
+    for tensor, values in {id(pair[0]): pair for pair in pairs}.values():
+        if not (is_dense(tensor) and is_dense(values)):
+            continue
+        if tensor.shape != values.shape and torch.Tag.dynamic_output_shape in call.operator.tags:
+            tensor.resize_(values.shape)
+        # The plugin may shape the results that only its own gradient kernel reads in another way.
+        if tensor.shape == values.shape and can_be_written(tensor):
+            (host_view(tensor) if is_on_device(tensor) else tensor).copy_(values)
+    return expected[0] if isinstance(result, (bool, int, float, complex)) else result
+
+
+def _able_to_hold(operator: Any, result: Any, values: Any) -> Any:
+    """The plugin may have taken a shape from values that were never computed, or kept integers."""
+    if not (is_dense(result) and is_dense(values)):
+        return result
+    dtype = result.dtype if torch.can_cast(values.dtype, result.dtype) else values.dtype
+    if (result.shape, result.dtype) == (values.shape, dtype) or operator._schema.is_mutable:
+        return result
+    return torch.empty(values.shape, dtype=dtype, device=result.device)
+
+
+def _keep_cpu_forms(result: Any, expected: Any) -> None:
+    """The plugin saves masks and indices for its gradients in forms that the CPU cannot read."""
+    pairs = list(zip(tensors_in(result), tensors_in(expected)))
+    for tensor, values in pairs[1:]:
+        is_narrower = tensor.dtype != values.dtype and not values.is_floating_point()
+        if is_dense(tensor) and (tensor.shape != values.shape or is_narrower) and address(tensor):
+            tensor.untyped_storage().cpu_form = tensor.shape, values
