@@ -14,7 +14,7 @@ from pathlib import Path
 
 import rig
 
-from harness.pipeline.stages.probe_code import PROBES, probe_code
+from harness.pipeline.stages.payload import PROBES, probe_code
 
 ROUNDS = 3
 BUILDS = list(itertools.product(("3.2.2", "3.3.1"), ("train", "infer")))

@@ -21,7 +21,7 @@ from support import wheel_bytes
 from harness.engines.protocol import Abilities, Environment, Machine, Prefix
 from harness.executor.store import Outcome
 from harness.files import digest
-from harness.pipeline.stages.probe_code import PROBES
+from harness.pipeline.stages.payload import PROBES
 from harness.stops import UnavailableError
 
 ABILITIES = ["tensors", "transfers", "training", "distributed", "profiling", "operators"]
@@ -103,8 +103,14 @@ class MemoryEngine:
             with self.sandbox(step, below, online=True) as sandbox:
                 return Outcome(data=fill(step, sandbox, "/prefix"))
 
-        facts = runner.run(name, "image", inputs, work).data
-        return replace(below, prefix=Prefix(key=digest(inputs), path="/prefix", facts=facts))
+        facts = runner.run(name, "image", [below.key, inputs], work).data
+        return replace(
+            below,
+            prefixes=(
+                *below.prefixes,
+                Prefix(key=digest([below.key, inputs]), path="/prefix", facts=facts),
+            ),
+        )
 
     @contextlib.contextmanager
     def sandbox(self, step, environment, *, online, lease=None, mounts=()):
@@ -139,16 +145,18 @@ class MemorySandbox:
     def run(self, command, env=None):
         self.step.check()
         self.env = env or {}
-        match list(command):
+        match [word.removeprefix("/prefix/bin/") for word in command]:
             case ["bash", "with-cann.sh" | "with-ccache.sh", *inner]:
                 return self.run(inner, env)
             case ["env", "-i", *words]:
                 return self.run(words[words.index("python") :])
-            case ["bash", "-ec", _, "link", *_]:
+            case ["bash", "-ec", _, "link", *_] | ["python", "-c", _, _, *_]:
                 pass
             case ["python", "make.py", request]:
-                self.software.calls["trace environment"] += 1
-                self.software.requests["trace environment"] = json.loads(self.files[request])
+                asked = json.loads(self.files[request])
+                name = "trace environment" if "wheels" in asked else "conda"
+                self.software.calls[name] += 1
+                self.software.requests[name] = asked
                 self.files["facts/facts.json"] = json.dumps(
                     {"patched": [], "packages": self.software.trace_packages}
                 ).encode()
@@ -170,6 +178,7 @@ class MemorySandbox:
             case ["python", "-V"]:
                 self.step.log.say("Python 3.11.0")
             case ["python", "-m", "pip", "wheel", *arguments]:
+                self.software.requests["pip"] = self.files["pins.txt"].decode()
                 self._download(arguments[arguments.index("pins.txt") + 1 :])
             case ["python", "-m", "pip", "install", *_]:
                 return self._fail(self.software.install_failure)
@@ -191,6 +200,8 @@ class MemorySandbox:
     def _download(self, arguments):
         for text in (text for text in arguments if not text.startswith(("-", "./stack/"))):
             wanted = Requirement(text)
+            if any(other.startswith(f"./stack/{wanted.name}-") for other in arguments):
+                continue
             name = wanted.name.replace("-", "_")
             version = next((s.version for s in wanted.specifier if s.operator == "=="), "1.0")
             self.files[f"out/{name}-{version}-py3-none-any.whl"] = wheel_bytes(name, version)

@@ -12,8 +12,8 @@ from packaging.utils import canonicalize_name
 from harness.config.problems import Problems
 from harness.config.source import Source
 from harness.errors import InputError
-from harness.pipeline.stages.trace_environment import Packages
 from harness.redaction.patterns import hide_secrets
+from harness.tracing.tracer import Packages
 
 # The check installs the framework itself, and the rest is of no use without a GPU or a card.
 _LEFT_OUT = re.compile(

@@ -18,7 +18,6 @@ from harness.check.answer import Answer, Evidence, make_answer, no_answer
 from harness.check.kernels import Registrations, from_catalog
 from harness.check.releases import Table
 from harness.check.sandbox import STAGE, ScriptTask, run_script
-from harness.engines.protocol import Environment
 from harness.errors import InputError, Interrupted
 from harness.matrix.model import Settings
 from harness.messages import message
@@ -26,20 +25,16 @@ from harness.pipeline.cell import Handover, open_cell, run_stages, stages_before
 from harness.pipeline.pool import cancel_on_signals
 from harness.pipeline.session import Options, Session, open_session
 from harness.pipeline.stages.context import CellContext, Findings
+from harness.pipeline.stages.inspect import InspectedWheel
 from harness.pipeline.stages.preconditions import check_host, check_support
-from harness.pipeline.stages.trace import trace_variables, traceable_wheel
-from harness.pipeline.stages.trace_environment import (
-    Command,
-    Packages,
-    make_paddle_environment,
-    make_trace_environment,
-)
+from harness.pipeline.stages.trace_environment import make_trace_environment, traceable_wheel
 from harness.plan.plan import Job, Plan, plan_blocks
 from harness.redaction.patterns import doubtful_parts, is_secret
 from harness.report.progress import Progress
 from harness.stops import StopCause, StoppedError, UnavailableError, stop_of
+from harness.tracing.frameworks import TRACERS
+from harness.tracing.tracer import Packages
 
-_TARGETS = {"torch": "torch-npu", "paddle": "paddle-npu"}
 _PYTHON = "3.11"  # Debian's own, and the one for which conda-forge has the most builds of torch.
 _ENDINGS = {StopCause.UNSUPPORTED: "unsupported", StopCause.UNAVAILABLE: "not-run"}
 _OFFLINE = re.compile(r"(?i)connect|URLError|offline|name resolution|download|cached files")
@@ -53,7 +48,7 @@ def plan_check(
     settings: Settings,
 ) -> Plan:
     """One cell for each chip or SoC. `given` has the `arch`, and whichever other axes the user chose."""
-    target, family = _TARGETS[framework], catalog.names.chip
+    target, family = TRACERS[framework].target, catalog.names.chip
     blocks = [
         {**_choose(target, {**given, "chip": family(chip)}, catalog), "chip": chip}
         for chip in chips
@@ -123,22 +118,23 @@ def _check_cell(
     packages: Packages,
     known: Table | Registrations | None,
 ) -> Answer:
-    evidence: Evidence = "traced" if task.framework == "torch" else "declared"
+    tracer = TRACERS[task.framework]
+    evidence: Evidence = "traced" if tracer.plugin else "declared"
     known = from_catalog(job.axes["plugin"]) if known is None else known
     own = known if isinstance(known, Registrations) and known.id else None
     name, axes = (own or job).id, (own or job).axes
     cell = open_cell(session, replace(job, id=name))
     try:
-        if isinstance(known, Registrations):
+        if tracer.plugin:
+            made = make_trace_environment(cell, _plugin_wheel(cell), None, packages)
+        else:
             if not own:
                 check_support(cell, Findings())
-            catalog = session.services.catalog
-            version = known.paddle or catalog.framework_version(job.target, job.axes)
-            made, command = make_paddle_environment(cell, version, packages)
-        else:
-            made, command = _torch_environment(cell, packages)
+            version = known.paddle if isinstance(known, Registrations) else ""
+            version = version or session.services.catalog.framework_version(job.target, job.axes)
+            made = make_trace_environment(cell, None, None, packages, version)
         session.services.executor.listener.say(f"{name}: running {task.script.path}")
-        answer = make_answer(name, axes, run_script(cell, task, made, command), known)
+        answer = make_answer(name, axes, run_script(cell, task, made), known)
     except Interrupted:
         raise
     except Exception as error:
@@ -150,14 +146,13 @@ def _check_cell(
     return _with_advice(answer, task, None if own else job)
 
 
-def _torch_environment(cell: CellContext, packages: Packages) -> tuple[Environment, Command]:
+def _plugin_wheel(cell: CellContext) -> InspectedWheel:
     found = run_stages(cell, stages_before(check_host), Handover())
     if found.stop:
         raise StoppedError(found.stop)
-    if not (wheel := traceable_wheel(found)):
+    if not (wheel := traceable_wheel(cell, found)):
         raise UnavailableError(message("run.no_wheel_at_all", wheel=cell.build.wheel))
-    made, variables = make_trace_environment(cell, wheel, None, packages), trace_variables(cell)
-    return made.environment, lambda sandbox: made.command(sandbox, variables)
+    return wheel
 
 
 def _with_advice(answer: Answer, task: ScriptTask, job: Job | None) -> Answer:

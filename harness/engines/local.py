@@ -182,7 +182,9 @@ class LocalEngine:
             return bool(_count(folder) == outcome.data["entries"])
 
         facts = runner.run(name, "image", [key, folder], work, still_there).data["facts"]
-        return replace(below, prefix=Prefix(key=key, path=str(folder), facts=facts))
+        return replace(
+            below, prefixes=(*below.prefixes, Prefix(key=key, path=str(folder), facts=facts))
+        )
 
     @contextlib.contextmanager
     def sandbox(

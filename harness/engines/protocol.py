@@ -63,16 +63,17 @@ class Environment:
     """A digest of the host's variables and its CANN, where the environment uses those."""
     uv: str | None = None
     """Where its sandboxes have uv."""
-    prefix: Prefix | None = None
+    prefixes: tuple[Prefix, ...] = ()
+
+    @property
+    def python(self) -> str:
+        """The command of its uppermost Python."""
+        return f"{self.prefixes[-1].path}/bin/python" if self.prefixes else "python"
 
     @property
     def key(self) -> list[str | None]:
         """For the key of a stage that runs in it."""
-        return [
-            self.id,
-            self.host,
-            *([self.prefix.key, digest(self.prefix.facts)] if self.prefix else []),
-        ]
+        return [self.id, self.host, *(digest([own.key, own.facts]) for own in self.prefixes)]
 
 
 class Sandbox(Protocol):
@@ -131,7 +132,7 @@ class Engine(Protocol):
     def add_prefix(
         self, runner: StageRunner, name: str, below: Environment, inputs: object, fill: FillPrefix
     ) -> Environment:
-        """`below` with a folder that is filled once, and that later sandboxes only read."""
+        """`below` with one more folder that is filled once, and that later sandboxes only read."""
 
     def sandbox(
         self,

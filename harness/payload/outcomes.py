@@ -201,8 +201,9 @@ def reconcile(earlier: Sequence[Event], plain: Observation, watched: Observation
 
     if finding(plain) == finding(watched) or reads_values([*earlier, *plain.events], after="call"):
         return watched
-    announcements = [event for event in watched.events if event.kind == "announced"]
-    return Observation([*plain.events, *announcements], plain.error)
+    # An announcement then only names a fallback that the plain run showed.
+    named = [e for e in watched.events if e.kind == "announced" and round_trips(plain.events)]
+    return Observation([*plain.events, *named], plain.error)
 
 
 def decide_case(samples: Sequence[Observation]) -> TraceResult:

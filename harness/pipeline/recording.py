@@ -27,7 +27,7 @@ from harness.pipeline.stages.probe import ProbeRun
 from harness.pipeline.stages.resolver import versions
 from harness.pipeline.stages.runtime import InstalledCann, Runtime
 from harness.pipeline.stages.source import Snapshot
-from harness.pipeline.stages.trace import SCRIPT, NotTraced, Traced
+from harness.pipeline.stages.trace import NotTraced, Traced
 from harness.pipeline.stages.wheel_files import WheelFile
 from harness.plan.commands import install_commands
 from harness.plan.render import Rendered
@@ -224,8 +224,8 @@ def _copy_artifacts(trial: Trial, folder: Path) -> list[Path]:
         for name, sha256 in probe.artifacts.items():
             hashes[f"{probe.name}-{name}" if name in hashes else name] = sha256
     paths = {name: trial.cell.runner.store.blob(sha256) for name, sha256 in hashes.items()}
-    if trial.found.get(Traced):
-        paths["repeat.py"] = SCRIPT
+    if traced := trial.found.get(Traced):
+        paths["repeat.py"] = traced.script
     return [files.copy(paths[name], folder / "artifacts" / name) for name in sorted(paths)]
 
 

@@ -24,13 +24,12 @@ from harness.pipeline.stages.context import CellContext, Findings
 from harness.pipeline.stages.leases import lease_cards
 from harness.pipeline.stages.link import check_link
 from harness.pipeline.stages.packages import wheels_to_install
+from harness.pipeline.stages.payload import all_probe_code
 from harness.pipeline.stages.preconditions import check_host
-from harness.pipeline.stages.probe_code import all_probe_code
 from harness.pipeline.stages.runtime import Runtime
 from harness.pipeline.stages.sandboxes import install, with_cann
 from harness.pipeline.stages.source import Snapshot
-from harness.pipeline.stages.trace import SCRIPT, trace_variables, traceable_wheel
-from harness.pipeline.stages.trace_environment import make_trace_environment
+from harness.pipeline.stages.trace_environment import make_trace_environment, traceable_wheel
 from harness.pipeline.stages.variables import cell_variables
 from harness.plan.plan import Job, Plan
 from harness.results.verdict import stage_status
@@ -101,16 +100,16 @@ def _enter(cell: CellContext, found: Findings, builder: bool, command: list[str]
 
 
 def _enter_trace(cell: CellContext, found: Findings, command: list[str]) -> int:
-    if not (wheel := traceable_wheel(found)):
+    if not (wheel := traceable_wheel(cell, found)):
         raise InputError(f"{cell.job.id} has no ready torch-npu wheel; leave out --trace")
-    variables, made = trace_variables(cell), make_trace_environment(cell, wheel, None)
+    made = make_trace_environment(cell, wheel)
     with (
         cell.runner.context("shell", "probes", _LIFETIME, 1) as step,
         cell.services.engine.sandbox(step, made.environment, online=False) as sandbox,
     ):
-        sandbox.put({"repeat.py": SCRIPT})
+        sandbox.put({"repeat.py": made.tracer.repeat_script})
         cell.services.executor.listener.say("This is the recording runtime. It computes no values.")
-        return sandbox.interact([*made.command(sandbox, variables), *command], {})
+        return sandbox.interact([*made.command(sandbox), *command], {})
 
 
 def _as_error(cell: str, stop: Stop) -> HarnessError:

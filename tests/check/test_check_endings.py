@@ -10,7 +10,7 @@ import pytest
 
 from harness.check.answer import exit_code, make_answer
 from harness.check.text import describe_answers
-from harness.pipeline.stages.probe_code import PROBES, probe_code
+from harness.pipeline.stages.payload import PROBES, probe_code
 
 WATCHER = """
 import builtins, contextlib
@@ -33,7 +33,7 @@ def check(tmp_path):
     def run(code, first="operator('fmax', 'fallback', 'float32', 8)", **limits):
         script = tmp_path / "files/my 脚本.py"
         files = {
-            **probe_code("check", "torch", True),
+            **probe_code("check", "torch"),
             f"{PROBES}/toy/tracer/script.py": WATCHER.encode(),
         }
         for name, data in {**files, script: f"{first}\n{textwrap.dedent(code)}".encode()}.items():

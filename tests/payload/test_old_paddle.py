@@ -16,7 +16,7 @@ from support import ROOT, locked_pip_install
 
 from harness.matrix.probe_options import Probes
 from harness.payload.paddle.op_table import OPERATORS
-from harness.pipeline.stages.probe_code import PROBES, all_probe_code
+from harness.pipeline.stages.payload import PROBES, all_probe_code
 from harness.results.record import validate_probe
 
 pytestmark = pytest.mark.slow

@@ -73,7 +73,7 @@ def test_each_exception_decides_a_case_and_gives_its_reason(exception):
 @pytest.mark.parametrize(
     ("earlier", "plain", "watched", "outcome"),
     [
-        ("", seen("to_host, call CTCLoss"), seen("to_host, to_device"), "dispatched"),
+        ("", seen("to_host, call CTCLoss"), seen("to_host, to_device, announced"), "dispatched"),
         ("", seen("to_host, to_device"), seen("call Add"), "fallback"),
         ("", seen(), seen("announced"), "fallback"),
         ("", seen(error="refused"), seen("call Add"), "rejected"),

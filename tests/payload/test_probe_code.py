@@ -11,7 +11,7 @@ from harness.payload.failures import WorkerError
 from harness.payload.parameters import breaks
 from harness.payload.probes.ops import cases
 from harness.payload.probes.ops.sweep import Sweep
-from harness.pipeline.stages.probe_code import all_probe_code
+from harness.pipeline.stages.payload import all_probe_code
 
 
 @pytest.mark.parametrize("name", all_probe_code())

@@ -12,7 +12,7 @@ import standin
 
 from harness.matrix.probe_options import Custom, Probes
 from harness.messages import chinese
-from harness.pipeline.stages.probe_code import PROBES, probe_code
+from harness.pipeline.stages.payload import PROBES, probe_code
 from harness.results.record import validate_probe
 
 FRAMEWORK = """

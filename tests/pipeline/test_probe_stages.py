@@ -7,7 +7,7 @@ from memory import ABILITIES, PASSED, VERIFIED, native_wheel
 
 from harness.engines.protocol import Abilities
 from harness.pipeline import recording
-from harness.pipeline.stages.probe_code import probe_code
+from harness.pipeline.stages.payload import probe_code
 from harness.report.pivot import entry
 
 pytestmark = pytest.mark.rules

@@ -35,7 +35,9 @@ def torch_wheel(folder):
     It is the first patch release that conda-forge has, under the version that the plugin requires.
     """
     prefix = folder / "conda"
-    install = runpy.run_path(str(files.DATA / "make_trace_environment.py"))["install_conda"]
+    install = runpy.run_path(str(files.PACKAGE / "payload/scripts/make_environment.py"))[
+        "install_conda"
+    ]
     packages = ["python 3.11.*", "pytorch ==2.9.1 cpu_generic*"]
     asyncio.run(
         install(prefix, Settings.model_construct().conda_channel, [packages], str(cut_off()))

@@ -11,13 +11,14 @@ from memory import native_wheel
 from records import result, save
 from support import wheel_bytes
 
-from harness.pipeline.stages import recording_runtime
+from harness.pipeline.stages.resolver import versions
 from harness.plan.lock import constraints, cut_off
 from harness.report.pivot import entry
 from harness.report.site import exports
 from harness.results.diff import compare_results
 from harness.results.precedence import strongest, supersedes
 from harness.results.record import TRACE_NOTE
+from harness.tracing.frameworks import Torch
 
 pytestmark = pytest.mark.rules
 
@@ -120,16 +121,14 @@ def test_a_trace_that_cannot_start_is_no_verdict(lab, npu, record, reason, runs)
 def test_torch_comes_from_an_index_that_has_the_cpu_build_else_from_conda_forge(lab, npu):
     npu(requires=["torch==2.9.0+cpu", "sympy"])
     assert lab.one().trace.origin == "conda-forge"
-    request = lab.software.requests["trace environment"]
-    assert (request["conda"][0], request["conda"][-1]) == (
-        ["pytorch ==2.9.0 cpu_generic*"],
-        ["pytorch 2.9.* cpu*"],
-    )
-    assert request["requirements"][0] == "sympy"
+    requests = lab.software.requests
+    first, *_, last = requests["conda"]["choices"]
+    assert (first[1:], last[1:]) == (["pytorch ==2.9.0 cpu_generic*"], ["pytorch 2.9.* cpu*"])
+    assert not {"torch", "numpy"} & versions(requests["trace environment"]["wheels"]).keys()
     lab.site.publish("torch-2.9.0+cpu-py3-none-any.whl", wheel_bytes("torch", "2.9.0+cpu"))
     assert lab.one(fresh=True).trace.origin == "package index"
-    request = lab.software.requests["trace environment"]
-    assert (request["conda"], request["requirements"][:2]) == ([], ["torch==2.9.0+cpu", "sympy"])
+    assert [choice[1:] for choice in requests["conda"]["choices"]] == [[]]
+    assert versions(requests["trace environment"]["wheels"])["torch"] == "2.9.0+cpu"
 
 
 @pytest.mark.parametrize(
@@ -237,8 +236,8 @@ def test_a_trace_records_what_was_installed_and_is_keyed_by_it(lab, npu):
     first, _ = lab.run()
     assert (first.trace.soc, first.trace.plugin) == ("Ascend310P1", "1.0")
     assert first.trace.packages == {"numpy": "2.0"}
-    request = lab.software.requests["trace environment"]
-    assert (request["cut_off"], request["lock"]) == (str(cut_off()), constraints())
+    assert lab.software.requests["conda"]["cut_off"] == str(cut_off())
+    assert lab.software.requests["pip"].endswith(constraints(["numpy==2.0"]))
     lab.software.trace_packages = {"numpy": "3.0"}
     lab.software.probes["trace"] = sweep(add="fallback", fmax="fallback")
     lab.run("chip=310p", fresh=True)
@@ -250,5 +249,5 @@ def test_a_trace_records_what_was_installed_and_is_keyed_by_it(lab, npu):
 
 def test_the_runtimes_own_variables_are_in_the_key_of_a_trace(lab, npu, monkeypatch):
     lab.one()
-    monkeypatch.setitem(recording_runtime._VARIABLES, "TASK_QUEUE_ENABLE", "1")
+    monkeypatch.setitem(Torch.variables, "TASK_QUEUE_ENABLE", "1")
     assert lab.ran() == ["trace"]

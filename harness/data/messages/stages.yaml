@@ -17,9 +17,6 @@ stages.several_wheels:
   zh: "构建生成了多个 wheel 包（{names}）；请只保留一个"
   earlier:
     - "the build made several wheels ({names}); make it leave one"
-stages.check_broke:
-  en: "the check broke (exit {code}): {error}"
-  zh: "检查异常退出（退出码 {code}）：{error}"
 stages.paddle_not_started:
   en: "Paddle did not start: {error}"
   zh: "Paddle 未能启动：{error}"
@@ -195,9 +192,6 @@ stages.links_leave:
 stages.trace_needs_axes:
   en: "a trace needs a cell with both a `chip` and a `cann`"
   zh: "追踪要求组合同时指定 `chip` 和 `cann`"
-stages.trace_broke:
-  en: "the trace broke (exit {code}): {error}"
-  zh: "追踪异常退出（退出码 {code}）：{error}"
 stages.bad_cases:
   en: "the trace wrote cases that are not valid"
   zh: "追踪写出的用例无效"

@@ -145,17 +145,20 @@ def add_prefix(
     network: str,
 ) -> Environment:
     key, store = digest([below.key, inputs]), runner.store
+    path = f"{_PREFIX}{len(below.prefixes)}"
+
+    def with_prefix(**fields: Any) -> Environment:
+        return replace(below, prefixes=(*below.prefixes, Prefix(key=key, path=path, **fields)))
 
     def work(step: StageContext) -> Outcome:
         volume = volumes.create_layer(daemon, store, key)
-        empty = replace(below, prefix=Prefix(key=key, path=_PREFIX, volume=volume))
+        empty = with_prefix(volume=volume)
         with start(daemon, step, empty, network, fills_prefix=True) as container:
-            facts = fill(step, container, _PREFIX)
-            store.note_volume(key, volume, _size(container, _PREFIX))
+            facts = fill(step, container, path)
+            store.note_volume(key, volume, _size(container, path))
         return Outcome(data={"volume": volume, "facts": facts})
 
-    made = _keep_volume(daemon, runner, name, key, work)
-    return replace(below, prefix=Prefix(key=key, path=_PREFIX, **made))
+    return with_prefix(**_keep_volume(daemon, runner, name, key, work))
 
 
 def _keep_volume(
@@ -197,9 +200,10 @@ def start(
         more = [
             Volume(str(path), f"{ROOT}/mounts/{n}", True, "bind") for n, path in enumerate(mounts)
         ]
-        if prefix := environment.prefix:
+        for prefix in environment.prefixes:
             daemon.volume_path(prefix.volume)  # Docker would mount an empty one if it were gone.
-            more.append(Volume(prefix.volume, prefix.path, read_only=not fills_prefix))
+            is_filled = fills_prefix and prefix is environment.prefixes[-1]
+            more.append(Volume(prefix.volume, prefix.path, read_only=not is_filled))
         name = stack.enter_context(
             daemon.container(
                 step, image, arch, network=network, workdir=ROOT, lease=lease, venv=venv, more=more

@@ -24,7 +24,7 @@ class CompilerCache:
     def wrap(self, sandbox: Sandbox, command: Sequence[str]) -> list[str]:
         kept = None if self._fresh else self._store.get(self._key)
         earlier = {_ARCHIVE: self._store.blob(kept.files[_ARCHIVE])} if kept else {}
-        sandbox.put({_SCRIPT: files.DATA / _SCRIPT, **earlier})
+        sandbox.put({_SCRIPT: files.PACKAGE / "payload/scripts" / _SCRIPT, **earlier})
         return ["bash", _SCRIPT, *command]
 
     def keep(self, sandbox: Sandbox) -> None:

@@ -15,7 +15,7 @@ from harness.payload.schema import LinkRecord
 from harness.pipeline.stages.context import Caveat, CellContext, Findings
 from harness.pipeline.stages.inspect import stack
 from harness.pipeline.stages.packages import wheels_to_install
-from harness.pipeline.stages.probe_code import PROBES, code_digest, probe_code
+from harness.pipeline.stages.payload import PROBES, code_digest, probe_code
 from harness.pipeline.stages.runtime import InstalledCann, Runtime
 from harness.pipeline.stages.sandboxes import cann_script, install, with_cann
 from harness.pipeline.stages.variables import cell_variables, passed_key

@@ -21,12 +21,12 @@ from harness.payload.schema import Arithmetic, ProbeRecord, Request, VerifyRecor
 from harness.pipeline.stages.context import CellContext, Findings
 from harness.pipeline.stages.leases import chips_inside, lease_cards
 from harness.pipeline.stages.packages import wheels_to_install
-from harness.pipeline.stages.probe_code import PROBES, code_digest, probe_code
+from harness.pipeline.stages.payload import call_payload, code_digest, new_request, request_key
 from harness.pipeline.stages.probe_inputs import ProbeInputs
 from harness.pipeline.stages.runtime import Runtime
 from harness.pipeline.stages.sandboxes import cann_script, install, with_cann
 from harness.pipeline.stages.variables import cell_variables, passed_key
-from harness.results.record import PROBE_STAGE, validate_probe
+from harness.results.record import PROBE_STAGE
 from harness.stops import HostFaultError, StoppedError
 from harness.text import readable
 
@@ -94,20 +94,15 @@ def _code_key(cell: CellContext, inputs: ProbeInputs) -> str:
 
 
 def _request(cell: CellContext, inputs: ProbeInputs, verify: VerifyRecord | None) -> Request:
-    target, probe = cell.job.definition, inputs.probe
-    slowdown = cell.services.slowdown(cell.job)
-    expected = target.device or ("npu" if cell.chip else "")
+    probe, slowdown = inputs.probe, cell.services.slowdown(cell.job)
+    options = {**probe.options, "timeout": probe.options["timeout"] * slowdown}
+    usual = new_request(cell, probe.module, options)
     return {
+        **usual,
         "name": probe.name,
-        "module": probe.module,
-        "options": {**probe.options, "timeout": probe.options["timeout"] * slowdown},
-        "framework": cell.job.recipe.framework.adapter,
-        "device": (verify and verify.get("device")) or expected,
+        "device": (verify and verify.get("device")) or usual["device"],
         "device_count": verify.get("device_count") if verify and not cell.chip else None,
-        "imports": target.imports,
-        "emulated": cell.emulated,
-        "import_timeout": target.probes.verify.timeout * slowdown,
-        "deadline": (probe.deadline or target.timeout.probes) * slowdown,
+        "deadline": (probe.deadline or 0) * slowdown or usual["deadline"],
         "budget": probe.budget * slowdown,
         "arithmetic": _arithmetic(cell),
         "unverified": verify is not None and verify["status"] != "passed",
@@ -138,8 +133,7 @@ def _run_probe(
         key,
         found[Runtime].environment.key,
         wheels_to_install(found),
-        # A record that met no time limit is the same under any other.
-        {**request, "import_timeout": None, "deadline": None, "budget": None},
+        request_key(request),
         cell.build.env,
         passed_key(cell),
         cann_script(found),
@@ -168,31 +162,21 @@ def _work(
     with cell.services.engine.sandbox(step, runtime, online=False, lease=lease) as sandbox:
         chips = chips_inside(cell, found, sandbox, lease, env) if lease else []
         sandbox.put({name: executor.file(sha256) for name, sha256 in inputs.files.items()})
-        sandbox.put(probe_code(request["module"], request["framework"]))
         install(cell, step, runtime, sandbox, wheels_to_install(found))
-        left = {**request, "deadline": min(request["deadline"], step.remaining - _GRACE / 2)}
-        sandbox.put({"request.json": json.dumps(left).encode()})
         if step.earlier and request["budget"]:
             sandbox.put({EARLIER: executor.store.blob(step.earlier.files["/record"])})
         if lease:
             env["ASCEND_PROCESS_LOG_PATH"] = f"{sandbox.root}/plog"
-        command = ["python", "-m", PROBES, "request.json", "records/record.json"]
-        code = sandbox.run(with_cann(found, sandbox, command), env)
+        record = call_payload(cell, step, sandbox, request, with_cann(found, sandbox, []), env)
         if lease:
             sandbox.run(["bash", "-c", _COLLECT_PLOG])
         sandbox.check_memory()  # A worker that was killed for memory would read as a crash.
-        written = sandbox.fetch("records")
-        if code or len(written) != 1:
-            raise InfrastructureError(
-                message("stages.probe_broke", code=code, error=step.error_line())
-            )
         kept = {
             redactor.text(readable(path.name)): executor.store.add(
                 redactor.copy(path, step.scratch / "artifact")
             )
             for path in sandbox.fetch("artifacts")
         }
-    record: ProbeRecord = redactor.record(_read_record(request["name"], written[0].read_bytes()))
     if record["status"] == "failed":
         step.check_disk()
     short = lease is not None and len(lease.chips) < wanted
@@ -208,15 +192,6 @@ def _work(
         reusable=repeatable or partial,
         partial=partial,
     )
-
-
-def _read_record(name: str, data: bytes) -> ProbeRecord:
-    try:
-        # JSON has no NaN, and a record with one could not be read again.
-        text = json.dumps(json.loads(data, parse_constant=lambda _: None), ensure_ascii=False)
-        return validate_probe(name, json.loads(readable(text)))
-    except ValueError as error:
-        raise InfrastructureError(message("stages.bad_record", error=error)) from None
 
 
 def _is_repeatable(record: ProbeRecord, reuses_failures: bool) -> bool:

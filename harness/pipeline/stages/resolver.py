@@ -6,8 +6,9 @@ import io
 import json
 import re
 import zipfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
+from pathlib import Path
 from typing import NoReturn
 
 from packaging.requirements import Requirement
@@ -18,6 +19,7 @@ from harness.engines.protocol import Environment
 from harness.errors import InfrastructureError
 from harness.executor.step import StageContext
 from harness.executor.store import Outcome
+from harness.files import file_digest
 from harness.messages import message
 from harness.network.download import download
 from harness.network.uv import Interpreter, lock_wheels
@@ -40,6 +42,8 @@ with open("python/record.json", "w") as file:
 _CONFLICT = "ResolutionImpossible"
 _LIMIT_IN_CONFLICT = r"The user requested \(constraint\) \S+<="
 UNLOCKED = "unlocked "  # Followed by the name of the stage whose requirements exceed the lock.
+# May raise its own error for a failed resolution, once the host is known not to be the cause.
+Blame = Callable[[StageContext], None]
 
 
 @dataclass(frozen=True)
@@ -73,6 +77,18 @@ def versions(files: Mapping[str, str]) -> dict[str, str]:
     return {str(parts[0]): str(parts[1]) for parts in map(parse_wheel_filename, sorted(files))}
 
 
+@dataclass(frozen=True, kw_only=True)
+class Wanted:
+    requirements: Sequence[str]
+    stubs: Sequence[Stub] = ()
+    archives: Sequence[Path] = ()
+    """Wheels and source archives on this host."""
+    may_conflict: bool = False
+    """Requirements that cannot be met together then raise PinConflictError."""
+    constraints: str = ""
+    is_under_test: bool = False
+
+
 def resolve_wheels(
     cell: CellContext,
     found: Findings,
@@ -83,20 +99,32 @@ def resolve_wheels(
     pins: Mapping[str, str] | None = None,
     may_conflict: bool = False,
 ) -> dict[str, str]:
-    """Return the wheels by file name and hash. They keep their versions until --fresh.
-
-    The package lock holds, unless the requirements cannot be met within it. With `may_conflict`,
-    requirements that cannot be met together raise PinConflictError.
-    """
+    """Resolve for the cell's own Python."""
     if not requirements and not stubs:
         return {}
-    pinned = [f"{project}=={version}" for project, version in (pins or {}).items()]
+    wanted = Wanted(requirements=requirements, stubs=stubs, may_conflict=may_conflict)
+    return resolve(cell, environment(cell, found, "system", {}), name, wanted, pins or {})
+
+
+def resolve(
+    cell: CellContext,
+    system: Environment,
+    name: str,
+    wanted: Wanted,
+    pins: Mapping[str, str],
+    blame: Blame | None = None,
+) -> dict[str, str]:
+    """Return the wheels by file name and hash. They keep their versions until --fresh.
+
+    The package lock holds, unless the requirements cannot be met within it.
+    """
+    pinned = [f"{project}=={version}" for project, version in pins.items()]
     own = "".join(f"{pin}\n" for pin in pinned)
-    lock = constraints([*requirements, *pinned, *(text for s in stubs for text in s.requires)])
-    request = _Request(requirements, stubs, own + lock, may_conflict)
-    outcome = _resolve(cell, found, name, request)
+    required = (text for stub in wanted.stubs for text in stub.requires)
+    lock = constraints([*wanted.requirements, *pinned, *required])
+    outcome = _resolve(cell, system, name, replace(wanted, constraints=own + lock), blame)
     if outcome.data.get("exceeds_lock"):
-        outcome = _resolve(cell, found, UNLOCKED + name, replace(request, constraints=own))
+        outcome = _resolve(cell, system, UNLOCKED + name, replace(wanted, constraints=own), blame)
     if outcome.data.get("conflict"):
         raise PinConflictError
     return outcome.files
@@ -106,22 +134,16 @@ def resolve_wheel_under_test(
     cell: CellContext, found: Findings, name: str, requirement: str
 ) -> dict[str, str]:
     """Return one wheel, without its dependencies. Every run asks for it again, with no lock."""
-    return _resolve(cell, found, name, _Request([requirement], is_under_test=True)).files
+    wanted = Wanted(requirements=[requirement], is_under_test=True)
+    return _resolve(cell, environment(cell, found, "system", {}), name, wanted, None).files
 
 
-@dataclass(frozen=True)
-class _Request:
-    requirements: Sequence[str]
-    stubs: Sequence[Stub] = ()
-    constraints: str = ""
-    may_conflict: bool = False
-    is_under_test: bool = False
-
-
-def _resolve(cell: CellContext, found: Findings, name: str, request: _Request) -> Outcome:
-    system = environment(cell, found, "system", {})
-    interpreter = _interpreter(cell, system)
+def _resolve(
+    cell: CellContext, system: Environment, name: str, request: Wanted, blame: Blame | None
+) -> Outcome:
+    interpreter = interpreter_of(cell, system)
     files = {f"stack/{stub.filename}": stub.wheel() for stub in request.stubs}
+    files |= {path.name: path.read_bytes() for path in request.archives}
     wanted = [*request.requirements, *(f"./{path}" for path in files)]
     options = ["-c", "pins.txt", *(["--no-deps"] if request.is_under_test else [])]
     inputs = {**files, "pins.txt": request.constraints.encode()}
@@ -143,14 +165,14 @@ def _resolve(cell: CellContext, found: Findings, name: str, request: _Request) -
             return Outcome(data={**data, "exceeds_lock": True})
         if request.may_conflict and step.log.search(_CONFLICT):
             return Outcome(data={**data, "conflict": True})
-        _explain(cell, step)
+        _explain(cell, step, blame)
 
     def still_valid(outcome: Outcome) -> bool:
         """A resolution without an index stands only while that index is out of reach."""
         left_out = outcome.data["left_out"]
         return not left_out or len(cell.build.indexes) - len(reachable_indexes(cell)) >= left_out
 
-    key = [system.key, asdict(request), origins(cell)]
+    key = [system.key, asdict(request), [*map(file_digest, request.archives)], origins(cell)]
     return cell.runner.run(name, "download", key, work, still_valid, lookup=request.is_under_test)
 
 
@@ -158,19 +180,19 @@ class PinConflictError(Exception):
     pass
 
 
-def _interpreter(cell: CellContext, system: Environment) -> Interpreter | None:
+def interpreter_of(cell: CellContext, system: Environment) -> Interpreter | None:
     """Ask the environment's Python what it is. None if it cannot tell."""
 
     def work(step: StageContext) -> Outcome:
         with cell.services.engine.sandbox(step, system, online=False) as sandbox:
             sandbox.put({"python/record.json": b"{}"})
-            if sandbox.run(["python", "-c", _DESCRIBE_PYTHON]):
+            if sandbox.run([system.python, "-c", _DESCRIBE_PYTHON]):
                 if step.log.search(threads.FAILURE):
                     raise HostFaultError(message("stages.no_threads"))
                 return Outcome()
             return Outcome(data=json.loads(sandbox.fetch("python")[0].read_bytes()))
 
-    facts = cell.runner.run("python version", "download", [system.id, _DESCRIBE_PYTHON], work).data
+    facts = cell.runner.run("python version", "download", [system.key, _DESCRIBE_PYTHON], work).data
     return Interpreter(**facts) if facts else None
 
 
@@ -212,8 +234,8 @@ def _with_pip(
     with cell.services.engine.sandbox(step, system, online=True) as sandbox:
         env = go_online(cell, sandbox, indexes)
         sandbox.put(inputs)
-        sandbox.run(["python", "-V"])
-        command = ["python", "-m", "pip", "wheel", "-w", "out", "--prefer-binary"]
+        sandbox.run([system.python, "-V"])
+        command = [system.python, "-m", "pip", "wheel", "-w", "out", "--prefer-binary"]
         if sandbox.run([*command, *options, *wanted], env):
             return None
         made = (path for path in sandbox.fetch("out") if path.suffix == ".whl")
@@ -221,11 +243,13 @@ def _with_pip(
         return {path.name: cell.runner.store.add(path) for path in wheels}
 
 
-def _explain(cell: CellContext, step: StageContext) -> NoReturn:
+def _explain(cell: CellContext, step: StageContext, blame: Blame | None) -> NoReturn:
     """pip says "No matching distribution" for a broken network too, so ask the index ourselves."""
     if line := step.log.search(NETWORK_TROUBLE):
         cause = re.sub(r".*?\bbroken by '|<[^>]*>[:,] ", "", line)
         raise InfrastructureError(message("stages.packages_offline", cause=cause))
+    if blame and not step.log.search("No space left"):
+        blame(step)
     if line := step.log.search("No matching distribution found for "):
         python = re.search(r"\d+\.\d+", step.log.search(r"^Python \d") or "")
         wanted = Requirement(line.rpartition(" found for ")[2])

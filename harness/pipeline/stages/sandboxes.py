@@ -30,15 +30,6 @@ def with_cann(found: Findings, sandbox: Sandbox, command: list[str]) -> list[str
     return ["bash", CANN_SCRIPT, *command]
 
 
-def isolated(sandbox: Sandbox, prefix: str, variables: Mapping[str, str]) -> list[str]:
-    """The start of a command that runs the programs of a prefix.
-
-    The command gets none of the sandbox's variables, which on a host could lead to a real CANN.
-    """
-    own = {"PATH": f"{prefix}/bin:/usr/bin:/bin", "HOME": sandbox.root, "LANG": "C.UTF-8"}
-    return ["env", "-i", *(f"{name}={value}" for name, value in {**variables, **own}.items())]
-
-
 def shell_output(found: Findings, sandbox: Sandbox, script: str, env: Mapping[str, str]) -> str:
     """Run a line of bash in CANN's environment, and return what it printed."""
     command = f"mkdir -p output; ({script}) 2>&1 | tee output/text"

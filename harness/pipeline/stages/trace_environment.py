@@ -1,11 +1,13 @@
-"""The environment of a trace or a check: a CPU framework on plain Debian, with no CANN."""
+"""The environment of a trace or a check: a CPU framework on plain Debian, with no CANN.
+
+What conda-forge must supply goes into one folder, which many environments share. The wheels are
+resolved as those of a cell are, and go into a virtual environment above it.
+"""
 
 from __future__ import annotations
 
 import json
-import re
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,149 +16,240 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from harness import files
-from harness.engines.protocol import Environment, Sandbox
+from harness.config.conditions import SOC
+from harness.engines.protocol import Environment, Prefix, Sandbox
 from harness.errors import InfrastructureError
+from harness.executor.runner import Work
 from harness.executor.step import StageContext
 from harness.executor.store import Outcome
 from harness.messages import message
-from harness.pipeline.stages.context import CellContext
+from harness.payload.schema import Options, Request
+from harness.pipeline.stages.context import CellContext, Findings
 from harness.pipeline.stages.index import index_files, origins
-from harness.pipeline.stages.inspect import InspectedWheel
-from harness.pipeline.stages.outages import NETWORK_TROUBLE
-from harness.pipeline.stages.recording_runtime import RecordingRuntime, build_runtime, load_runtime
-from harness.pipeline.stages.sandboxes import go_online, isolated
-from harness.plan.lock import constraints, cut_off
+from harness.pipeline.stages.inspect import InspectedWheel, stack
+from harness.pipeline.stages.payload import new_request
+from harness.pipeline.stages.resolver import (
+    PinConflictError,
+    Stub,
+    Wanted,
+    interpreter_of,
+    resolve,
+    versions,
+)
+from harness.pipeline.stages.sandboxes import go_online
+from harness.plan.lock import cut_off
+from harness.plan.plan import Job
 from harness.plan.recipe import DEBIAN_IMAGE, SourceLocation
-from harness.results.record import Inspection
 from harness.stops import SoftwareError, StageError, UnavailableError
+from harness.tracing.frameworks import TRACERS
+from harness.tracing.recording_runtime import RecordingRuntime, build_runtime
+from harness.tracing.tracer import Packages, Recipe, Tracer
 
-PLUGIN = "torch_npu"
 _PROGRAM = {
-    "make.py": files.DATA / "make_trace_environment.py",
+    "make.py": files.PACKAGE / "payload/scripts/make_environment.py",
     "rattler.lock": files.DATA / "rattler.lock",
 }
-# The plugin and OpInfo import these without declaring them.
-_UNDECLARED = ("numpy", "pyyaml", "packaging", "setuptools", "expecttest")
-# Until then, the aarch64 wheels with no local version were CPU builds.
-_FIRST_ARM_WITH_CUDA = Version("2.11")
-_WARM_UP = (
-    f"import torch, {PLUGIN}, torch.testing._internal.common_methods_invocations, torch._dynamo"
-)
-_PADDLE_PYTHON = "3.11"
-_USERS_PACKAGES_FAILED = 3
-# Gives the start of a command that runs in an environment.
-Command = Callable[[Sandbox], list[str]]
-
-
-@dataclass(frozen=True)
-class Packages:
-    """What a user's script needs beside the framework."""
-
-    requirements: tuple[str, ...] = ()
-    files: tuple[Path, ...] = ()
-    """Wheels and source archives on this host."""
-    notes: tuple[str, ...] = ()
-
-
+_NO_SOLUTION = 3  # The program's exit code when conda-forge lacks what was asked for.
 _NO_PACKAGES = Packages()
+# A module that cannot be imported yet still has its files compiled, as far as it gets.
+_WARM_UP = """
+import contextlib, importlib, sys
+for name in sys.argv[1:]:
+    with contextlib.suppress(Exception):
+        importlib.import_module(name)
+"""
 
 
 @dataclass(frozen=True, kw_only=True)
 class TraceEnvironment:
+    tracer: Tracer
+    recipe: Recipe
     environment: Environment
-    runtime: RecordingRuntime
-    from_conda: bool
-    patched: list[str]
-    """The plugin's libraries whose pybind11 id was changed to that of torch."""
-    packages: dict[str, str]
+    variables: dict[str, str]
+    runtime: RecordingRuntime | None = None
 
-    def command(self, sandbox: Sandbox, variables: Mapping[str, str]) -> list[str]:
-        """The start of a command that runs on the recording runtime."""
-        assert self.environment.prefix
-        return load_runtime(sandbox, self.runtime, self.environment.prefix.path, variables)
+    @property
+    def facts(self) -> dict[str, Any]:
+        """The `packages`, and the plugin's libraries that were `patched`."""
+        return self.environment.prefixes[-1].facts if self.environment.prefixes else {}
+
+    def command(self, sandbox: Sandbox) -> list[str]:
+        """The start of a command that runs here, on the recording runtime if there is one.
+
+        The command gets none of the sandbox's variables, which on a host could lead to a real CANN.
+        """
+        folders = [f"{prefix.path}/bin" for prefix in reversed(self.environment.prefixes)]
+        variables = {**self.variables, **(self.runtime.load(sandbox) if self.runtime else {})}
+        variables |= {"PATH": ":".join([*folders, "/usr/bin:/bin"]), "HOME": sandbox.root}
+        return ["env", "-i", *(f"{n}={v}" for n, v in variables.items()), "LANG=C.UTF-8"]
+
+    def request(self, cell: CellContext, module: str, options: Options) -> Request:
+        imports = list(self.tracer.imports)
+        return {**new_request(cell, module, options), "device": "npu", "imports": imports}
+
+    def failed_start(self, error: str) -> Exception:
+        return self.tracer.failed_start(error, bool(self.recipe.conda))
+
+
+def tracer_of(job: Job) -> Tracer | None:
+    return TRACERS.get(job.recipe.framework.adapter)
+
+
+def traceable_wheel(cell: CellContext, found: Findings) -> InspectedWheel | None:
+    tracer = tracer_of(cell.job)
+    return next((w for w in stack(found) if tracer and w.inspection.name == tracer.plugin), None)
 
 
 def make_trace_environment(
     cell: CellContext,
-    wheel: InspectedWheel,
-    available: list[str] | None,
+    wheel: InspectedWheel | None,
+    available: list[str] | None = None,
     packages: Packages = _NO_PACKAGES,
+    version: str = "",
 ) -> TraceEnvironment:
-    """`available` are the operators of the cell's real CANN, if it has one."""
+    """`available` are the operators of the cell's real CANN, if it has one.
+
+    With no `wheel` of a plugin, the framework alone is installed, at `version`.
+    """
+    tracer, engine = tracer_of(cell.job), cell.services.engine
+    assert tracer
+    variables = {**(_chip_variables(cell) if wheel else {}), **tracer.variables}
     plain = _on_plain_debian(cell)
-    cell.services.engine.admit(plain.job)
-    version, python = _torch_version(cell, wheel.inspection), _python(cell, wheel.inspection)
-    is_plain_cpu = cell.build.arch == "aarch64" and Version(version) < _FIRST_ARM_WITH_CUDA
-    torch = f"torch=={version}{'' if is_plain_cpu else '+cpu'}"
-    indexes = _indexes_for(plain, torch, python)
-    from_conda = indexes is None
-    system = _image(plain, "system")
-    runtime = build_runtime(plain, _image(plain, "builder"), wheel, available)
-    others = [text for text in wheel.inspection.requires if _name(text) != "torch"]
-    recipe = _Recipe(
-        framework="torch",
-        python=python,
-        conda=_conda_choices(version) if from_conda else [],
-        requirements=[*([] if from_conda else [torch]), *others, *_UNDECLARED],
-        indexes=indexes or (),  # An index that does not answer would only delay pip.
-        wheel=wheel,
+    engine.admit(plain.job)
+    recipe = tracer.recipe(cell.build, wheel.inspection if wheel else None, version, _Index(plain))
+    plain = _with_build(plain, indexes=recipe.indexes)  # One that does not answer would only delay.
+    made = TraceEnvironment(
+        tracer=tracer, recipe=recipe, environment=_image(plain, "system"), variables=variables
     )
-
-    def warm_up(sandbox: Sandbox, prefix: str) -> list[str]:
-        return [*load_runtime(sandbox, runtime, prefix, {}), "python", "-c", _WARM_UP]
-
-    made = _install(plain, system, recipe, packages, warm_up)
-    assert made.prefix
-    return TraceEnvironment(
-        environment=made, runtime=runtime, from_conda=from_conda, **made.prefix.facts
-    )
-
-
-def make_paddle_environment(
-    cell: CellContext, version: str, packages: Packages
-) -> tuple[Environment, Command]:
-    """CPU Paddle of the same series as `version`, and no plugin."""
-    plain = _on_plain_debian(cell)
-    cell.services.engine.admit(plain.job)
-    recipe = _Recipe(
-        framework="paddlepaddle",
-        python=_PADDLE_PYTHON,
-        requirements=[_nearest_paddle(plain, Version(version)), "setuptools"],
-    )
-
-    def warm_up(sandbox: Sandbox, prefix: str) -> list[str]:
-        return [*isolated(sandbox, prefix, {}), "python", "-c", "import paddle"]
-
-    made = _install(plain, _image(plain, "system"), recipe, packages, warm_up)
-    assert made.prefix
-    path = made.prefix.path
-    return made, lambda sandbox: isolated(sandbox, path, {})
+    made, wheels = _gather(plain, made, wheel, packages)
+    if wheel:
+        builder, sha256 = _image(plain, "builder"), wheel.file.sha256
+        runtime = build_runtime(engine, plain.runner, builder, sha256, wheel.inspection, available)
+        made, wheels = replace(made, runtime=runtime), {**wheels, wheel.file.name: sha256}
+    request = {
+        "wheels": wheels,
+        "compile": bool(packages.requirements or packages.files),
+        "above_conda": bool(made.environment.prefixes),
+        "plugins": tracer.imports,
+    }
+    return _add_folder(plain, made, "environment", request)
 
 
-def _nearest_paddle(cell: CellContext, wanted: Version) -> str:
-    """That release, or else the first later patch, so that a new upload changes nothing."""
-    series = f"paddlepaddle=={wanted.major}.{wanted.minor}.*"
+def _gather(
+    plain: CellContext, made: TraceEnvironment, wheel: InspectedWheel | None, packages: Packages
+) -> tuple[TraceEnvironment, dict[str, str]]:
+    """Install what must come from conda-forge, and download the wheels that go above it."""
+    recipe = made.recipe
+    system = None if recipe.conda else interpreter_of(plain, made.environment)
+    has_python = system and recipe.python == "{}.{}".format(*system.version)
+    companions = {name for name in recipe.companions if name in packages.requirements}
+    while True:
+        below = made if has_python else _add_conda(plain, made, companions)
+        wheels = _download(plain, below, wheel, packages)
+        if not (implied := (versions(wheels).keys() & recipe.companions) - companions):
+            return below, wheels
+        companions |= implied
 
-    def work(step: StageContext) -> Outcome:
-        offered = index_files(cell, Requirement(series), _PADDLE_PYTHON, ())
-        found = {f.version for f in offered if f.tags and not (f.yanked or f.version.is_prerelease)}
-        nearest = min((v for v in found if v >= wanted), default=max(found, default=None))
-        return Outcome(data={"requirement": f"paddlepaddle=={nearest}" if nearest else series})
 
-    inputs = [str(wanted), cell.build.arch, origins(cell, ())]
-    outcome = cell.runner.run("paddle index", "download", inputs, work, lookup=True)
-    return str(outcome.data["requirement"])
+def _add_conda(
+    plain: CellContext, made: TraceEnvironment, companions: set[str]
+) -> TraceEnvironment:
+    common = [f"python {made.recipe.python}.*", *(f"{name} * cpu*" for name in sorted(companions))]
+    request = {
+        "choices": [[*common, build] for build in made.recipe.conda] or [common],
+        "channel": plain.services.conda_channel,
+        "cut_off": cut_off().isoformat(),
+        "is_for_script": bool(companions),
+    }
+    return _add_folder(plain, made, "conda packages", request)
 
 
-@dataclass(frozen=True, kw_only=True)
-class _Recipe:
-    framework: str
-    """Its package, which the user's packages must not replace."""
-    python: str
-    requirements: list[str]
-    conda: list[list[str]] = field(default_factory=list)
-    indexes: tuple[str, ...] = ()
-    wheel: InspectedWheel | None = None
+def _download(
+    plain: CellContext, below: TraceEnvironment, wheel: InspectedWheel | None, packages: Packages
+) -> dict[str, str]:
+    """conda-forge's packages are kept if they can be. The framework is kept in any case."""
+    recipe, installed = below.recipe, below.facts.get("packages", {})
+    every = {name: version for name, version in installed.items() if ":" not in name}
+    fixed = {name: every[name] for name in (recipe.package, *recipe.companions) if name in every}
+    plugin = []
+    if wheel:
+        own = wheel.inspection
+        others = (
+            t for t in own.requires if canonicalize_name(Requirement(t).name) != recipe.package
+        )
+        plugin = [Stub(own.name, own.version, tuple(others))]
+
+    def blame_script(step: StageContext) -> None:
+        if packages.requirements or packages.files:
+            raise _script_error(recipe, step)
+
+    def keeping(kept: dict[str, str], name: str) -> dict[str, str]:
+        wanted = Wanted(
+            requirements=[*recipe.requirements, *packages.requirements],
+            stubs=[*plugin, *(Stub(project, version, ()) for project, version in kept.items())],
+            archives=packages.files,
+            may_conflict=kept != fixed,
+        )
+        return resolve(plain, below.environment, name, wanted, kept, blame_script)
+
+    try:
+        return keeping(every, "packages")
+    except PinConflictError:
+        return keeping(fixed, "all packages")
+
+
+def _script_error(recipe: Recipe, step: StageContext) -> Exception:
+    text = message("stages.script_packages", framework=recipe.package, error=step.error_line())
+    return SoftwareError(text, reusable=False)
+
+
+def _add_folder(
+    plain: CellContext, made: TraceEnvironment, name: str, request: dict[str, Any]
+) -> TraceEnvironment:
+    """Fill one more folder, with payload/scripts/make_environment.py."""
+    below, recipe, store = made.environment, made.recipe, plain.runner.store
+
+    def fill(step: StageContext, sandbox: Sandbox, path: str) -> dict[str, Any]:
+        sandbox.put(
+            {f"wheels/{n}": store.blob(sha) for n, sha in request.get("wheels", {}).items()}
+        )
+        sandbox.put({"request.json": json.dumps({**request, "prefix": path}).encode(), **_PROGRAM})
+        code = sandbox.run([below.python, "make.py", "request.json"], go_online(plain, sandbox, ()))
+        if code == _NO_SOLUTION and request["is_for_script"]:
+            raise _script_error(recipe, step)
+        if code:
+            values = {"framework": recipe.package, "error": step.error_line()}
+            raise InfrastructureError(message("stages.framework_not_installed", **values))
+        filled = replace(below, prefixes=(*below.prefixes, Prefix(key="", path=path)))
+        start = replace(made, environment=filled).command(sandbox)
+        sandbox.run([*start, "python", "-c", _WARM_UP, *recipe.warm_up])
+        return dict(json.loads(sandbox.fetch("facts")[0].read_bytes()))
+
+    inputs = [request, *map(files.file_digest, _PROGRAM.values())]
+    above = plain.services.engine.add_prefix(plain.runner, name, below, inputs, fill)
+    return replace(made, environment=above)
+
+
+def _chip_variables(cell: CellContext) -> dict[str, str]:
+    """The cell's own variables, and the chip and release for the recording runtime to report."""
+    cann, chips = cell.build.cann, cell.services.catalog.data.chips
+    if not cell.chip or not cann or not cann.version:
+        raise UnavailableError(message("stages.trace_needs_axes"))
+    soc = cell.job.axes.get(SOC) or str(chips[cell.chip].soc_version)
+    return {**dict(cell.build.env), "RECORDING_SOC": soc, "RECORDING_CANN": cann.version}
+
+
+def _on_plain_debian(cell: CellContext) -> CellContext:
+    """The cell with the images of a plain source build, which other cells then share."""
+    nothing = dict.fromkeys(("apt", "build_apt", "pip", "env", "axes"), ())
+    source = SourceLocation(path=Path())
+    plain = _with_build(cell, image=DEBIAN_IMAGE, cann=None, python="", source=source, **nothing)
+    return replace(plain, runner=cell.runner.within("trace"))
+
+
+def _with_build(cell: CellContext, **changes: Any) -> CellContext:
+    recipe = replace(cell.job.recipe, build=replace(cell.build, **changes))
+    return replace(cell, job=replace(cell.job, recipe=recipe))
 
 
 def _image(plain: CellContext, role: str) -> Environment:
@@ -165,119 +258,38 @@ def _image(plain: CellContext, role: str) -> Environment:
     return plain.services.engine.environment(plain.runner, plain.job, rendered, role, no_wheels)
 
 
-def _install(
-    plain: CellContext,
-    system: Environment,
-    recipe: _Recipe,
-    packages: Packages,
-    warm_up: Callable[[Sandbox, str], list[str]],
-) -> Environment:
-    wheel = recipe.wheel.file if recipe.wheel else None
-    archives = {f"./{path.name}": path for path in packages.files}
-    request = {
-        "framework": recipe.framework,
-        "python": recipe.python,
-        "conda": recipe.conda,
-        "channel": plain.services.conda_channel,
-        "cut_off": cut_off().isoformat(),
-        "lock": constraints([*recipe.requirements, *packages.requirements]),
-        "requirements": recipe.requirements,
-        "wheel": wheel and f"./{wheel.name}",
-        "wanted": [*packages.requirements, *archives],
-    }
+@dataclass(frozen=True)
+class _Index:
+    """A clear answer is kept until --fresh."""
 
-    def fill(step: StageContext, sandbox: Sandbox, prefix: str) -> dict[str, Any]:
-        env = go_online(plain, sandbox, recipe.indexes)
-        sandbox.put({"request.json": json.dumps({**request, "prefix": prefix}).encode()})
-        sandbox.put({**_PROGRAM, **archives})
-        sandbox.put({wheel.name: plain.runner.store.blob(wheel.sha256)} if wheel else {})
-        code = sandbox.run(["python", "make.py", "request.json"], env)
-        if code == _USERS_PACKAGES_FAILED and not step.log.search(
-            f"{NETWORK_TROUBLE}|No space left"
-        ):
-            raise SoftwareError(
-                message(
-                    "stages.script_packages", framework=recipe.framework, error=step.error_line()
-                ),
-                reusable=False,
-            )
-        if code:
-            raise InfrastructureError(
-                message(
-                    "stages.framework_not_installed",
-                    framework=recipe.framework,
-                    error=step.error_line(),
-                )
-            )
-        # This compiles the modules that are used. Later, the folder cannot be written.
-        sandbox.run(warm_up(sandbox, prefix))
-        return dict(json.loads(sandbox.fetch("facts")[0].read_bytes()))
+    cell: CellContext
 
-    given = (*_PROGRAM.values(), *packages.files)
-    contents = [wheel and wheel.sha256, *map(files.file_digest, given)]
-    inputs = [request, contents, origins(plain, recipe.indexes)]
-    return plain.services.engine.add_prefix(plain.runner, "environment", system, inputs, fill)
+    def indexes_with(self, requirement: str, python: str) -> tuple[str, ...] | None:
+        choices = list(dict.fromkeys([(), self.cell.build.indexes]))
 
+        def work(step: StageContext) -> Outcome:
+            is_clear = True
+            for number, indexes in enumerate(choices):
+                try:
+                    if index_files(self.cell, Requirement(requirement), python, indexes):
+                        return Outcome(data={"choice": number})
+                except (StageError, InfrastructureError) as error:
+                    step.log.say(str(error))
+                    is_clear = isinstance(error, StageError)
+            step.log.say(f"No index has {requirement}")
+            return Outcome(reusable=is_clear)
 
-def _on_plain_debian(cell: CellContext) -> CellContext:
-    """The cell with the images of a plain source build, which other cells then share."""
-    nothing: dict[str, Any] = dict.fromkeys(("apt", "build_apt", "pip", "env", "axes"), ())
-    source = SourceLocation(path=Path())
-    build = replace(cell.build, image=DEBIAN_IMAGE, cann=None, python="", source=source, **nothing)
-    job = replace(cell.job, recipe=replace(cell.job.recipe, build=build))
-    return replace(cell, job=job, runner=cell.runner.within("trace"))
+        found = self._ask("framework index", requirement, python, work)
+        return choices[found["choice"]] if found else None
 
+    def releases(self, requirement: str, python: str) -> list[Version]:
+        def work(step: StageContext) -> Outcome:
+            offered = index_files(self.cell, Requirement(requirement), python, ())
+            final = (f for f in offered if f.tags and not (f.yanked or f.version.is_prerelease))
+            return Outcome(data={"releases": sorted({str(file.version) for file in final})})
 
-def _name(requirement: str) -> str:
-    return canonicalize_name(Requirement(requirement).name)
+        return list(map(Version, self._ask("releases", requirement, python, work)["releases"]))
 
-
-def _torch_version(cell: CellContext, wheel: Inspection) -> str:
-    """The version that the wheel asks for, or else the one that the cell installs."""
-    for text in (*wheel.requires, *cell.build.pip):
-        pins = [s.version for s in Requirement(text).specifier if s.operator == "=="]
-        if _name(text) == "torch" and pins and "*" not in pins[0]:
-            return Version(pins[0]).public
-    raise UnavailableError(message("stages.no_torch_version"))
-
-
-def _python(cell: CellContext, wheel: Inspection) -> str:
-    tagged = re.match(r"cp3(\d+)-cp3", wheel.tags[0])
-    if not tagged and not cell.build.python:
-        raise UnavailableError(message("stages.no_python_version"))
-    return f"3.{tagged[1]}" if tagged else cell.build.python
-
-
-def _indexes_for(cell: CellContext, requirement: str, python: str) -> tuple[str, ...] | None:
-    """The indexes that are needed beside the host's own, or None if no index has the package.
-
-    A clear answer is kept until --fresh.
-    """
-
-    def work(step: StageContext) -> Outcome:
-        is_clear = True
-        for indexes in dict.fromkeys([(), cell.build.indexes]):
-            try:
-                if index_files(cell, Requirement(requirement), python, indexes):
-                    return Outcome(data={"needs_more": bool(indexes)})
-            except (StageError, InfrastructureError) as error:
-                step.log.say(str(error))
-                is_clear = isinstance(error, StageError)
-        step.log.say("Taking torch from conda-forge")
-        return Outcome(reusable=is_clear)
-
-    inputs = [requirement, python, cell.build.arch, origins(cell)]
-    found = cell.runner.run("torch index", "download", inputs, work, lookup=True).data
-    if not found:
-        return None
-    return cell.build.indexes if found["needs_more"] else ()
-
-
-def _conda_choices(version: str) -> list[list[str]]:
-    """The same release, or else a later patch of it. The generic build is a third of the size."""
-    series = "{}.{}.*".format(*Version(version).release)
-    return [
-        [f"pytorch {wanted} {build}"]
-        for wanted in (f"=={version}", series)
-        for build in ("cpu_generic*", "cpu*")
-    ]
+    def _ask(self, name: str, requirement: str, python: str, work: Work) -> dict[str, Any]:
+        inputs = [requirement, python, self.cell.build.arch, origins(self.cell)]
+        return self.cell.runner.run(name, "download", inputs, work, lookup=True).data

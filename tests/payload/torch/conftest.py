@@ -10,7 +10,7 @@ import pytest
 from support import ROOT, locked_pip_install
 
 from harness.matrix.probe_options import Probes
-from harness.pipeline.stages.probe_code import PROBES, all_probe_code
+from harness.pipeline.stages.payload import PROBES, all_probe_code
 from harness.results.record import validate_probe
 
 HERE = Path(__file__).parent

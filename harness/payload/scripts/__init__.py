@@ -1,0 +1,1 @@
+"""Programs that a sandbox runs as single files, without the rest of the payload."""

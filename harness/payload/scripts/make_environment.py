@@ -1,0 +1,124 @@
+"""Fill a folder as REQUEST.json says: with packages from conda-forge, or with wheels."""
+
+from __future__ import annotations
+
+import asyncio
+import itertools
+import json
+import re
+import shutil
+import subprocess
+import sys
+from datetime import datetime
+from importlib.metadata import distributions
+from pathlib import Path
+from typing import Any
+
+_RATTLER_LOCK = Path(__file__).with_name("rattler.lock")
+_PYBIND_ID = re.compile(rb"__pybind11_internals_(v\d+_gcc_libstdcpp_cxxabi10)(\d\d)__")
+_NO_SOLUTION = 3  # The exit code that trace_environment.py looks for.
+
+
+def run(*arguments: object) -> None:
+    if subprocess.run([sys.executable, "-m", *map(str, arguments)]).returncode:
+        sys.exit(1)
+
+
+async def install_conda(prefix: Path, channel: str, choices: list[list[str]], cut_off: str) -> bool:
+    """Install the first list of packages that the channel can satisfy. False if there is none.
+
+    Packages from after the `cut_off` date are used only if no list can be satisfied without them.
+    """
+    setup = prefix / ".setup"  # On the same file system, so that files are linked into place.
+    run("pip", "install", "--no-compile", "--target", setup, "-r", _RATTLER_LOCK)
+    sys.path.insert(0, str(setup))
+    import rattler
+    from rattler.exceptions import SolverError
+
+    gateway = rattler.Gateway(cache_dir=setup / "index")
+    host = rattler.VirtualPackage.detect()
+    limits = (datetime.fromisoformat(f"{cut_off}T00:00:00+00:00"), None)
+    try:
+        for limit, specs in itertools.product(limits, choices):
+            try:
+                records = await rattler.solve(
+                    [channel], [*specs, "pip"], gateway, virtual_packages=host, exclude_newer=limit
+                )
+            except SolverError:
+                continue
+            print("Installing", *(record.file_name for record in records), flush=True)
+            await rattler.install(records, prefix, cache_dir=setup / "cache", show_progress=False)
+            return True
+    except Exception as error:
+        sys.exit(f"error: {channel} did not answer ({error}); check `settings.conda_channel`")
+    finally:
+        shutil.rmtree(setup, ignore_errors=True)
+    return False
+
+
+def installed(prefixes: list[Path]) -> dict[str, str]:
+    """The packages of these folders. Those of a later one hide those of an earlier one."""
+    found = {}
+    for prefix in prefixes:
+        for own in distributions(path=[str(site_of(prefix))]):
+            found[re.sub(r"[-_.]+", "-", own.name or "").lower()] = own.version
+        for path in prefix.glob("conda-meta/*.json"):
+            name, version, build = path.stem.rsplit("-", 2)
+            found[f"conda:{name}"] = f"{version} {build}"
+    return {name: found[name] for name in sorted(found) if name}
+
+
+def site_of(prefix: Path) -> Path:
+    return next(prefix.glob("lib/python3.*/site-packages")).resolve()
+
+
+def share_pybind_types(sites: list[Path], plugin: str) -> list[str]:
+    """Let the plugin see torch's Python classes, though another GCC compiled it.
+
+    pybind11 2 shares classes only between libraries whose id, which ends in the compiler's ABI
+    number, is the same. The numbers from 1000 to 1099 are compatible. Returns the files changed.
+    """
+    library = next(path for site in sites for path in site.glob("torch/lib/libtorch_python.so"))
+    own = _PYBIND_ID.search(library.read_bytes())
+    changed = []
+    for path in sorted((sites[-1] / plugin).rglob("*.so")) if own else ():
+        code = path.read_bytes()
+        found = _PYBIND_ID.search(code)
+        if own and found and found[1] == own[1] and found[2] != own[2]:
+            path.write_bytes(code.replace(found[1] + found[2], own[1] + own[2]))
+            changed.append(path.name)
+    return changed
+
+
+def install_wheels(prefix: Path, request: dict[str, Any]) -> None:
+    """Make a virtual environment, which also sees the packages of a conda below it."""
+    run("venv", "--without-pip", *["--system-site-packages"] * request["above_conda"], prefix)
+    options = ["--no-index", "--no-deps", "--ignore-installed", "--no-warn-script-location"]
+    options += [] if request["compile"] else ["--no-compile"]
+    wheels = (f"wheels/{name}" for name in request["wheels"])
+    run("pip", "--python", prefix / "bin/python", "install", *options, *wheels)
+
+
+def main(request: dict[str, Any]) -> None:
+    prefix = Path(request["prefix"])
+    prefixes = [Path(sys.prefix), prefix] if request.get("above_conda") else [prefix]
+    if "wheels" in request:
+        install_wheels(prefix, request)
+    elif not asyncio.run(
+        install_conda(prefix, request["channel"], request["choices"], request["cut_off"])
+    ):
+        needs = (spec.split(" cpu")[0].removesuffix(" *") for spec in request["choices"][-1])
+        print(f"error: {request['channel']} does not have these together: {', '.join(needs)}")
+        sys.exit(_NO_SOLUTION)
+    sites = list(map(site_of, prefixes))
+    patched = [
+        name for plugin in request.get("plugins", ()) for name in share_pybind_types(sites, plugin)
+    ]
+    Path("facts").mkdir()
+    Path("facts/facts.json").write_text(
+        json.dumps({"patched": patched, "packages": installed(prefixes)})
+    )
+
+
+if __name__ == "__main__":
+    main(json.loads(Path(sys.argv[1]).read_text(encoding="utf-8")))

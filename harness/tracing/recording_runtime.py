@@ -1,0 +1,75 @@
+"""Build the recording runtime, with the exports that a wheel asks for."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness import files
+from harness.engines.protocol import Engine, Environment, Sandbox
+from harness.errors import InfrastructureError
+from harness.executor.runner import StageRunner
+from harness.executor.step import StageContext
+from harness.executor.store import Outcome
+from harness.messages import message
+from harness.results.record import Inspection
+from harness.tracing import exports
+
+LIBRARY = "librecording.so"
+_SOURCES = files.PACKAGE / "tracing/runtime"
+_LOADED_BY_NAME = ("libopapi.so", "libnnopbase.so")
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecordingRuntime:
+    file: Path
+    sha256: str
+    names: tuple[str, ...]
+    """The libraries of CANN that it stands in for."""
+
+    def load(self, sandbox: Sandbox) -> dict[str, str]:
+        """Lay the runtime out as a CANN installation. Returns the variables that lead to it."""
+        sandbox.put({f"cann/{LIBRARY}": self.file})
+        script = (
+            f'cd cann && mkdir opp runtime compiler && for name; do ln -s {LIBRARY} "./$name"; done'
+        )
+        if sandbox.run(["bash", "-ec", script, "link", *self.names]):
+            raise InfrastructureError(message("stages.runtime_not_placed"))
+        home = f"{sandbox.root}/cann"
+        return {"LD_LIBRARY_PATH": home, "ASCEND_HOME_PATH": home, "ASCEND_OPP_PATH": f"{home}/opp"}
+
+
+def build_runtime(
+    engine: Engine,
+    runner: StageRunner,
+    builder: Environment,
+    sha256: str,
+    wheel: Inspection,
+    available: list[str] | None,
+) -> RecordingRuntime:
+    """The chip and the release are given when it runs, so all the cells of a wheel share it."""
+    store = runner.store
+    sources = {path.name: path.read_bytes() for path in sorted(_SOURCES.iterdir())}
+
+    def work(step: StageContext) -> Outcome:
+        names = exports.named_functions(store.blob(sha256), wheel.libraries)
+        source = exports.exports_source(names, wheel.cann_symbols, available)
+        command = (
+            "mkdir out && ${CC:-cc} -std=gnu11 -shared -fPIC -pthread "
+            f"-Wl,-Bsymbolic runtime.c exports.c -o out/{LIBRARY}"
+        )
+        with engine.sandbox(step, builder, online=False) as sandbox:
+            sandbox.put({**sources, "exports.c": source.encode()})
+            if sandbox.run(["bash", "-c", command]):
+                raise InfrastructureError(
+                    message("stages.runtime_not_compiled", error=step.error_line())
+                )
+            return Outcome(files={LIBRARY: store.add(sandbox.fetch("out")[0])})
+
+    code = files.digest(
+        [*sources.values(), Path(exports.__file__).read_bytes(), Path(__file__).read_bytes()]
+    )
+    inputs = [builder.key, sha256, available, code]
+    built = runner.run("runtime", "image", inputs, work).files[LIBRARY]
+    names = {*wheel.cann_libraries, *_LOADED_BY_NAME}
+    return RecordingRuntime(file=store.blob(built), sha256=built, names=tuple(sorted(names)))
