@@ -4,7 +4,7 @@ import json
 from collections import Counter
 
 import pytest
-from support import Project
+from support import ROOT, Project
 
 from harness.pipeline.cell import Handover, open_cell, run_stages, stages_before
 from harness.pipeline.session import Options, open_session
@@ -83,6 +83,31 @@ def test_a_fallback_inside_a_kernel_counts_and_reading_a_value_back_does_not(tra
     found = cases(traced.cells[NEW])
     for op in ("item", "equal", "nonzero", "masked_select", "nn.functional.ctc_loss"):
         assert found[op]["outcome"] == "dispatched"
+
+
+def test_check_gives_the_outcomes_of_the_trace(traced):
+    """A script calls every operator on a line of its own, and the worst finding of a line counts."""
+    expected = {
+        (case["op"], case["dtype"]): case["outcome"]
+        for case in traced.cells[NEW]["trace"]["cases"]
+        if case["direction"] == "forward" and case["dtype"] in ("float32", "float16")
+        if not case.get("detail", "").startswith("the process")  # That would end the script.
+    }
+    lines, called_at = (ROOT / "tests/check/scripts/same_operators.py").read_text().splitlines(), {}
+    for case in expected:
+        lines += [f"for call in calls{case}:", "    with contextlib.suppress(Exception): call()"]
+        called_at[f"same.py:{len(lines)}"] = case
+    traced.write("script/same.py", "\n".join(lines))
+    options = ("--json", "--engine", "docker", "--cann", "8.5.0", "--plugin", "2.9.0")
+    (answer,) = json.loads(traced.cli("check", *options, "script/same.py", code=1).stdout)["cells"]
+    assert answer["finished"], answer["reason"]
+    found = dict.fromkeys(expected, "dispatched")
+    for operator in (*answer["undecided"], *reversed(answer["operators"])):  # The worst comes last.
+        places = (place["where"].removeprefix("script/") for place in operator["places"])
+        found |= {called_at[place]: operator["outcome"] for place in places if place in called_at}
+    assert found == expected
+    assert len(found) > 1000
+    assert set(found.values()) == {"dispatched", "fallback", "rejected", "undecided"}
 
 
 def test_show_and_diff(traced):

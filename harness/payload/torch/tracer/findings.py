@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import threading
 from typing import Any
 
@@ -16,6 +17,8 @@ from .tensors import dtype_name
 from .values import Call, TrueValues
 
 _MOST_LINES = 1 << 18
+# These are refusals whether or not the CPU can be asked about the input.
+_NO_KERNEL = re.compile(r"not currently supported|with arguments from the '\w*(npu|NPU)' backend")
 
 
 class _ThreadState(threading.local):
@@ -64,7 +67,7 @@ class ScriptOperators(Operators):
         if number != state.node:
             state.node, state.events = number, []
         if seen.error:
-            if is_valid or "not currently supported" in seen.error:
+            if is_valid or _NO_KERNEL.search(seen.error):
                 before, state.events = state.events, []
                 self.judge(call.name, call.given, seen._replace(events=[*before, *seen.events]))
             return

@@ -77,12 +77,15 @@ class Operators(TorchDispatchMode):  # type: ignore[misc]
         except Exception as error:
             events, message = _events_of(call), plugin_error(error)
             seen = Observation(events, message, events)
-            substitute = not _is_misplaced(call, message) and self.values.substitute(call, kept)
-            take()
+            substitute = (
+                None if _is_misplaced(call, message) else self.values.substitute(call, kept)
+            )
             self.note(call, seen, bool(substitute))
-            if substitute and self.goes_on_after(seen):
-                return substitute[0]
-            raise
+            if not substitute or not self.goes_on_after(seen):
+                raise
+            result = substitute()
+            take()
+            return result
         events = _events_of(call)
         if names(events, "call"):
             result, is_true = self.values.complete(call, kept, result)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from typing import Any, NamedTuple, Sequence
+from typing import Any, Callable, NamedTuple, Sequence
 
 import torch
 from torch.utils._pytree import tree_flatten, tree_map
@@ -52,8 +52,8 @@ class NoValues:
         """After the plugin has called CANN: return the result, and whether its values are true."""
         return result, False
 
-    def substitute(self, call: Call, kept: Any) -> tuple[Any] | None:
-        """After the plugin has raised: return a result to go on with, if the input is valid."""
+    def substitute(self, call: Call, kept: Any) -> Callable[[], Any] | None:
+        """After the plugin has raised: if the input is valid, return a way to get a result."""
         return None
 
 
@@ -87,7 +87,7 @@ class TrueValues(NoValues):
         _keep_cpu_forms(result, expected[0])
         return result, True
 
-    def substitute(self, call: Call, kept: Any) -> tuple[Any] | None:
+    def substitute(self, call: Call, kept: Any) -> Callable[[], Any] | None:
         expected = kept[0] and self.expect(call.operator, kept[0])
         if not expected:
             return None
@@ -101,7 +101,7 @@ class TrueValues(NoValues):
                 return value
             return device_copy(value, value.dtype, target)
 
-        return (_correct(call, tree_map(to_device, expected[0]), expected),)
+        return lambda: _correct(call, tree_map(to_device, expected[0]), expected)
 
     def expect(self, operator: Any, on_host: Any) -> tuple[Any, Any] | None:
         """What the CPU gives, and its arguments afterwards."""
