@@ -184,8 +184,8 @@ class MemorySandbox:
                 return self._fail(self.software.install_failure)
             case ["bash", "recipe/build.sh", folder, *_]:
                 return self._build(folder)
-            case ["python", "-m", module, request, record] if module.startswith(PROBES):
-                self._probe(module, json.loads(self.files[request]), record)
+            case ["python", "-m", module, request, record] if module == PROBES:
+                self._probe(json.loads(self.files[request]), record)
             case ["bash", "-c", script]:
                 self._shell(script)
             case _:
@@ -218,14 +218,18 @@ class MemorySandbox:
         self.files["wheels/mine-1.0-py3-none-linux_x86_64.whl"] = wheel
         return self._fail(state.decode() if b"error" in state else self.software.build_failure)
 
-    def _probe(self, module, request, path):
-        name = request.get("name", "link")
+    def _probe(self, request, path):
+        name = request["name"].replace("linker", "link")
         self.software.calls[name] += 1
         self.software.requests[name] = request
-        if module.endswith(".linker"):
-            record = {"checked": request["libraries"], "warnings": [], "missing_libraries": []}
+        if name == "link":
+            record = {
+                "checked": request["options"]["libraries"],
+                "warnings": [],
+                "missing_libraries": [],
+            }
             record |= {"missing_symbols": self.software.missing_symbols, "missing_versions": []}
-            record = {"record": record | self.software.installed, "operators": []}
+            record = {**PASSED, "link": record | self.software.installed, "operators": []}
         else:
             record = self.software.probes.get(name, VERIFIED if name == "verify" else PASSED)
             record = record(self, request) if callable(record) else record

@@ -10,10 +10,10 @@ from harness.bisect.symptom import FAULTS, Symptom
 from harness.matrix.probe_options import Ops, TraceSettings
 from harness.messages import message
 from harness.payload.schema import VerifyRecord
-from harness.pipeline.cell import STAGES, Stage, stages_before, try_cell
+from harness.pipeline.cell import STAGES, stages_before, try_cell
 from harness.pipeline.recording import Trial
 from harness.pipeline.session import Session
-from harness.pipeline.stages.context import CellContext, Findings
+from harness.pipeline.stages.context import CellContext, Findings, Stage
 from harness.pipeline.stages.packages import complete_packages
 from harness.pipeline.stages.probe import ProbeRun, run_later_probe, run_probes
 from harness.pipeline.stages.probe_inputs import ProbeInputs

@@ -75,8 +75,8 @@ class Fleet:
         workers = self._connection.ever
         if not choose(self._placement.to_run(job, workers), workers):
             stages = (*stages_before(check_host), self._lack_worker)
-            return self._record(try_cell(self._session, job, stages))
-        trial = try_cell(self._session, job, _ON_CLIENT)
+            return self._record(try_cell(self._session, job, stages, may_trace=False))
+        trial = try_cell(self._session, job, _ON_CLIENT, may_trace=False)
         if trial.found.stop:
             return self._record(trial)
         host = self._session.services.engine.machine.name

@@ -223,14 +223,16 @@ class WorkerService:
 
 def _perform(info: WorkerInfo, session: Session, task: Task) -> Reply:
     if not task.build_only:
-        return _result(info, session, try_cell(session, task.job, given=task.given))
+        return _result(info, session, try_cell(session, task.job, given=task.given, may_trace=True))
     session = replace(session, services=replace(session.services, without_cards=True))
-    trial = try_cell(session, task.job, stages_before(complete_packages), task.given)
+    trial = try_cell(
+        session, task.job, stages_before(complete_packages), task.given, may_trace=False
+    )
     if trial.found.stop:
         return _result(info, session, trial)
     host = session.services.engine.machine.name
     journal = trial.cell.runner.journal
-    stages = [stage.__name__ for stage in (announce_build, resolve_build_packages, build_wheel)]
+    stages = (announce_build, resolve_build_packages, build_wheel)
     own = {
         name: replace(journal[name], host=host)
         for stage in stages

@@ -11,6 +11,9 @@ import itertools
 import re
 from typing import TYPE_CHECKING, Callable, NamedTuple, Sequence
 
+from .sentences import message
+from .wording import labelled
+
 if TYPE_CHECKING:
     from .schema import TraceResult
 
@@ -82,7 +85,7 @@ def round_trips(events: Sequence[Event]) -> list[str]:
 class _Exception(NamedTuple):
     outcome: str
     reason: str
-    """It may use {names}, which are those that `applies` returns."""
+    """The key of a sentence. It may use {names}, which are those that `applies` returns."""
     applies: Callable[[Observation], object]
 
 
@@ -121,22 +124,22 @@ def _read_only_indices(seen: Observation) -> bool:
 EXCEPTIONS = (
     _Exception(
         "undecided",
-        "the recording runtime does not implement {names}",
+        "probe.exception.gap",
         lambda seen: sorted(names(seen.events, "gap")),
     ),
     _Exception(
         "undecided",
-        "a collective runs on the host alone, so the plugin did not see it",
-        lambda seen: names(seen.events, "collective"),
+        "probe.exception.collective",
+        lambda seen: bool(names(seen.events, "collective")),
     ),
     _Exception(
         "undecided",
-        "a packed sequence cannot be traced, so the plugin did not see this layer",
-        lambda seen: names(seen.events, "packed"),
+        "probe.exception.packed",
+        lambda seen: bool(names(seen.events, "packed")),
     ),
     _Exception(
         "undecided",
-        "the plugin missed a function that a real CANN may have",
+        "probe.exception.missed",
         lambda seen: (
             re.search(r"GetOpApiFuncAddr|[Ff]ailed to find func", seen.error)
             or (not seen.real_operators and re.search(r"not in \S*libopapi", seen.error))
@@ -144,24 +147,24 @@ EXCEPTIONS = (
     ),
     _Exception(
         "undecided",
-        "a real CANN may have chosen another storage format",
+        "probe.exception.format",
         _says("can not cast format"),
     ),
     _Exception(
         "undecided",
-        "the trace may have moved an argument that belongs on the host",
+        "probe.exception.moved",
         _says("to be on cpu"),
     ),
     _Exception(
         "dispatched",
-        "the plugin only counted a mask, and got a number that was never computed",
+        "probe.exception.mask",
         lambda seen: any("index_put" in name for name in _read_its_own_result(seen)),
     ),
-    _Exception("undecided", "{names} read values that were never computed", _read_its_own_result),
-    _Exception("undecided", "the values of {names} were never computed", _read_an_earlier_result),
+    _Exception("undecided", "probe.exception.own-values", _read_its_own_result),
+    _Exception("undecided", "probe.exception.earlier-values", _read_an_earlier_result),
     _Exception(
         "dispatched",
-        "only lengths or indices went to the host, which reads them in any case",
+        "probe.exception.indices",
         _read_only_indices,
     ),
 )
@@ -179,10 +182,9 @@ def decide(seen: Observation) -> Outcome:
             continue
         if seen.error and fell_back and not names(seen.events, "gap"):
             break
-        reason = exception.reason.format(
-            names=", ".join(subjects) if isinstance(subjects, list) else ""
-        )
-        return Outcome(exception.outcome, f"{reason}: {seen.error}" if seen.error else reason)
+        values = {"names": ", ".join(subjects)} if isinstance(subjects, list) else {}
+        reason = message(exception.reason, **values)
+        return Outcome(exception.outcome, labelled(reason, seen.error) if seen.error else reason)
     else:
         if seen.error:
             return Outcome("rejected", seen.error)
@@ -216,7 +218,9 @@ def decide_case(samples: Sequence[Observation]) -> TraceResult:
     if worst == "fallback":
         result["fell_back"] = sorted({name for one in same for name in one.fell_back} - {""})
     elif worst == "rejected" and len(same) < len(samples):
-        result["detail"] = f"{len(same)} of {len(samples)} inputs: {same[0].detail}"
+        result["detail"] = message(
+            "probe.trace.some-inputs", count=len(same), total=len(samples), error=same[0].detail
+        )
     elif worst != "dispatched":
         result["detail"] = same[0].detail
     return result

@@ -273,6 +273,12 @@ class LinkRecord(TypedDict, total=False):
     """The chips that the installed CANN has precompiled kernels for."""
 
 
+class LinkRun(ProbeRecord):
+    link: LinkRecord
+    operators: Optional[List[str]]
+    """Those that CANN exports, if there is a CANN."""
+
+
 # A probe that is not listed here is validated as a plain ProbeRecord.
 RECORD_TYPES = {
     "verify": VerifyRecord,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from harness.errors import Interrupted
@@ -11,7 +11,7 @@ from harness.executor.runner import Limits, StageRun, StageRunner
 from harness.pipeline.recording import Trial, gather_evidence, record_cell
 from harness.pipeline.session import Session
 from harness.pipeline.stages.build import announce_build, build_wheel, resolve_build_packages
-from harness.pipeline.stages.context import CellContext, Findings, Finished
+from harness.pipeline.stages.context import CellContext, Findings, Finished, Stage
 from harness.pipeline.stages.index import check_index
 from harness.pipeline.stages.inspect import inspect_wheels
 from harness.pipeline.stages.installers import fetch_installers
@@ -43,9 +43,7 @@ from harness.results.verdict import judge
 from harness.stops import StopCause, stop_of
 from harness.text import now
 
-# A stage returns a frozen value or None, or yields several values. To end the cell, it raises.
-Stage = Callable[[CellContext, Findings], object]
-
+# inspect_wheels reads the wheels that have arrived since it last ran.
 STAGES: tuple[Stage, ...] = (
     # What any host can find out.
     check_support,
@@ -99,7 +97,7 @@ def stages_before(stage: Stage) -> tuple[Stage, ...]:
 
 def run_cell(session: Session, job: Job) -> Results:
     """Whatever goes wrong becomes the cell's status. Only an interruption is raised."""
-    return record_cell(session, try_cell(session, job))
+    return record_cell(session, try_cell(session, job, may_trace=True))
 
 
 def try_cell(
@@ -108,11 +106,11 @@ def try_cell(
     stages: Sequence[Stage] = STAGES,
     given: Handover | None = None,
     *,
-    may_trace: bool = False,
+    may_trace: bool,
 ) -> Trial:
     """Run the stages, and run a failed one again as often as --retries allows.
 
-    Only a cell that is given all its stages goes on to a trace, unless it `may_trace`.
+    With `may_trace`, a cell that reaches no device goes on to a trace.
     """
     given = given or Handover()
     attempts: list[Attempt] = []
@@ -121,7 +119,7 @@ def try_cell(
         cell = open_cell(session, job, retries)
         found = run_stages(cell, stages, given)
         lacks_a_device = found.stop and found.stop.cause == StopCause.UNAVAILABLE
-        if lacks_a_device and (may_trace or stages == STAGES):
+        if lacks_a_device and may_trace:
             found = _go_on_without_a_device(cell, found)
         trial = Trial(cell, found, (*given.attempts, *attempts))
         verdict = judge(evidence := gather_evidence(trial))
@@ -137,7 +135,7 @@ def _go_on_without_a_device(cell: CellContext, found: Findings) -> Findings:
     """The cell keeps its stop. Whatever goes wrong here is no verdict."""
     more = run_stages(cell, WITHOUT_A_DEVICE, Handover(found=replace(found, stop=None)))
     if more.stop:
-        more = more.plus(trace_operators.__name__, NotTraced(more.stop.reason))
+        more = more.plus(trace_operators, NotTraced(more.stop.reason))
     return replace(more, stop=found.stop)
 
 
@@ -163,18 +161,18 @@ def open_cell(session: Session, job: Job, retries: Mapping[str, int] | None = No
 def run_stages(cell: CellContext, stages: Sequence[Stage], given: Handover) -> Findings:
     """What the stages found, up to the first that stopped the cell."""
     found = given.found
-    done = {name for name, _ in found.entries}
+    done = {stage for stage, _ in found.entries}
     try:
         for stage in stages:
-            if stage.__name__ in done:
-                for name in given.found.cached_by(stage.__name__):
+            if stage in done:
+                for name in given.found.cached_by(stage):
                     cell.runner.adopt(name, given.journal[name])
                 continue
             earlier = len(cell.runner.journal)
             result = stage(cell, found)
             for value in result if isinstance(result, Iterator) else [result]:
-                found = found.plus(stage.__name__, value)
-            found = found.plus(stage.__name__, Finished(tuple(cell.runner.journal)[earlier:]))
+                found = found.plus(stage, value)
+            found = found.plus(stage, Finished(tuple(cell.runner.journal)[earlier:]))
     except Interrupted:
         raise
     except Exception as error:

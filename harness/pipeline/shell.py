@@ -10,7 +10,7 @@ from typing import Literal
 from harness.errors import HarnessError, InfrastructureError, InputError, NothingToRunError
 from harness.executor.capacity import Need
 from harness.executor.runner import Listener
-from harness.pipeline.cell import Handover, Stage, open_cell, run_stages, stages_before
+from harness.pipeline.cell import Handover, open_cell, run_stages, stages_before
 from harness.pipeline.run import session_aside
 from harness.pipeline.session import Options
 from harness.pipeline.stages.build import (
@@ -20,7 +20,7 @@ from harness.pipeline.stages.build import (
     load_source,
     make_builder,
 )
-from harness.pipeline.stages.context import CellContext, Findings
+from harness.pipeline.stages.context import CellContext, Findings, Stage
 from harness.pipeline.stages.leases import lease_cards
 from harness.pipeline.stages.link import check_link
 from harness.pipeline.stages.packages import wheels_to_install

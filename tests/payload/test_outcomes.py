@@ -3,6 +3,7 @@
 import pytest
 
 from harness.payload.outcomes import EXCEPTIONS, Event, Observation, decide, decide_case, reconcile
+from harness.payload.sentences import ENGLISH
 
 MISSING = "aclnnNew or aclnnNewGetWorkspaceSize not in libopapi.so"
 
@@ -65,7 +66,7 @@ def test_outcomes(samples, outcome):
 
 @pytest.mark.parametrize("exception", EXCEPTIONS, ids=lambda exception: exception.reason)
 def test_each_exception_decides_a_case_and_gives_its_reason(exception):
-    words = max(exception.reason.split("{names}"), key=len)
+    words = max(ENGLISH[exception.reason].split("{names}"), key=len)
     outcomes = {decide(one) for samples, _ in CASES for one in samples if decide(one).detail}
     assert {outcome.name for outcome in outcomes if words in outcome.detail} == {exception.outcome}
 

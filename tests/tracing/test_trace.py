@@ -9,7 +9,7 @@ from support import ROOT, Project
 from harness.pipeline.cell import Handover, open_cell, run_stages, stages_before
 from harness.pipeline.session import Options, open_session
 from harness.pipeline.stages import trace
-from harness.pipeline.stages.link import Linked
+from harness.pipeline.stages.link import Linked, check_link
 from harness.pipeline.stages.preconditions import check_host
 from harness.plan.plan import make_plan
 from harness.report.progress import Progress
@@ -141,6 +141,6 @@ def test_without_an_aclnn_operator_the_plugin_takes_the_older_one(traced, tmp_pa
     with open_session(plan, options, Progress(1, tmp_path, verbose=False, live=False)) as session:
         cell = open_cell(session, next(job for job in plan.jobs if job.id == OLD))
         found = run_stages(cell, stages_before(check_host), Handover())
-        *_, made = trace.trace_operators(cell, found.plus("given", linked))
+        *_, made = trace.trace_operators(cell, found.plus(check_link, linked))
     calls = {case["op"]: case["calls"] for case in made.record.cases}
     assert (calls["add"], calls["logit"]) == (["Add"], ["aclnnLogit"])

@@ -102,11 +102,17 @@ probe.trace.no-case: 没有运行任何用例；请检查 `only`、`skip` 和 `d
 probe.trace.dispatched: '{count}/{total} 个用例已下发'
 probe.trace.cpu-limit: 进程达到了 CPU 时间上限
 probe.trace.cpu-limit-in: 进程达到了 CPU 时间上限，位置：{frame}
-probe.trace.gap: 记录用运行时没有实现 {names}
+probe.exception.gap: '记录用运行时没有实现 {names}'
+probe.exception.collective: '集合通信只在主机上运行，插件没有看到它'
+probe.exception.packed: '打包序列无法追踪，插件没有看到这一层'
+probe.exception.missed: '插件找不到某个函数，而真实的 CANN 可能有这个函数'
+probe.exception.format: '真实的 CANN 可能会选择另一种存储格式'
+probe.exception.moved: '追踪可能移动了本应留在主机上的参数'
+probe.exception.mask: '插件只是统计了掩码，而得到的数值从未真正计算'
+probe.exception.own-values: '{names} 读取了从未真正计算的值'
+probe.exception.earlier-values: '{names} 的值从未真正计算'
+probe.exception.indices: '只有长度或索引被复制到主机，而主机本来就要读取它们'
 probe.trace.some-inputs: '{count}/{total} 个输入：{error}'
-probe.trace.doubt: 这可能是追踪本身造成的：{error}
-probe.trace.no-values: '{op} 读取了从未真正计算的值：{error}'
-probe.trace.no-cpu-kernel: CPU 上没有可用的 kernel，无法算出该算子的值：{op}
 probe.values.outputs: '{count} 个输出，而 CPU 的输出个数是 {expected}'
 probe.values.shape: 形状是 {shape}，而 CPU 的结果是 {expected}
 probe.values.dtype: 数据类型是 {dtype}，而 CPU 的结果是 {expected}

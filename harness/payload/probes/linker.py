@@ -1,4 +1,4 @@
-"""Resolve a wheel's libraries with the real loader: python -m PACKAGE.linker REQUEST.json OUT.json."""
+"""Resolve a wheel's libraries with the real loader."""
 
 from __future__ import annotations
 
@@ -6,16 +6,15 @@ import json
 import os
 import re
 import subprocess
-import sys
 import sysconfig
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from .. import installation
 from ..sentences import listed, message
 
 if TYPE_CHECKING:
-    from ..schema import LinkRecord
+    from ..schema import LinkRecord, LinkRun, Options, Request
 
 # The driver brings these, and a host with no card has at most stand-ins for them.
 _DRIVER = re.compile(r"lib(ascend_hal|drv\w*|dcmi)\.so")
@@ -28,17 +27,17 @@ def _installed(libraries: list[str]) -> dict[str, Path]:
     return {name: site / name for name in names if ".so" in name and (site / name).is_file()}
 
 
-def check(request: dict[str, Any]) -> LinkRecord:
+def check(options: Options) -> LinkRecord:
     """Only libraries that an import loads can fail the check. The others give warnings."""
-    site, own = Path(sysconfig.get_paths()["platlib"]), _installed(request["libraries"])
+    site, own = Path(sysconfig.get_paths()["platlib"]), _installed(options["libraries"])
     folders = [
-        *(site / name for name in request["library_folders"]),
+        *(site / name for name in options["library_folders"]),
         *(path.parent for path in own.values()),
     ]
     search = [os.environ.get("LD_LIBRARY_PATH", ""), *map(str, dict.fromkeys(folders))]
-    loaded = [path for form in request["preloaded"] for path in site.glob(form)]
+    loaded = [path for form in options["preloaded"] for path in site.glob(form)]
     env = {**os.environ, "LC_ALL": "C", "LD_LIBRARY_PATH": os.pathsep.join(filter(None, search))}
-    at_import = re.compile("|".join([_EXTENSION, *request["loaded_at_import"]]))
+    at_import = re.compile("|".join([_EXTENSION, *options["loaded_at_import"]]))
     required = [name for name in own if at_import.search(name)] or list(own)
     found: dict[str, set[str]] = {"libraries": set(), "symbols": set(), "versions": set()}
     warnings = []
@@ -111,23 +110,16 @@ def _resolve(
     }
 
 
-def main(request_file: str, output_file: str) -> None:
-    """The output has the record, and the operators that CANN exports if there is a CANN."""
-    request = json.loads(Path(request_file).read_text(encoding="utf-8"))
-    record, operators = check(request), None
+def run(request: Request, options: Options) -> LinkRun:
+    record, operators = check(options), None
     home = os.environ.get("ASCEND_HOME_PATH") or os.environ.get("ASCEND_TOOLKIT_HOME")
     if home:
         functions = installation.installed_functions(Path(home), os.environ)
-        own = list(_installed(request["libraries"]).values())
+        own = list(_installed(options["libraries"]).values())
         built_in = installation.operator_packages(Path(home), os.environ)[0]
         record["absent_functions"] = installation.absent_functions(own, functions)
         record["kernel_folders"] = installation.kernel_folders(built_in)
         operators = sorted(functions)
     print(json.dumps(record, indent=1))
-    Path(output_file).parent.mkdir(exist_ok=True)
-    output = json.dumps({"record": record, "operators": operators})
-    Path(output_file).write_text(output, encoding="utf-8")
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])
+    summary = f"{len(record['checked'])} libraries were checked"
+    return {"status": "passed", "summary": summary, "link": record, "operators": operators}

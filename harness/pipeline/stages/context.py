@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -86,8 +87,8 @@ class Finished:
 class Findings:
     """The frozen values that the stages gave, looked up by their type."""
 
-    entries: tuple[tuple[str, object], ...] = ()
-    """Each value with the name of its stage. A finished stage also has a Finished."""
+    entries: tuple[tuple[Stage, object], ...] = ()
+    """Each value with its stage. A finished stage also has a Finished."""
     stop: Stop | None = None
 
     def all(self, kind: type[T]) -> list[T]:
@@ -100,11 +101,15 @@ class Findings:
         (value,) = self.all(kind)
         return value
 
-    def plus(self, stage: str, value: object) -> Findings:
+    def plus(self, stage: Stage, value: object) -> Findings:
         return Findings((*self.entries, (stage, value)))
 
-    def only(self, *stages: str) -> Findings:
+    def only(self, *stages: Stage) -> Findings:
         return Findings(tuple(entry for entry in self.entries if entry[0] in stages))
 
-    def cached_by(self, stage: str) -> tuple[str, ...]:
+    def cached_by(self, stage: Stage) -> tuple[str, ...]:
         return self.only(stage)[Finished].cached
+
+
+# A stage returns a frozen value or None, or yields several values. To end the cell, it raises.
+Stage = Callable[[CellContext, Findings], object]

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import cast
 
 from harness.errors import InfrastructureError
 from harness.executor.step import StageContext
 from harness.executor.store import Outcome
 from harness.messages import message
 from harness.payload.installation import describe_absent, describe_missing_kernels
-from harness.payload.schema import LinkRecord
+from harness.payload.schema import LinkRecord, LinkRun, Request
 from harness.pipeline.stages.context import Caveat, CellContext, Findings
 from harness.pipeline.stages.inspect import stack
 from harness.pipeline.stages.packages import wheels_to_install
-from harness.pipeline.stages.payload import PROBES, code_digest, probe_code
+from harness.pipeline.stages.payload import call_payload, new_request, request_key
 from harness.pipeline.stages.runtime import InstalledCann, Runtime
 from harness.pipeline.stages.sandboxes import cann_script, install, with_cann
 from harness.pipeline.stages.variables import cell_variables, passed_key
@@ -36,39 +36,29 @@ def check_link(cell: CellContext, found: Findings) -> Iterator[Linked | Caveat]:
     if not cell.build.cann and framework.adapter:
         return
     runtime, wheels = found[Runtime].environment, wheels_to_install(found)
-    request = {
+    options = {
         "libraries": [name for wheel in stack(found) for name in wheel.inspection.libraries],
         "library_folders": framework.library_folders,
         "preloaded": framework.preloaded,
         "loaded_at_import": framework.loaded_at_import,
     }
+    # The loader needs nothing of a framework's adapter, whose code then changes no key.
+    request: Request = {**new_request(cell, "linker", options), "framework": ""}
     env = {**cell_variables(cell), "CANN_DEVLIB": "1"}
 
     def work(step: StageContext) -> Outcome:
         with cell.services.engine.sandbox(step, runtime, online=False) as sandbox:
-            sandbox.put({"request.json": json.dumps(request).encode(), **probe_code("linker", "")})
             install(cell, step, runtime, sandbox, wheels)
-            command = [
-                "python",
-                "-m",
-                f"{PROBES}.probes.linker",
-                "request.json",
-                "records/link.json",
-            ]
-            if sandbox.run(with_cann(found, sandbox, command), env):
-                raise InfrastructureError(message("stages.link_broke", error=step.error_line()))
-            output = json.loads(sandbox.fetch("records")[0].read_bytes())
-        output["record"] = cell.services.executor.redactor.record(output["record"])
-        reusable = cell.services.executor.reuses_failures or not _missing(output["record"])
-        return Outcome(data=output, reusable=reusable)
+            run = call_payload(cell, step, sandbox, request, with_cann(found, sandbox, []), env)
+        if run["status"] != "passed":
+            raise InfrastructureError(message("stages.link_broke", error=run["summary"]))
+        run = cast(LinkRun, run)
+        reusable = cell.services.executor.reuses_failures or not _missing(run["link"])
+        return Outcome(
+            data={"record": run["link"], "operators": run["operators"]}, reusable=reusable
+        )
 
-    inputs: list[object] = [
-        runtime.key,
-        wheels,
-        code_digest("linker", ""),
-        request,
-        cann_script(found),
-    ]
+    inputs: list[object] = [runtime.key, wheels, request_key(request), cann_script(found)]
     inputs += [cell.build.env, passed_key(cell)]
     linked = Linked(**cell.runner.run("link", "probes", inputs, work).data)
     record = linked.record
