@@ -21,6 +21,7 @@ from harness.check.script import choose_framework, read_script
 from harness.check.visible import find_visible
 from harness.check.workflow import check_script, plan_check
 from harness.errors import InputError
+from harness.executor.runner import Listener
 from harness.matrix.load import load_own_catalog, load_settings
 from harness.pipeline.session import Options
 from harness.results.record import CellResult
@@ -52,7 +53,7 @@ class Question:
     cell: str | None
 
 
-def ask(question: Question, options: Options) -> list[Answer]:
+def ask(question: Question, options: Options, listener: Listener) -> list[Answer]:
     """Run the script, and return one answer for each chip."""
     script = read_script(question.script, question.arguments)
     framework = question.framework or choose_framework(script)
@@ -72,7 +73,7 @@ def ask(question: Question, options: Options) -> list[Answer]:
         time=question.time,
         online=question.online,
     )
-    return check_script(plan, task, packages, known, options)
+    return check_script(plan, task, packages, known, options, listener)
 
 
 def _axes(question: Question, catalog: Catalog) -> tuple[list[str], dict[str, str]]:

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import re
-import sys
-import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -17,20 +16,20 @@ from harness.catalog.versions import parse_cann
 from harness.check.answer import Answer, Evidence, make_answer, no_answer
 from harness.check.kernels import Registrations, from_catalog
 from harness.check.releases import Table
-from harness.check.sandbox import STAGE, ScriptTask, run_script
+from harness.check.sandbox import ScriptTask, run_script
 from harness.errors import InputError, Interrupted
+from harness.executor.runner import Listener
 from harness.matrix.model import Settings
 from harness.messages import message
 from harness.pipeline.cell import Handover, open_cell, run_stages, stages_before
-from harness.pipeline.pool import cancel_on_signals
-from harness.pipeline.session import Options, Session, open_session
+from harness.pipeline.run import on_this_host, session_aside
+from harness.pipeline.session import Options, Session
 from harness.pipeline.stages.context import CellContext, Findings
 from harness.pipeline.stages.inspect import InspectedWheel
 from harness.pipeline.stages.preconditions import check_host, check_support
 from harness.pipeline.stages.trace_environment import make_trace_environment, traceable_wheel
 from harness.plan.plan import Job, Plan, plan_blocks
 from harness.redaction.patterns import doubtful_parts, is_secret
-from harness.report.progress import Progress
 from harness.stops import StopCause, StoppedError, UnavailableError, stop_of
 from harness.tracing.frameworks import TRACERS
 from harness.tracing.tracer import Packages
@@ -68,35 +67,21 @@ def _choose(target: str, axes: Mapping[str, str], catalog: Catalog) -> dict[str,
     return {"target": target, "cann": cann, **python, **axes}
 
 
-class _ScriptProgress(Progress):
-    """Also passes on what the script prints."""
-
-    def stage_output(self, cell: str, stage: str, data: bytes) -> None:
-        if stage != STAGE:
-            super().stage_output(cell, stage, data)
-            return
-        text = re.sub(r"(?m)^== probe check.*\n", "", data.decode(errors="replace"))
-        sys.stderr.writelines(f"| {line}" for line in text.splitlines(keepends=True))
-
-
 def check_script(
     plan: Plan,
     task: ScriptTask,
     packages: Packages,
     known: Table | Registrations | None,
     options: Options,
+    listener: Listener,
 ) -> list[Answer]:
     """`known` are the traces for torch. For Paddle they are the kernels, or None for the catalog's."""
-    with contextlib.ExitStack() as stack:
-        out = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        progress = _ScriptProgress(len(plan.jobs), out, options.verbose, live=False)
-        secrets = [value for name, value in task.env.items() if is_secret(name, value)]
-        secrets += doubtful_parts(" ".join(packages.requirements))
-        opened = open_session(plan, replace(options, out=out), progress, secrets=secrets)
-        session = stack.enter_context(opened)
-        stack.enter_context(cancel_on_signals(session.services.executor.cancel))
+    secrets = [value for name, value in task.env.items() if is_secret(name, value)]
+    secrets += doubtful_parts(" ".join(packages.requirements))
+    here = functools.partial(on_this_host, secrets=secrets)
+    with session_aside(plan, None, options, listener, here) as session:
         for note in (*packages.notes, *_check_mounts(session, task)):
-            progress.say(session.services.executor.redactor.text(note))
+            listener.say(session.services.executor.redactor.text(note))
         return [_check_cell(session, job, task, packages, known) for job in plan.jobs]
 
 

@@ -81,9 +81,12 @@ def check(everything: bool, as_json: bool, **given: Any) -> int:
     """
     from harness.check.answer import exit_code
     from harness.check.question import Question, ask
+    from harness.check.sandbox import STAGE
     from harness.check.text import describe_answers
+    from harness.report.progress import Progress
 
-    answers = ask(fill(Question, given), run_options(given))
+    progress = Progress(verbose=given["verbose"], live=False, echoed=STAGE)
+    answers = ask(fill(Question, given), run_options(given), progress)
     if as_json:
         print_json({"script": str(given["script"]), "cells": list(map(asdict, answers))})
     else:

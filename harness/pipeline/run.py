@@ -4,18 +4,22 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import queue
+import signal
 import tempfile
+import threading
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol
 
-from harness.errors import InputError, suggest
+from harness.errors import InputError, Interrupted, suggest
 from harness.executor.runner import Listener
 from harness.pipeline.cell import run_cell
 from harness.pipeline.output import OutputFolder
-from harness.pipeline.pool import cancel_on_signals, run_cells
 from harness.pipeline.session import Options, Session, open_session
 from harness.plan.plan import Job, Plan
 from harness.plan.shards import make_shards
@@ -23,8 +27,12 @@ from harness.plan.variants import at
 from harness.results.diff import Changes
 from harness.results.history import History
 from harness.results.ownership import MatrixFile
-from harness.results.record import CellResult, Results
+from harness.results.record import CellResult, Inspection, Results
+from harness.results.status import Status
 from harness.text import plural
+
+# Most cells' threads only wait for a stage that another is running.
+_THREADS_PER_SLOT = 16
 
 
 class RunListener(Listener, Protocol):
@@ -74,27 +82,32 @@ def local_backend(session: Session) -> Backend:
 
 @contextlib.contextmanager
 def on_this_host(
-    plan: Plan, options: Options, listener: Listener, pip: Mapping[str, str] | None = None
+    plan: Plan,
+    options: Options,
+    listener: Listener,
+    pip: Mapping[str, str] | None = None,
+    secrets: Sequence[str] = (),
 ) -> Iterator[Backend]:
-    with open_session(plan, options, listener, pip=pip) as session:
+    with open_session(plan, options, listener, pip=pip, secrets=secrets) as session:
         yield local_backend(session)
 
 
 @contextlib.contextmanager
 def session_aside(
     plan: Plan,
-    job: Job,
+    job: Job | None,
     options: Options,
     listener: Listener,
     open_backend: OpenBackend = on_this_host,
 ) -> Iterator[Session]:
-    """A session for one cell, with a temporary output folder, so that no stored result changes."""
+    """A session with a temporary output folder, so that no stored result changes."""
     with (
         tempfile.TemporaryDirectory() as out,
         open_backend(plan, replace(options, out=Path(out)), listener) as backend,
         cancel_on_signals(backend.session.services.executor.cancel),
     ):
-        backend.session.services.renderer.render(job.build)  # A mistake in a template is bad input.
+        if job:  # A mistake in its templates is bad input.
+            backend.session.services.renderer.render(job.build)
         yield backend.session
 
 
@@ -146,3 +159,78 @@ def run_matrix(
     if history and not interrupted:
         changes = history.add(results, options.out, plan.keep_runs, matrix).changes
     return RunOutcome(results=results, interrupted=interrupted, changes=changes)
+
+
+@contextlib.contextmanager
+def cancel_on_signals(cancel: threading.Event) -> Iterator[None]:
+    """Each stage notices the event and cleans up; an exception could strike in mid clean-up."""
+    if threading.current_thread() is not threading.main_thread():  # Only that one gets signals.
+        yield
+        return
+    numbers = [
+        n
+        for n in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+        if signal.getsignal(n) != signal.SIG_IGN or n != signal.SIGHUP
+    ]
+    before = [signal.signal(number, lambda *_: cancel.set()) for number in numbers]
+    try:
+        yield
+    finally:
+        for number, handler in zip(numbers, before, strict=True):
+            signal.signal(number, handler)
+
+
+def run_cells(
+    session: Session,
+    jobs: Sequence[Job],
+    run_cell: Callable[[Job], Results],
+    slots: int,
+    cell_ended: Callable[[CellResult], None],
+    folder: OutputFolder,
+) -> Results:
+    """The results in the plan's order; fewer than the jobs if the run was interrupted."""
+    cancel = session.services.executor.cancel
+    ended: queue.SimpleQueue[Future[Results]] = queue.SimpleQueue()
+    cells: dict[str, CellResult] = {}
+    wheels: dict[str, Inspection] = {}
+    unsaved: list[CellResult] = []
+    next_save = time.monotonic() + 5  # A run that only reuses has ended by then, and saves once.
+
+    def attempt(job: Job) -> Results:
+        if cancel.is_set():
+            raise Interrupted("interrupted")
+        return run_cell(job)
+
+    with ThreadPoolExecutor(max(slots, 1) * _THREADS_PER_SLOT) as pool:
+        try:
+            for job in session.forecast.longest_first(jobs):
+                pool.submit(attempt, job).add_done_callback(ended.put)
+            waiting = len(jobs)
+            while waiting:
+                cell = None
+                with contextlib.suppress(queue.Empty, Interrupted):
+                    future = ended.get(timeout=0.1)
+                    waiting -= 1
+                    (cell,) = future.result().cells
+                    wheels |= future.result().wheels
+                    cells[cell.id] = cell
+                    unsaved.append(cell)
+                # Saving rewrites the whole record, so cells that end in a burst are saved together.
+                slow = cell is not None and _took_work(cell)
+                if unsaved and (slow or not waiting or time.monotonic() >= next_save):
+                    started = time.monotonic()
+                    folder.save(unsaved, wheels)
+                    unsaved = []
+                    next_save = time.monotonic() + 5 * (time.monotonic() - started)
+                if cell:
+                    cell_ended(cell)
+        except BaseException:
+            cancel.set()
+            raise
+    session.forecast.learn(list(cells.values()))
+    return Results(cells=[cells[job.id] for job in jobs if job.id in cells], wheels=wheels)
+
+
+def _took_work(cell: CellResult) -> bool:
+    seconds = sum(stage.seconds for stage in cell.stages if not stage.reused)
+    return cell.status != Status.INSPECTED and seconds > 2

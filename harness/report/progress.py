@@ -36,12 +36,15 @@ class Progress:
         verbose: bool = False,
         live: bool = True,
         stages: bool = True,
+        echoed: str = "",
     ) -> None:
         """`total` and `out` are a run's number of cells and its output folder.
 
-        Without `stages`, their starts and ends are printed only if `verbose`.
+        Without `stages`, their starts and ends are printed only if `verbose`. The output of the
+        `echoed` stage is always passed on.
         """
         self._stages = stages or verbose
+        self._echoed = echoed
         self._total = total
         self._out = out
         self._verbose = verbose
@@ -88,6 +91,10 @@ class Progress:
             self.say(f"{cell}: {stage} started")
 
     def stage_output(self, cell: str, stage: str, data: bytes) -> None:
+        if stage == self._echoed:
+            lines = data.decode(errors="replace").splitlines(keepends=True)
+            sys.stderr.writelines(f"| {line}" for line in lines if not line.startswith("== probe "))
+            return
         if (running := self._running.get((cell, stage))) and data.strip():
             self._running[cell, stage] = (running[0], data.rstrip()[-400:])
         is_waiting = not self._live and WAITING.encode() in data

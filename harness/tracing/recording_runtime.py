@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import re
+import zipfile
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,11 +16,16 @@ from harness.executor.step import StageContext
 from harness.executor.store import Outcome
 from harness.messages import message
 from harness.results.record import Inspection
-from harness.tracing import exports
 
 LIBRARY = "librecording.so"
 _SOURCES = files.PACKAGE / "tracing/runtime"
 _LOADED_BY_NAME = ("libopapi.so", "libnnopbase.so")
+# The names that a library looks up while it runs are strings in its file.
+_NAME = re.compile(rb"(?:acl[a-z]*[A-Z]|Hccl[A-Z]|Msprof[A-Z])\w*(?=\0)")
+_PLANNER = "GetWorkspaceSize"
+_ANSWERS = re.compile("Get|Query|Create|Malloc|Can[A-Z]")
+# The wheel's graph compiler links to these, but an answer would decide between the chip's two paths.
+_WITHHELD = {"aclGetCompileopt", "aclGetCompileoptSize"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,8 +60,8 @@ def build_runtime(
     sources = {path.name: path.read_bytes() for path in sorted(_SOURCES.iterdir())}
 
     def work(step: StageContext) -> Outcome:
-        names = exports.named_functions(store.blob(sha256), wheel.libraries)
-        source = exports.exports_source(names, wheel.cann_symbols, available)
+        names = named_functions(store.blob(sha256), wheel.libraries)
+        source = exports_source(names, wheel.cann_symbols, available)
         command = (
             "mkdir out && ${CC:-cc} -std=gnu11 -shared -fPIC -pthread "
             f"-Wl,-Bsymbolic runtime.c exports.c -o out/{LIBRARY}"
@@ -66,10 +74,39 @@ def build_runtime(
                 )
             return Outcome(files={LIBRARY: store.add(sandbox.fetch("out")[0])})
 
-    code = files.digest(
-        [*sources.values(), Path(exports.__file__).read_bytes(), Path(__file__).read_bytes()]
-    )
+    code = files.digest([*sources.values(), Path(__file__).read_bytes()])
     inputs = [builder.key, sha256, available, code]
     built = runner.run("runtime", "image", inputs, work).files[LIBRARY]
     names = {*wheel.cann_libraries, *_LOADED_BY_NAME}
     return RecordingRuntime(file=store.blob(built), sha256=built, names=tuple(sorted(names)))
+
+
+def named_functions(wheel: Path, libraries: Iterable[str]) -> set[str]:
+    """The functions of CANN that a wheel may call, and a few words that only look like one."""
+    with zipfile.ZipFile(wheel) as archive:
+        return {name.decode() for file in libraries for name in _NAME.findall(archive.read(file))}
+
+
+def exports_source(
+    named: Collection[str], linked: Collection[str], available: Collection[str] | None
+) -> str:
+    """exports.c. `available` are the operators of a real CANN, and None stands for all.
+
+    A function that should give an answer is left out unless the wheel links to it. The plugin then
+    takes its own default for the chip, which a made-up answer would override.
+    """
+    names = {*linked, *(name for name in named if not _ANSWERS.search(name.removesuffix(_PLANNER)))}
+    names.update(name for name in named if name.startswith("aclnn"))
+    operators = {
+        name.removesuffix(_PLANNER)
+        for name in names
+        if name.startswith("aclnn") or name.endswith(_PLANNER)
+    }
+    others = {name for name in names if name.removesuffix(_PLANNER) not in operators} - _WITHHELD
+    lines = [f"OPERATOR({name})" for name in operators if available is None or name in available]
+    lines += [
+        f"{'UNANSWERED' if _ANSWERS.search(name) else 'IGNORED'}({name})"
+        for name in others
+        if re.fullmatch(r"\w+", name, re.ASCII)
+    ]
+    return "\n".join(['#include "runtime.h"', *sorted(lines), ""])

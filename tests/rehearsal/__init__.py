@@ -13,7 +13,7 @@ from support import wheel_bytes
 from harness import files
 from harness.matrix.model import Settings
 from harness.plan.lock import cut_off
-from harness.tracing.exports import exports_source, named_functions
+from harness.tracing.recording_runtime import exports_source, named_functions
 from harness.wheels.inspection import inspect_wheel
 
 HERE = Path(__file__).parent

@@ -6,7 +6,7 @@ import subprocess
 from support import wheel_bytes
 
 from harness.files import PACKAGE
-from harness.tracing.exports import exports_source, named_functions
+from harness.tracing.recording_runtime import exports_source, named_functions
 
 NAMED = {"aclnnAdd", "aclnnAddGetWorkspaceSize", "aclnnNewGetWorkspaceSize", "aclrtNewWait"}
 NAMED |= {"aclStftGetWorkspaceSize", "aclrtGetNewThing", "aclGetCompileopt"}

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from harness import files
 from harness.engines.installing import QUIET_PIP
 from harness.engines.protocol import Environment, Sandbox
 from harness.executor.step import StageContext
 from harness.executor.store import Outcome
 from harness.messages import message
-from harness.pipeline.stages.compiler_cache import CompilerCache
 from harness.pipeline.stages.context import CellContext, Findings
 from harness.pipeline.stages.outages import judge_build_log
 from harness.pipeline.stages.packages import add_packages, package_versions
@@ -21,6 +22,9 @@ from harness.pipeline.stages.variables import passed_key, passed_variables, refu
 from harness.pipeline.stages.wheel_files import WheelFile
 from harness.plan.render import CONSTRAINTS, Rendered
 from harness.stops import SoftwareError
+
+_SCRIPT = "with-ccache.sh"
+_ARCHIVE = "compiled.tar"
 
 
 @dataclass(frozen=True)
@@ -114,3 +118,23 @@ def _only_wheel(cell: CellContext, sandbox: Sandbox) -> Path:
         names = ", ".join(path.name for path in made)
         raise SoftwareError(message("stages.several_wheels", names=names))
     return made[0]
+
+
+class CompilerCache:
+    """ccache goes by content, so a stale or foreign archive costs time and never changes a wheel."""
+
+    def __init__(self, cell: CellContext, builder: Environment) -> None:
+        self._store = cell.runner.store
+        self._fresh = cell.services.executor.fresh
+        self._key = files.digest(["compiled", builder.id, cell.job.build_name])
+
+    def wrap(self, sandbox: Sandbox, command: Sequence[str]) -> list[str]:
+        kept = None if self._fresh else self._store.get(self._key)
+        earlier = {_ARCHIVE: self._store.blob(kept.files[_ARCHIVE])} if kept else {}
+        sandbox.put({_SCRIPT: files.PACKAGE / "payload/scripts" / _SCRIPT, **earlier})
+        return ["bash", _SCRIPT, *command]
+
+    def keep(self, sandbox: Sandbox) -> None:
+        """Also after a failed build: the next try then starts where this one stopped."""
+        for path in sandbox.fetch("compiled"):
+            self._store.put(self._key, Outcome(files={_ARCHIVE: self._store.add(path)}))
