@@ -21,7 +21,7 @@ from harness.catalog.drivers import DriverProblem
 from harness.errors import InfrastructureError, Interrupted
 from harness.executor.owner import is_orphan, owner_mark, this_machine
 from harness.matrix.model import CardSettings
-from harness.messages import message
+from harness.messages import clauses, message
 from harness.stops import HostFaultError, Stop, StopCause
 
 
@@ -74,7 +74,7 @@ class Cards:
     def lack(self, family: str | None, cann: str | None) -> Stop | None:
         """Why a cell of this chip and CANN cannot get a card here; None when it may."""
         if (problem := self.driver_problem(family, cann)) and problem.is_certain:
-            return Stop(StopCause.UNAVAILABLE, f"{problem.message}; {problem.remedy}")
+            return Stop(StopCause.UNAVAILABLE, problem.text)
         if family and self._of(family):
             return None
         if not family:
@@ -126,7 +126,7 @@ class Cards:
                     yield self._attach(family, taken[: len(taken) - len(taken) % fewest])
                     return
             if not leased:
-                why = "; ".join(skipped) or message("hosts.chips_needed", count=fewest)
+                why = clauses(*skipped) or message("hosts.chips_needed", count=fewest)
                 raise HostFaultError(message("hosts.none_free", chip=family, why=why))
             names = (f"davinci{chip.device}" for chip in self._of(family))
             waiting({pid for name in names for pid in self._holders(name)})
