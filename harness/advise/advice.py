@@ -14,8 +14,7 @@ from harness.advise.options import Option, Question, packages_of
 from harness.advise.survey import pairs_for, survey
 from harness.catalog.catalog import Catalog
 from harness.catalog.versions import parse_cann
-from harness.plan.built_in import BuiltInPlanner
-from harness.plan.plan import Job
+from harness.plan.plan import BuiltInPlanner, Job
 from harness.results.record import CellResult
 from harness.wheels.agreement import allows
 

@@ -13,8 +13,7 @@ from harness.catalog.catalog import Catalog, Pairing
 from harness.catalog.model import Pair
 from harness.catalog.stacks import parses
 from harness.catalog.versions import parse_cann
-from harness.plan.built_in import BuiltInPlanner
-from harness.plan.plan import Job
+from harness.plan.plan import BuiltInPlanner, Job
 from harness.results.precedence import strongest
 from harness.results.record import CellResult
 from harness.results.status import Status

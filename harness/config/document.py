@@ -9,10 +9,9 @@ from typing import Any, TypeVar
 
 import yaml
 
-from harness.config.characters import describe_lookalike
+from harness.config import characters
 from harness.config.problems import Located, Problems
 from harness.config.source import Source, unmasked
-from harness.config.typography import misplaced_in_layout, misplaced_in_line, misplaced_in_values
 
 MAX_DEPTH = 32
 MAX_VALUES = 500_000  # Counted with every alias written out.
@@ -72,9 +71,9 @@ def load_document(path: Path, problems: Problems) -> Any:
         document = composer.document()
     except yaml.MarkedYAMLError as error:
         raise problems.fatal(*_explain(error, source, composer, problems)) from None
-    mistyped = [] if source.text.isascii() else list(misplaced_in_values(document))
+    mistyped = [] if source.text.isascii() else list(characters.misplaced_in_values(document))
     for value, character, is_key in mistyped:
-        message = f"{str(value)!r} holds {describe_lookalike(character)}"
+        message = f"{str(value)!r} holds {characters.describe_lookalike(character)}"
         if not is_key:
             message += ". To keep the character, put the whole value in ASCII quotes"
         problems.error(source.line_of(character, value.line, value.last_line), message)
@@ -93,14 +92,17 @@ def _explain(
     marks = [mark.line for mark in (error.problem_mark, error.context_mark) if mark]
     line = min(marks[0], source.text.rstrip("\n \t").count("\n"))
     # The parser often stops on a later line than the one with the wrong character.
-    mistyped = list(misplaced_in_layout(lines[: line + 1], composer.literal_lines))
+    mistyped = list(characters.misplaced_in_layout(lines[: line + 1], composer.literal_lines))
     for index in range(min(composer.last_line - 1, line), line + 1):
         source.check(re.split(r"(?:^| )#", lines[index])[0], index + 1)
         if not mistyped and index not in composer.literal_lines:
-            character = misplaced_in_line(lines[index])
+            character = characters.misplaced_in_line(lines[index])
             mistyped = [(index, character)] if character else []
     causes = [
-        (index + 1, f"{unmasked(lines[index]).strip(' ')!r} holds {describe_lookalike(character)}")
+        (
+            index + 1,
+            f"{unmasked(lines[index]).strip(' ')!r} holds {characters.describe_lookalike(character)}",
+        )
         for index, character in mistyped
     ]
     for cause in causes:

@@ -11,6 +11,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     GetJsonSchemaHandler,
+    GetPydanticSchema,
     PlainValidator,
     ValidationError,
     ValidationInfo,
@@ -79,21 +80,12 @@ def _word(value: Any) -> str:
     return line(value)
 
 
-def scalar(parse: Callable[[Any], Any], **schema: Any) -> Any:
+def scalar(parse: Callable[[Any], Any], **schema: Any) -> GetPydanticSchema:
     """Annotation for a single value that `parse` checks and converts."""
-    return _Scalar(parse, schema or SCALAR)
-
-
-class _Scalar:
-    def __init__(self, parse: Callable[[Any], Any], schema: dict[str, Any]) -> None:
-        self._validator = PlainValidator(parse)
-        self._schema = WithJsonSchema(schema)
-
-    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
-        return self._validator.__get_pydantic_core_schema__(source, handler)
-
-    def __get_pydantic_json_schema__(self, core: Any, handler: GetJsonSchemaHandler) -> Any:
-        return self._schema.__get_pydantic_json_schema__(core, handler)
+    return GetPydanticSchema(
+        PlainValidator(parse).__get_pydantic_core_schema__,
+        WithJsonSchema(schema or SCALAR).__get_pydantic_json_schema__,
+    )
 
 
 def matching(pattern: str, what: str) -> Any:

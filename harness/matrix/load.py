@@ -56,13 +56,7 @@ def load_matrix(path: Path, problems: Problems) -> Matrix:
 def load_settings(path: Path) -> Settings:
     """Only the settings of a matrix file, or the defaults if there is no such file."""
     problems = Problems(path)
-    written = load_document(path, problems) if path.is_file() else None
-    own = (
-        {"settings": written["settings"]}
-        if isinstance(written, dict) and "settings" in written
-        else {}
-    )
-    settings = Document.model_validate(own, context=problems).settings
+    settings = Document.model_validate(_only_settings(problems), context=problems).settings
     problems.raise_errors()
     return settings
 
@@ -70,13 +64,19 @@ def load_settings(path: Path) -> Settings:
 def load_own_catalog(path: Path) -> Catalog:
     """The catalog, with the user's own file if the matrix file exists and names one."""
     problems = Problems(path)
-    written = load_document(path, problems) if path.is_file() else None
-    settings = written.get("settings") if isinstance(written, dict) else None
+    settings = _only_settings(problems).get("settings")
     name = settings.get("catalog") if isinstance(settings, dict) else None
     own = locate(name, name) if name and isinstance(name, str) else None
     catalog = load_catalog(own, problems)
     problems.raise_errors()
     return catalog
+
+
+def _only_settings(problems: Problems) -> dict[str, object]:
+    written = load_document(problems.file, problems) if problems.file.is_file() else None
+    if isinstance(written, dict) and "settings" in written:
+        return {"settings": written["settings"]}
+    return {}
 
 
 def matrix_of(blocks: Sequence[Mapping[str, str]], catalog: Catalog, problems: Problems) -> Matrix:

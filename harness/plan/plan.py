@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from harness.config.conditions import matches
 from harness.config.document import locate
 from harness.config.problems import Problems
 from harness.matrix.cells import Cell, identify
+from harness.matrix.expand import Expander
 from harness.matrix.load import Matrix, load_matrix, matrix_of
 from harness.matrix.model import KnownFailure, Settings, Target
 from harness.plan.recipe import Build, Recipe, Resolver
@@ -25,8 +26,8 @@ from harness.plan.sources import check_files
 class Job(Cell):
     definition: Target
     recipe: Recipe
-    build_name: str
-    known_failures: list[KnownFailure]
+    build_name: str = ""
+    known_failures: list[KnownFailure] = field(default_factory=list)
 
     @property
     def build(self) -> Build:
@@ -96,6 +97,27 @@ def plan_blocks(blocks: Sequence[Mapping[str, str]], catalog: Catalog) -> Plan:
     """The plan of built-in targets that a file with these blocks would get."""
     problems = Problems(Path("matrix.yaml"))
     return _plan(matrix_of(blocks, catalog, problems), problems)
+
+
+class BuiltInPlanner:
+    """Plans thousands of the catalog's own combinations, without the checks that a file needs."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self.catalog = catalog
+        self._problems = Problems(Path("matrix.yaml"))
+        self._targets = matrix_of([], catalog, self._problems).targets
+        self._expander = Expander(self._targets, catalog, self._problems)
+
+    def jobs(self, blocks: Iterable[Mapping[str, str]]) -> Iterator[Job]:
+        """Plan each distinct cell once. The jobs have no ids, and cannot be run."""
+        cells = {(c.target, *c.axes.items()): c for c in map(self._expander.single, blocks)}
+        resolvers = {
+            name: Resolver(name, self._targets[name], self.catalog, self._problems, False)
+            for name in {cell.target for cell in cells.values()}
+        }
+        for cell in cells.values():
+            recipe = resolvers[cell.target].recipe(cell.axes)
+            yield Job(**vars(cell), definition=self._targets[cell.target], recipe=recipe)
 
 
 def _plan(matrix: Matrix, problems: Problems) -> Plan:

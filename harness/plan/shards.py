@@ -24,13 +24,7 @@ class Shard:
 def make_shards(plan: Plan, jobs: list[Job]) -> list[Shard]:
     """The same file always gives the same shards. Cells that share an image or a build stay together."""
     settings = plan.settings.github
-    runners = [
-        (
-            compile_when(runner.when, plan.catalog.names),
-            runner,
-        )
-        for runner in settings.runners
-    ]
+    runners = [(compile_when(r.when, plan.catalog.names), r) for r in settings.runners]
     pools: dict[tuple[str, int, tuple[str, ...]], dict[object, list[Job]]] = defaultdict(
         lambda: defaultdict(list)
     )
