@@ -238,6 +238,8 @@ class CheckedCalls(TypedDict):
     count: int
     bytes: int
     detail: str
+    by: str
+    """For a rejection: plugin, or cann with the rule in `detail`."""
 
 
 class ScriptRun(TypedDict):
@@ -253,6 +255,8 @@ class ScriptRun(TypedDict):
     replayed: bool
     steps: int
     dispatched: int
+    unchecked: int
+    """The dispatched calls that used a function of CANN that has no rule."""
     calls: List[CheckedCalls]
     output: List[str]
 

@@ -27,6 +27,10 @@ class Finding(NamedTuple):
     dtype: str = ""
     bytes: int = 0
     detail: str = ""
+    by: str = ""
+    """Who rejected it: plugin or cann."""
+    unchecked: bool = False
+    """It was dispatched, and it called a function of CANN that has no rule."""
 
 
 class Journal:
@@ -40,7 +44,7 @@ class Journal:
         self._written = ""
         self._state: dict[str, Any] = {
             **dict.fromkeys(("ending", "error", "at", "framework"), ""),
-            **dict.fromkeys(("steps", "dispatched", "last_operator"), 0),
+            **dict.fromkeys(("steps", "dispatched", "unchecked", "last_operator"), 0),
             "replayed": False,
         }
 
@@ -78,10 +82,12 @@ class Journal:
         self._state["last_operator"] = time.monotonic()
         if finding.outcome == "dispatched":
             self._state["dispatched"] += 1
+            self._state["unchecked"] += finding.unchecked
             return
         if construction is None:
             construction = any(map(constructs, callers(sys._getframe())))
         row = {**finding._asdict(), "where": where or self.line(), "construction": construction}
+        del row["unchecked"]
         key = tuple(value for name, value in row.items() if name not in ("bytes", "detail"))
         with self._lock:
             total = self._rows.setdefault(key, {**row, "count": 0, "bytes": 0})
@@ -94,7 +100,7 @@ class Journal:
         """The script uses the device itself, so what it does on the CPU is meant to be there."""
         with self._lock:
             self._rows.clear()
-            self.note(replayed=False, dispatched=0)
+            self.note(replayed=False, dispatched=0, unchecked=0)
 
     def step(self) -> None:
         """An optimizer has taken a step."""
