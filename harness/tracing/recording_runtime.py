@@ -24,6 +24,26 @@ _LOADED_BY_NAME = ("libopapi.so", "libnnopbase.so")
 _NAME = re.compile(rb"(?:acl[a-z]*[A-Z]|Hccl[A-Z]|Msprof[A-Z])\w*(?=\0)")
 _PLANNER = "GetWorkspaceSize"
 _ANSWERS = re.compile("Get|Query|Create|Malloc|Can[A-Z]")
+# The functions that may do nothing. Calling any other that runtime.c lacks is a gap.
+_HARMLESS = re.compile(
+    "|".join(
+        (
+            # They start or end something that holds nothing here.
+            r"acl(Init|Finalize)|acl(rt|op|prof|tdt)?Destroy\w+|aclrtResetDevice",
+            # They wait or order work, which is always finished already.
+            r"aclrt(Synchronize\w+|RecordEvent|ResetEvent|StreamWaitEvent|PeekAtLastError)",
+            # They describe a call, or change how a card would compute it.
+            r"aclopSetAttr\w+|aclSetTensor(DescName|Format|PlaceMent|Shape)|aclSetCompileopt",
+            r"aclrt(Ctx)?SetSysParamOpt|aclrtSetDeviceSatMode|aclrtSetOp\w+Time[oO]ut(V2)?",
+            r"aclrtSetStream(Attribute|FailureMode|OverflowSwitch)|aclrt(Set|Reset)\w+ResLimit",
+            r"aclrt(Use|Unuse)StreamResInCurrentThread|aclrtDeviceEnablePeerAccess|aclrtCmoAsync",
+            # They only log, profile or dump.
+            r"aclAppLog|Msprof(RegisterCallback|Report\w+|SysCycleTime)",
+            r"aclprof(Init|Finalize|Start|Stop|Warmup|SetConfig|MarkEx|RegisterDeviceCallback)",
+            r"aclmdl(Init|Set|Finalize)Dump|aclop(Start|Stop)DumpArgs",
+        )
+    )
+)
 # The wheel's graph compiler links to these, but an answer would decide between the chip's two paths.
 _WITHHELD = {"aclGetCompileopt", "aclGetCompileoptSize"}
 
@@ -45,6 +65,12 @@ class RecordingRuntime:
             raise InfrastructureError(message("stages.runtime_not_placed"))
         home = f"{sandbox.root}/cann"
         return {"LD_LIBRARY_PATH": home, "ASCEND_HOME_PATH": home, "ASCEND_OPP_PATH": f"{home}/opp"}
+
+
+def source_digest() -> str:
+    return files.digest(
+        [path.read_bytes() for path in (*sorted(_SOURCES.iterdir()), Path(__file__))]
+    )
 
 
 def build_runtime(
@@ -74,8 +100,7 @@ def build_runtime(
                 )
             return Outcome(files={LIBRARY: store.add(sandbox.fetch("out")[0])})
 
-    code = files.digest([*sources.values(), Path(__file__).read_bytes()])
-    inputs = [builder.key, sha256, available, code]
+    inputs = [builder.key, sha256, available, source_digest()]
     built = runner.run("runtime", "image", inputs, work).files[LIBRARY]
     names = {*wheel.cann_libraries, *_LOADED_BY_NAME}
     return RecordingRuntime(file=store.blob(built), sha256=built, names=tuple(sorted(names)))
@@ -105,7 +130,7 @@ def exports_source(
     others = {name for name in names if name.removesuffix(_PLANNER) not in operators} - _WITHHELD
     lines = [f"OPERATOR({name})" for name in operators if available is None or name in available]
     lines += [
-        f"{'UNANSWERED' if _ANSWERS.search(name) else 'IGNORED'}({name})"
+        f"{'IGNORED' if _HARMLESS.fullmatch(name) else 'GAP'}({name})"
         for name in others
         if re.fullmatch(r"\w+", name, re.ASCII)
     ]

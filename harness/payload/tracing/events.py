@@ -4,9 +4,13 @@ from __future__ import annotations
 
 import ctypes
 import functools
+import json
+import os
+from pathlib import Path
 from typing import Any
 
 from ..outcomes import Event
+from .limits import Argument, check_call
 
 
 @functools.lru_cache(maxsize=None)
@@ -16,8 +20,23 @@ def _library() -> Any:
     return library
 
 
+@functools.lru_cache(maxsize=None)
+def _limits() -> Any:
+    path = os.environ.get("RECORDING_LIMITS")
+    return json.loads(Path(path).read_bytes()) if path else None
+
+
+@functools.lru_cache(maxsize=1 << 14)
+def _read(line: str, within: str, integers: bool) -> list[Event]:
+    kind, name, *words = line.split()
+    event = Event(kind, name, within, integers)
+    if kind != "call" or not _limits():
+        return [event]
+    arguments = [Argument(*word.rstrip(";").split(":")) for word in words]
+    return [event, *check_call(event, arguments, _limits())]
+
+
 def take(within: str = "", integers: bool = False) -> list[Event]:
-    """The events since the last call."""
+    """The events since the last call. What the chip's limits say of a call follows that call."""
     lines = _library().recording_take().decode(errors="replace").splitlines()
-    parts = (line.partition(" ") for line in lines)
-    return [Event(kind, name, within, integers) for kind, _, name in parts]
+    return [event for line in lines for event in _read(line, within, integers)]

@@ -171,10 +171,48 @@ int aclrtMemcpyAsyncWithCondition(void *target, size_t room, const void *source,
 /* Descriptions of tensors. Where a shape depends on values, the caller reads it back after the
  * operator. It then gets the shape that it gave, which is the largest possible. */
 
-struct description { int type, format; size_t rank; int64_t dims[MAX_DIMS]; };
+struct description {
+    enum { FREE, TENSOR, LIST } kind;
+    int type, format;
+    size_t rank;
+    int64_t dims[MAX_DIMS];
+    struct description *next; /* The next in its list, or the next that is free. */
+};
+
+/* They all lie in one array, so that any word can be tested for being one. */
+enum { MOST_DESCRIPTIONS = 1 << 18 };
+static struct description descriptions[MOST_DESCRIPTIONS], *first_free;
+static size_t used;
+
+static struct description *new_description(int kind) {
+    pthread_mutex_lock(&lock);
+    struct description *made = first_free;
+    if (made) first_free = made->next;
+    else if (used < MOST_DESCRIPTIONS) made = &descriptions[used++];
+    pthread_mutex_unlock(&lock);
+    if (!made) abort();
+    *made = (struct description){.kind = kind};
+    return made;
+}
+
+static struct description *as_description(const void *word) {
+    uintptr_t offset = (uintptr_t)word - (uintptr_t)descriptions;
+    if (offset >= sizeof descriptions || offset % sizeof *descriptions) return NULL;
+    struct description *found = &descriptions[offset / sizeof *descriptions];
+    return found->kind == FREE ? NULL : found;
+}
+
+int aclDestroyTensor(struct description *tensor) {
+    if (!as_description(tensor)) return SUCCESS;
+    pthread_mutex_lock(&lock);
+    *tensor = (struct description){.kind = FREE, .next = first_free};
+    first_free = tensor;
+    pthread_mutex_unlock(&lock);
+    return SUCCESS;
+}
 
 struct description *aclCreateTensorDesc(int type, int rank, const int64_t *dims, int format) {
-    struct description *made = calloc(1, sizeof *made);
+    struct description *made = new_description(TENSOR);
     made->type = type;
     made->format = format;
     made->rank = rank < MAX_DIMS ? rank : MAX_DIMS;
@@ -186,8 +224,7 @@ struct description *aclCreateTensor(const int64_t *dims, uint64_t rank, int type
     return aclCreateTensorDesc(type, rank, dims, 0);
 }
 
-void aclDestroyTensorDesc(struct description *tensor) { free(tensor); }
-int aclDestroyTensor(struct description *tensor) { free(tensor); return SUCCESS; }
+void aclDestroyTensorDesc(struct description *tensor) { aclDestroyTensor(tensor); }
 int aclGetTensorDescType(const struct description *tensor) { return tensor->type; }
 int aclGetTensorDescFormat(const struct description *tensor) { return tensor->format; }
 size_t aclGetTensorDescNumDims(const struct description *tensor) { return tensor->rank; }
@@ -205,17 +242,19 @@ int aclGetViewShape(const struct description *tensor, int64_t **dims, uint64_t *
     return SUCCESS;
 }
 
-/* A list owns its tensors, and ends with a null pointer. */
-void **aclCreateTensorList(void *const *tensors, uint64_t count) {
-    void **list = calloc(count + 1, sizeof *list);
-    for (uint64_t i = 0, kept = 0; i < count; i++)
-        if (tensors[i]) list[kept++] = tensors[i];
+/* A list owns its tensors. */
+struct description *aclCreateTensorList(struct description *const *tensors, uint64_t count) {
+    struct description *list = new_description(LIST), *last = list;
+    for (uint64_t i = 0; i < count; i++)
+        if (tensors[i]) last = last->next = tensors[i];
     return list;
 }
 
-int aclDestroyTensorList(void **list) {
-    for (void **tensor = list; tensor && *tensor; tensor++) free(*tensor);
-    free(list);
+int aclDestroyTensorList(struct description *list) {
+    for (struct description *next; list; list = next) {
+        next = list->next;
+        aclDestroyTensor(list);
+    }
     return SUCCESS;
 }
 
@@ -229,6 +268,52 @@ OPAQUE(aclCreateBoolArray)
 OPAQUE(aclCreateDataBuffer)
 OPAQUE(aclopCreateAttr)
 
+/* Calls, with the dtype and the rank of each tensor. */
+
+static const char *const DTYPES[] = { /* By aclDataType, with torch's names. */
+    "float32", "float16", "int8", "int32", "uint8", [6] = "int16", "uint16", "uint32", "int64",
+    "uint64", "float64", "bool", [16] = "complex64", "complex128", [27] = "bfloat16",
+    [33] = "complex32", [35] = "float8_e5m2", "float8_e4m3fn",
+};
+static __thread char arguments[4096];
+
+static void note_tensor(const struct description *tensor, int position) {
+    for (size_t i = 0; i < tensor->rank; i++)
+        if (!tensor->dims[i]) return; /* Many operators return at once for an empty tensor. */
+    size_t type = tensor->type;
+    const char *dtype = type < sizeof DTYPES / sizeof *DTYPES ? DTYPES[type] : NULL;
+    char word[64];
+    snprintf(word, sizeof word, " %d:%s:%zu;", position, dtype ? dtype : "other", tensor->rank);
+    if (!strstr(arguments, word) && strlen(arguments) + strlen(word) < sizeof arguments)
+        strcat(arguments, word);
+}
+
+int note_arguments(void *const *words, int count, int first_position) {
+    if (!first_position) arguments[0] = 0;
+    for (int i = 0; i < count; i++) {
+        const struct description *found = as_description(words[i]);
+        if (found && found->kind == TENSOR) note_tensor(found, first_position + i);
+        else if (found)
+            while ((found = found->next)) note_tensor(found, first_position + i);
+    }
+    return SUCCESS;
+}
+
+int record_call(const char *name) {
+    char line[sizeof arguments + 256];
+    snprintf(line, sizeof line, "%s%s", name, arguments);
+    arguments[0] = 0;
+    record("call", line);
+    return SUCCESS;
+}
+
 /* The older operators, which CANN compiles on first use, are called by name. */
-int aclopCompileAndExecute(const char *name) { record("call", name); return SUCCESS; }
-int aclopCompileAndExecuteV2(const char *name) { return aclopCompileAndExecute(name); }
+#define OLDER(function) \
+    int function(const char *name, int inputs, void *const *input, void *data, int outputs, \
+                 void *const *output) { \
+        note_arguments(input, inputs, 0); \
+        note_arguments(output, outputs, inputs); \
+        return record_call(name); \
+    }
+OLDER(aclopCompileAndExecute)
+OLDER(aclopCompileAndExecuteV2)

@@ -12,14 +12,26 @@ enum { SUCCESS = 0, NO_MEMORY = 207001, NO_CONTEXT = 107002 };
 /* Add the line "KIND NAME" to the record. */
 void record(const char *kind, const char *name);
 
-/* A function that has only an effect on the card, and so may do nothing here. */
+/* A function that is known to be harmless to skip. */
 #define IGNORED(name) __attribute__((weak)) long name(void) { return SUCCESS; }
 
-/* A function that should give an answer, which we do not have. Its caller may go wrong. */
-#define UNANSWERED(name) \
-    __attribute__((weak)) long name(void) { record("gap", #name); return SUCCESS; }
+/* Any other function that we do not have. Its caller may go wrong. */
+#define GAP(name) __attribute__((weak)) long name(void) { record("gap", #name); return SUCCESS; }
 
-/* An aclnn operator. Its caller has set the workspace size to zero already. */
+/* An aclnn operator. Its first half is given the tensors, and the workspace size is zero already.
+ *
+ * Its signature is not known, so it takes more words than any operator has. Numbers of a
+ * floating-point type travel in other registers. A word that is no live tensor is passed over.
+ */
+#define EIGHT(p, T) T p##0, T p##1, T p##2, T p##3, T p##4, T p##5, T p##6, T p##7
+#define WORDS(T) EIGHT(a, T), EIGHT(b, T), EIGHT(c, T), EIGHT(d, T)
 #define OPERATOR(name) \
-    int name##GetWorkspaceSize(void) { return SUCCESS; } \
-    int name(void) { record("call", #name); return SUCCESS; }
+    int name##GetWorkspaceSize(WORDS(void *)) { \
+        void *words[] = {WORDS()}; \
+        return note_arguments(words, sizeof words / sizeof *words, 0); \
+    } \
+    int name(void) { return record_call(#name); }
+
+/* Keep " POSITION:DTYPE:RANK;" of each tensor for this thread's next call. */
+int note_arguments(void *const *words, int count, int first_position);
+int record_call(const char *name);
