@@ -92,6 +92,8 @@ class ChipFamily(Fact):
     together: Number = 1
     """The fewest chips that a container can have."""
     shares_host_memory: Flag = False
+    lacks_dtypes: Many[Token] = Field(default_factory=list)
+    """No operator of CANN takes these on it."""
     float32_as_float16: Flag = False
     """Its frameworks let float32 operators run in float16."""
     saturates: Flag = False

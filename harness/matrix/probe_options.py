@@ -195,10 +195,14 @@ class TraceSettings(Section):
     enabled: Flag = True
     only: Many[Word] = Field(default_factory=list)
     skip: Many[Word] = Field(default_factory=list)
-    dtypes: Many[Dtype] = Field(default_factory=lambda: list(DTYPES[:3]))
+    dtypes: Many[Annotated[str, one_of(*DTYPES, "complex64")]] = Field(
+        default_factory=lambda: [dtype for dtype in DTYPES if dtype != "float64"]
+    )
     gradients: Flag = True
+    jit_compile: Flag | None = None
+    """When absent, the plugin's default for the chip."""
     samples: Count = 3
-    """The most inputs for each case."""
+    """The first inputs for each case. One input of every other rank is added."""
     timeout: Seconds = 10
     """The CPU time for each case."""
 

@@ -1,8 +1,8 @@
 """The one rule from what was observed to an outcome. Traces, `check` and the probes all use it.
 
-An error is `rejected`. A copy to the host that is followed by a copy back is a `fallback`, and so
-is a call that the framework itself calls one. Anything else is `dispatched`. EXCEPTIONS lists
-every departure from this rule.
+An error is `rejected`, and so is a call that CANN's limits refuse. A copy to the host that is
+followed by a copy back is a `fallback`, and so is a call that the framework itself calls one.
+Anything else is `dispatched`. EXCEPTIONS lists every departure from this rule.
 """
 
 from __future__ import annotations
@@ -18,14 +18,17 @@ if TYPE_CHECKING:
     from .schema import TraceResult
 
 _WORST_FIRST = ("rejected", "fallback", "undecided", "dispatched")
+# Errors about a dtype, a storage format or a setting, which no value can have caused.
+_ABOUT_FORM = re.compile("not implemented for '|can not cast format|jit_compile=False")
 
 
 class Event(NamedTuple):
     """One thing that happened while an operator or a function ran.
 
     The recording runtime gives the kinds call, to_host, to_device, read (of one value or a shape)
-    and gap. A tracer adds announced (the framework says that this call falls back), uncomputed
-    (the result has no true values), and collective or packed for work that bypassed the plugin.
+    and gap. The limits follow a call with refused, whose name cites the rule, or with unchecked.
+    A tracer adds announced (the framework says that this call falls back), uncomputed (the result
+    has no true values), and collective or packed for work that bypassed the plugin.
     """
 
     kind: str
@@ -53,6 +56,8 @@ class Outcome(NamedTuple):
     name: str
     detail: str = ""
     fell_back: Sequence[str] = ()
+    by: str = ""
+    """Who rejects it: the plugin, or cann."""
 
 
 def names(events: Sequence[Event], kind: str) -> list[str]:
@@ -94,7 +99,7 @@ def _says(pattern: str) -> Callable[[Observation], object]:
 
 
 def _may_depend_on_values(seen: Observation) -> bool:
-    return bool(seen.error) and "not implemented for '" not in seen.error
+    return bool(seen.error) and not _ABOUT_FORM.search(seen.error)
 
 
 def _read_its_own_result(seen: Observation) -> list[str]:
@@ -147,11 +152,6 @@ EXCEPTIONS = (
     ),
     _Exception(
         "undecided",
-        "probe.exception.format",
-        _says("can not cast format"),
-    ),
-    _Exception(
-        "undecided",
         "probe.exception.moved",
         _says("to be on cpu"),
     ),
@@ -171,7 +171,10 @@ EXCEPTIONS = (
 
 
 def decide(seen: Observation) -> Outcome:
-    """An error that is in doubt does not hide a fallback that was seen before it."""
+    """A card stops at the first refusal. An error in doubt does not hide an earlier fallback."""
+    for event in itertools.takewhile(lambda event: event.kind != "gap", seen.events):
+        if event.kind == "refused":
+            return Outcome("rejected", event.name, by="cann")
     fell_back = [
         *(e.within for e in seen.events if e.kind == "announced"),
         *round_trips(seen.events),
@@ -187,7 +190,7 @@ def decide(seen: Observation) -> Outcome:
         return Outcome(exception.outcome, labelled(reason, seen.error) if seen.error else reason)
     else:
         if seen.error:
-            return Outcome("rejected", seen.error)
+            return Outcome("rejected", seen.error, by="plugin")
     return Outcome("fallback", "", fell_back) if fell_back else Outcome("dispatched")
 
 
@@ -198,8 +201,10 @@ def reconcile(earlier: Sequence[Event], plain: Observation, watched: Observation
     So where the two disagree the plain run counts, unless it read a result that was never computed.
     """
 
-    def finding(seen: Observation) -> tuple[bool, bool]:
-        return bool(seen.error), bool(round_trips(seen.events))
+    def finding(seen: Observation) -> tuple[bool, ...]:
+        return tuple(
+            map(bool, (seen.error, round_trips(seen.events), names(seen.events, "refused")))
+        )
 
     if finding(plain) == finding(watched) or reads_values([*earlier, *plain.events], after="call"):
         return watched
@@ -213,8 +218,12 @@ def decide_case(samples: Sequence[Observation]) -> TraceResult:
     outcomes = [decide(seen) for seen in samples]
     worst = min((outcome.name for outcome in outcomes), key=_WORST_FIRST.index)
     same = [outcome for outcome in outcomes if outcome.name == worst]
-    calls = names([event for seen in samples for event in seen.events], "call")
-    result: TraceResult = {"outcome": worst, "calls": calls}
+    events = [event for seen in samples for event in seen.events]
+    result: TraceResult = {"outcome": worst, "calls": names(events, "call")}
+    if worst == "rejected":
+        result["by"] = same[0].by
+    if worst == "dispatched" and names(events, "unchecked"):
+        result["unchecked"] = names(events, "unchecked")
     if worst == "fallback":
         result["fell_back"] = sorted({name for one in same for name in one.fell_back} - {""})
     elif worst == "rejected" and len(same) < len(samples):

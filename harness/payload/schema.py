@@ -209,6 +209,10 @@ class TraceResult(TypedDict):
     """CANN's names of the operators that were called."""
     fell_back: NotRequired[List[str]]
     detail: NotRequired[str]
+    by: NotRequired[str]
+    """Who rejects it: the plugin, or cann if a rule that `detail` cites says so."""
+    unchecked: NotRequired[List[str]]
+    """Those of a dispatched case's calls that have no rule."""
 
 
 class TraceCase(TraceResult):

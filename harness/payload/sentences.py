@@ -134,12 +134,18 @@ ENGLISH = {
     "probe.trace.dispatched": "{count}/{total} dispatched",
     "probe.trace.cpu-limit": "the process reached its limit of CPU time",
     "probe.trace.cpu-limit-in": "the process reached its limit of CPU time in {frame}",
+    "probe.limit.chip": "the {chip} has no {dtype}, and {function} was called with it (the "
+    "chip's dtypes in the catalog)",
+    "probe.limit.absent": "{function} does not run on the {chip} ({source})",
+    "probe.limit.dtype": "on the {chip}, {function} takes {dtypes} for `{name}`, and not "
+    "{dtype} ({source})",
+    "probe.limit.rank": "on the {chip}, {function} takes {least} to {most} dimensions for "
+    "`{name}`, and not {rank} ({source})",
     "probe.exception.gap": "the recording runtime does not implement {names}",
     "probe.exception.collective": "a collective runs on the host alone, so the plugin did not see it",
     "probe.exception.packed": "a packed sequence cannot be traced, "
     "so the plugin did not see this layer",
     "probe.exception.missed": "the plugin missed a function that a real CANN may have",
-    "probe.exception.format": "a real CANN may have chosen another storage format",
     "probe.exception.moved": "the trace may have moved an argument that belongs on the host",
     "probe.exception.mask": "the plugin only counted a mask, and got a number that was never computed",
     "probe.exception.own-values": "{names} read values that were never computed",

@@ -187,6 +187,10 @@ class Trace(_Record):
     real_operators: bool = False
     """Only the aclnn operators of the cell's real CANN were offered, and not all."""
     samples: int = 3
+    jit_compile: bool | None = None
+    """None stands for the plugin's default for the chip."""
+    rules: str = ""
+    """Changes with our own rules: the tracer, the recording runtime and CANN's limits."""
     script: str = ""
     """A program that repeats any case: python repeat.py OP DTYPE SAMPLES."""
     cases: list[TraceCase]

@@ -4,7 +4,7 @@
 # `socs` are those of the `names` that mean one SoC, and `soc_version` is the SoC for any other name.
 # `since` is the first CANN release that is known to have a package of operators for the chip.
 x-source: &source >-
-  Ascend/pytorch torch_npu/csrc/core/npu/NpuVariables.cpp at 9e73e708 (SoC names, infinity) and
+  Ascend/pytorch torch_npu/csrc/core/npu/NpuVariables.cpp at 9e73e708 (SoC names, infinity, bfloat16) and
   framework/LazyInitAclops.cpp (precision); Ascend/mind-cluster ascend-docker-runtime at 22bb3d98
   (device nodes); Ascend/cann-container-image at c5a67b3a (releases);
   vllm-project/vllm-ascend's FAQ and quick start, and Ascend/pytorch README.md (products)
@@ -16,6 +16,7 @@ chips:
     products: [Atlas 300I model 3000, Atlas 300I model 3010, Atlas 200 DK]
     soc_version: Ascend310
     nodes: *nodes
+    lacks_dtypes: bfloat16
     source: *source
   310p:
     names: '310p\d?'
@@ -25,6 +26,7 @@ chips:
     soc_version: Ascend310P3
     nodes: *nodes
     kernel_folders: ascend310p
+    lacks_dtypes: bfloat16
     float32_as_float16: true
     saturates: true
     source: *source
@@ -49,6 +51,7 @@ chips:
     soc_version: Ascend910A
     nodes: *nodes
     kernel_folders: ascend910
+    lacks_dtypes: bfloat16
     float32_as_float16: true
     saturates: true
     source: *source

@@ -102,11 +102,14 @@ probe.trace.no-case: 没有运行任何用例；请检查 `only`、`skip` 和 `d
 probe.trace.dispatched: '{count}/{total} 个用例已下发'
 probe.trace.cpu-limit: 进程达到了 CPU 时间上限
 probe.trace.cpu-limit-in: 进程达到了 CPU 时间上限，位置：{frame}
+probe.limit.chip: '{chip} 不支持 {dtype}，而 {function} 的调用使用了该类型（依据：目录中该芯片的数据类型）'
+probe.limit.absent: '{function} 不能在 {chip} 上运行（依据：{source}）'
+probe.limit.dtype: '在 {chip} 上，{function} 的 `{name}` 只接受 {dtypes}，不接受 {dtype}（依据：{source}）'
+probe.limit.rank: '在 {chip} 上，{function} 的 `{name}` 只接受 {least} 到 {most} 维，不接受 {rank} 维（依据：{source}）'
 probe.exception.gap: '记录用运行时没有实现 {names}'
 probe.exception.collective: '集合通信只在主机上运行，插件没有看到它'
 probe.exception.packed: '打包序列无法追踪，插件没有看到这一层'
 probe.exception.missed: '插件找不到某个函数，而真实的 CANN 可能有这个函数'
-probe.exception.format: '真实的 CANN 可能会选择另一种存储格式'
 probe.exception.moved: '追踪可能移动了本应留在主机上的参数'
 probe.exception.mask: '插件只是统计了掩码，而得到的数值从未真正计算'
 probe.exception.own-values: '{names} 读取了从未真正计算的值'

@@ -43,7 +43,7 @@ def _cases(request: Request) -> Any:
 def _directions(
     worker: Worker, request: Request, options: Options, op: str, dtype: str
 ) -> Iterator[TraceCase]:
-    settings = {name: options[name] for name in ("samples", "real_operators")}
+    settings = {name: options[name] for name in ("samples", "real_operators", "jit_compile")}
     settings["cpu_seconds"] = options["timeout"]
     has_gradient = options["gradients"] and dtype in FLOATS
     for direction in ("forward", "gradient") if has_gradient else ("forward",):

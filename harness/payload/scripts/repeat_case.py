@@ -45,7 +45,11 @@ torch.manual_seed(0)
 made = op.sample_inputs_func(op, "cpu", dtype, requires_grad=dtype.is_floating_point)
 samples = list(itertools.islice(made, 100))
 large = [sample for sample in samples if getattr(sample.input, "numel", lambda: 2)() >= 2]
-for sample in (large or samples)[: int(count)]:
+chosen = (large or samples)[: int(count)]
+for sample in large[int(count) :]:
+    if all(getattr(sample.input, "ndim", 0) != getattr(own.input, "ndim", 0) for own in chosen):
+        chosen.append(sample)
+for sample in chosen:
     print(sample.summary())
     first, args, kwargs = given = tree_map(to_device, (sample.input, sample.args, sample.kwargs))
     if gradient:

@@ -69,8 +69,11 @@ def _is_random(op: Any) -> bool:
 
 
 @functools.lru_cache(maxsize=2)
-def samples(op: str, dtype: str, count: int = _SAMPLES) -> list[Any]:
-    """A few of the database's inputs, made on the CPU from a fixed seed. Larger ones say more."""
+def samples(op: str, dtype: str, count: int = _SAMPLES, each_rank: bool = False) -> list[Any]:
+    """A few of the database's inputs, made on the CPU from a fixed seed. Larger ones say more.
+
+    With `each_rank`, the first input of every other rank is taken too.
+    """
     import torch
 
     kind = getattr(torch, dtype)
@@ -82,9 +85,17 @@ def samples(op: str, dtype: str, count: int = _SAMPLES) -> list[Any]:
     small: list[Any] = []
     for sample in itertools.islice(made, _CANDIDATES):
         (small if getattr(sample.input, "numel", lambda: 2)() < 2 else large).append(sample)
-        if len(large) == count:
+        if len(large) == count and not each_rank:
             break
-    return (large or small)[:count]
+    chosen = (large or small)[:count]
+    for sample in large[count:]:
+        if _rank(sample) not in map(_rank, chosen):
+            chosen.append(sample)
+    return chosen
+
+
+def _rank(sample: Any) -> object:
+    return getattr(sample.input, "ndim", None)
 
 
 def seed(like: Any) -> Any:

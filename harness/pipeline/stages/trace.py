@@ -10,11 +10,12 @@ from pathlib import Path
 from harness.errors import InfrastructureError
 from harness.executor.step import StageContext
 from harness.executor.store import Outcome
+from harness.files import digest
 from harness.messages import message
 from harness.payload.schema import TraceSweep
 from harness.pipeline.stages.context import Caveat, CellContext, Findings
 from harness.pipeline.stages.link import Linked
-from harness.pipeline.stages.payload import call_payload, request_key
+from harness.pipeline.stages.payload import call_payload, code_digest, request_key
 from harness.pipeline.stages.trace_environment import (
     TraceEnvironment,
     make_trace_environment,
@@ -25,6 +26,7 @@ from harness.plan.plan import Job
 from harness.plan.recipe import wheel_project
 from harness.results.record import Trace
 from harness.stops import stop_of
+from harness.tracing.recording_runtime import source_digest
 
 
 @dataclass(frozen=True)
@@ -62,12 +64,19 @@ def trace_operators(cell: CellContext, found: Findings) -> Iterator[Traced | Cav
             cann=made.variables["RECORDING_CANN"],
             real_operators=available is not None,
             samples=cell.job.definition.trace.samples,
+            jit_compile=cell.job.definition.trace.jit_compile,
+            rules=_rules(made),
             script=made.tracer.repeat_script.read_text(encoding="utf-8"),
             cases=sweep["cases"],
             **made.facts,
         ),
         made.tracer.repeat_script,
     )
+
+
+def _rules(made: TraceEnvironment) -> str:
+    code = code_digest("trace", made.tracer.framework)
+    return digest([code, source_digest(), made.limits, dict(made.tracer.variables)])[:16]
 
 
 def _sweep(cell: CellContext, made: TraceEnvironment, real_operators: bool) -> TraceSweep:
@@ -93,7 +102,7 @@ def _sweep(cell: CellContext, made: TraceEnvironment, real_operators: bool) -> T
 
     assert made.runtime
     runtime = [made.runtime.sha256, made.runtime.names]
-    inputs = [made.environment.key, runtime, made.variables, request_key(request)]
+    inputs = [made.environment.key, runtime, made.variables, _rules(made), request_key(request)]
     stored = cell.runner.run("trace", "probes", inputs, work).files["record"]
     sweep: TraceSweep = json.loads(store.blob(stored).read_bytes())
     return sweep

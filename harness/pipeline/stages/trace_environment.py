@@ -16,6 +16,7 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from harness import files
+from harness.catalog.limits import limits_for
 from harness.config.conditions import SOC
 from harness.engines.protocol import Environment, Prefix, Sandbox
 from harness.errors import InfrastructureError
@@ -67,6 +68,8 @@ class TraceEnvironment:
     environment: Environment
     variables: dict[str, str]
     runtime: RecordingRuntime | None = None
+    limits: bytes = b""
+    """What the chip and CANN's functions accept, as payload/tracing/limits.py reads it."""
 
     @property
     def facts(self) -> dict[str, Any]:
@@ -80,6 +83,9 @@ class TraceEnvironment:
         """
         folders = [f"{prefix.path}/bin" for prefix in reversed(self.environment.prefixes)]
         variables = {**self.variables, **(self.runtime.load(sandbox) if self.runtime else {})}
+        if self.limits:
+            sandbox.put({"limits.json": self.limits})
+            variables["RECORDING_LIMITS"] = f"{sandbox.root}/limits.json"
         variables |= {"PATH": ":".join([*folders, "/usr/bin:/bin"]), "HOME": sandbox.root}
         return ["env", "-i", *(f"{n}={v}" for n, v in variables.items()), "LANG=C.UTF-8"]
 
@@ -132,7 +138,16 @@ def make_trace_environment(
         "above_conda": bool(made.environment.prefixes),
         "plugins": tracer.imports,
     }
-    return _add_folder(plain, made, "environment", request)
+    return replace(_add_folder(plain, made, "environment", request), limits=_limits(cell))
+
+
+def _limits(cell: CellContext) -> bytes:
+    chip, cann = cell.chip, cell.build.cann
+    if not chip or not cann or not cann.version:
+        return b""
+    lacks = cell.services.catalog.data.chips[chip].lacks_dtypes
+    functions = limits_for(chip, cann.version)
+    return json.dumps({"chip": chip, "lacks": lacks, "functions": functions}).encode()
 
 
 def _gather(

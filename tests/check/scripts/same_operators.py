@@ -19,7 +19,7 @@ def place(value):
 
 
 def calls(name, dtype):
-    for sample in opinfo.samples(name, dtype, 3):
+    for sample in opinfo.samples(name, dtype, 3, each_rank=True):
         with contextlib.suppress(Exception):
             first, args, kwargs = tree_map(place, (sample.input, sample.args, sample.kwargs))
             yield functools.partial(opinfo.whole_database()[name], first, *args, **kwargs)

@@ -31,6 +31,7 @@ def run_case(
     gradient: bool,
     samples: int,
     real_operators: bool,
+    jit_compile: bool | None,
     cpu_seconds: float,
 ) -> TraceResult | None:
     """None for a case that torch itself does not have, on the CPU or on a GPU."""
@@ -42,11 +43,13 @@ def run_case(
     # The signal ends the worker. Unlike a deadline, this limit is the same on a busy host.
     signal.setitimer(signal.ITIMER_PROF, cpu_seconds)
     warnings.simplefilter("ignore")
+    if jit_compile is not None:
+        torch.npu.set_compile_mode(jit_compile=jit_compile)
     supported = info.supported_backward_dtypes if gradient else info.supported_dtypes
     if kind not in {*supported("cpu"), *supported("cuda")}:
         return None
     try:
-        chosen = opinfo.samples(op, dtype, samples)
+        chosen = opinfo.samples(op, dtype, samples, each_rank=True)
     except Exception:
         return None
     observed = (observe(info, sample, gradient, dtype) for sample in chosen)

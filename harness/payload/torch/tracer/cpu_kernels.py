@@ -61,6 +61,7 @@ _RULES: dict[str, Callable[..., Any]] = {
     "npu::npu_dtype_cast_backward": _cast,
     "npu::_npu_dtype_cast_backward": _cast,
     "npu::npu_format_cast": _same,
+    "npu::npu_format_cast_": _same,
     "npu::_npu_format_cast": _same,
 }
 

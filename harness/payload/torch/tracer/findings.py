@@ -80,7 +80,7 @@ class ScriptOperators(Operators):
             self._note_uncomputed(call.name)
 
     def note_between(self, events: list[Event]) -> None:
-        own = [event for event in events if event.kind in ("call", "gap")]
+        own = [event for event in events if event.kind not in ("to_host", "to_device", "read")]
         if own:
             self.judge(own[0].name, (), Observation(own))
         for name in names(own, "call")[:1]:
@@ -95,9 +95,13 @@ class ScriptOperators(Operators):
         outcome = decide(seen)
         if outcome.name != "dispatched":
             size = bytes_to_host(seen.events)
-            self.report(Finding(name, outcome.name, dtype_name(given), size, outcome.detail))
+            self.report(
+                Finding(name, outcome.name, dtype_name(given), size, outcome.detail, outcome.by)
+            )
         elif names(seen.events, "call"):
-            self.report(Finding(name, outcome.name))
+            self.report(
+                Finding(name, outcome.name, unchecked=bool(names(seen.events, "unchecked")))
+            )
         return outcome.name
 
     def report(self, finding: Finding) -> None:

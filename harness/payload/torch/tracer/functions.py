@@ -30,7 +30,6 @@ class Functions(TorchFunctionMode):  # type: ignore[misc]
         super().__init__()
         self._operators = operators
         self._replay = Replay(operators, self._on_device)
-        self._has_bfloat16 = torch.npu.is_bf16_supported()
 
     def __torch_function__(
         self, function: Any, types: Any, args: Sequence[Any] = (), kwargs: Any = None
@@ -119,8 +118,6 @@ class Functions(TorchFunctionMode):  # type: ignore[misc]
             self._operators.report(Finding("", "float64"))
         elif is_narrowed and torch.float32 in made:
             self._operators.report(Finding("", "narrowed"))
-        if torch.bfloat16 in made and not self._has_bfloat16:
-            self._operators.report(Finding("", "bfloat16"))
 
 
 def _with_plain_lengths(args: Sequence[Any], kwargs: Any) -> tuple[Sequence[Any], Any]:

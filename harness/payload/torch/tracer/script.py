@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Iterator
 import torch
 from torch.optim.optimizer import register_optimizer_step_post_hook
 
+from ...tracing.events import take
 from ...tracing.journal import Journal
 from .findings import ScriptOperators
 from .functions import Functions
@@ -37,9 +38,7 @@ def start(settings: Options) -> str:
         plain_join("cpu:gloo,npu:gloo", store=torch.distributed.HashStore(), rank=0, world_size=1)
 
     torch.nn.LSTM.forward, torch.distributed.init_process_group = lstm, join_alone
-    # CANN would choose these layouts, and only CANN could read them.
-    torch.npu.config.allow_internal_format = False
-    warnings.filterwarnings("ignore", "Cannot create tensor with inter")
+    take()  # What the import did is no part of the script.
     return str(torch.__version__)
 
 
