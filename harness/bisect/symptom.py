@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from harness.bisect.search import Judgement
-from harness.results.comparison import compare_cells
-from harness.results.diff import Change
+from harness.results.comparison import Change, Comparison
 from harness.results.record import CellResult
 from harness.results.status import Status
 
@@ -87,7 +86,7 @@ def _has_passed(cell: CellResult, step: str) -> bool:
 
 def symptoms(good: CellResult, bad: CellResult, op: str | None) -> list[Symptom]:
     """All that tells the two apart, the most telling first. With `op`, only that operator's cases."""
-    compared = compare_cells(good, bad)
+    compared = Comparison(good, bad)
     worse = {(change.op, change.dtype) for change in compared.regressions}
     registered = bad.ops["registered"]["kernels"] if bad.ops and "registered" in bad.ops else {}
 

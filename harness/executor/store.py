@@ -142,7 +142,7 @@ class Store:
                     say("waiting for another process, which is cleaning the cache")
                     has_said = True
                 if time.monotonic() - started > locks.PATIENCE:
-                    raise InfrastructureError(message("run.cache_busy", holder="another process"))
+                    raise InfrastructureError(message("run.cache_busy"))
             yield
 
     @contextlib.contextmanager

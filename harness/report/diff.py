@@ -11,7 +11,7 @@ from harness.matrix.cells import find
 from harness.report import differences
 from harness.report.inspection import read_wheel
 from harness.report.terminal import changes_text
-from harness.results.comparison import Comparison, compare_cells
+from harness.results.comparison import Comparison
 from harness.results.diff import compare_results
 from harness.results.record import TRACE_NOTE, CellResult, Inspection
 from harness.results.storage import read_results
@@ -28,7 +28,7 @@ def compare(old: str, new: str, out: Path, as_json: bool, everything: bool) -> t
         answer = found.model_dump_json(indent=1) if as_json else changes_text(found)
         return answer, bool(found.regressions)
     (old_cell, old_stack), (new_cell, new_stack) = _evidence(old, out), _evidence(new, out)
-    cells = compare_cells(old_cell, new_cell) if old_cell and new_cell else None
+    cells = Comparison(old_cell, new_cell) if old_cell and new_cell else None
     wheels = _compare_stacks(old_stack, new_stack)
     if not cells and not wheels:
         cell = old_cell or new_cell

@@ -12,13 +12,12 @@ from rich.live import Live
 from rich.text import Text
 
 from harness.executor.store import Outcome
-from harness.payload.records import WAITING
 from harness.report.pivot import entry
 from harness.report.terminal import failure_details
 from harness.results.record import CellResult
 from harness.results.status import Status
 from harness.results.verdict import stage_status
-from harness.text import printable
+from harness.text import WAITING, printable
 
 _COLOURS = {
     Status.VERIFIED: "green",

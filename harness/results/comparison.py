@@ -144,9 +144,6 @@ class Comparison:
         ]
 
 
-compare_cells = Comparison
-
-
 def _looks_closer(one: CellResult, other: CellResult) -> bool:
     """More samples, or a real CANN's shorter list of operators, can only find more fallbacks."""
     assert one.trace is not None

@@ -170,7 +170,9 @@ def test_the_committed_images_are_what_the_starter_renders(project):
     project.cli("render", "--share-scripts")
 
     def tree(root):
-        kept = (p for p in root.glob("*/*") if p.suffix != ".sh" or p.parent.name == "scripts")
+        """Git keeps only one copy of the files that the folders share."""
+        paths = [p for p in root.glob("*/*") if p.suffix != ".sh" and p.name != "constraints.txt"]
+        kept = {*paths, *root.glob("scripts/*")}
         return {p.relative_to(root): p.read_text() for p in kept}
 
     assert tree(project.path / "images") == tree(ROOT / "images") != {}

@@ -12,8 +12,8 @@ run.out_of_memory:
   en: "{stage} was killed for memory at its limit of {limit}; raise `memory`, or lower --jobs"
   zh: "{stage} 因内存达到上限 {limit} 而被终止；请调高 `memory`，或调低 --jobs"
 run.cache_busy:
-  en: "{holder} is still cleaning the cache; resume it or end it, or use another --cache"
-  zh: "{holder} 仍在清理缓存；请恢复或结束该进程，或使用其他 --cache"
+  en: "another process is still cleaning the cache; resume it or end it, or use another --cache"
+  zh: "其他进程仍在清理缓存；请恢复或结束该进程，或使用其他 --cache"
 run.unexpected:
   en: "unexpected {kind}: {error}"
   zh: "意外的 {kind}：{error}"

@@ -11,15 +11,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from packaging.version import Version
-
 from harness import files
 from harness.advise.options import Option, describe_driver, further_steps
-from harness.advise.survey import Offer, Scope, Survey, survey_chip
+from harness.advise.survey import Offer, Scope, Survey, is_in_catalog, survey_chip
 from harness.catalog.axes import sort_key
 from harness.catalog.catalog import Catalog
-from harness.catalog.stacks import parses
-from harness.catalog.versions import parse_cann, parse_driver
+from harness.catalog.versions import parse_driver
 from harness.messages import bilingual
 from harness.results.record import CellResult
 
@@ -60,16 +57,6 @@ def write_answers(site: Path, cells: Sequence[CellResult], catalog: Catalog) -> 
             if arch == ARCHES[0] and not python:
                 best[chip] = {name: _best(survey, name) for name in choices["framework"]}
     return Answers(choices=choices, best=best, recipes=recipes)
-
-
-def is_in_catalog(cell: CellResult, catalog: Catalog) -> bool:
-    """Whether the catalog can speak of a cell. A result from elsewhere may have any axes."""
-    return (
-        cell.target in catalog.products
-        and parses(parse_cann, cell.axes.get("cann", ""))
-        and parses(Version, cell.axes.get("plugin", "0"))
-        and parses(Version, cell.axes.get("python", "0"))
-    )
 
 
 def chip_order(catalog: Catalog) -> list[str]:

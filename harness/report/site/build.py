@@ -17,12 +17,13 @@ from markupsafe import Markup
 
 from harness import files
 from harness.advise.options import further_steps
+from harness.advise.survey import is_in_catalog
 from harness.catalog.axes import sort_key
 from harness.catalog.catalog import Catalog
 from harness.messages import bilingual, chinese
 from harness.report.markdown import support_markdown
 from harness.report.site import charts, exports
-from harness.report.site.answers import Answers, is_in_catalog, write_answers
+from harness.report.site.answers import Answers, write_answers
 from harness.report.site.cell_page import publish_cell
 from harness.report.site.folder import replacing_site
 from harness.report.site.operators import operator_files

@@ -7,10 +7,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from urllib.parse import urlencode
 
+from harness.advise.survey import is_in_catalog
 from harness.catalog.axes import sort_key
 from harness.catalog.catalog import Catalog
 from harness.report.pivot import ABSENT, Grid, grids
-from harness.report.site.answers import chip_order, is_in_catalog
+from harness.report.site.answers import chip_order
 from harness.results.record import CellResult
 from harness.results.status import Status
 
