@@ -17,7 +17,7 @@ matrix:
       - {cann: 9.0.0, plugin: 2.10.0}
       - {cann: 9.1.0, plugin: 2.10.0.post4}
 
-  # The add-on's wheel is read, and the torch-npu below it is traced. vLLM itself is not run.
+  # With no card, the add-on's wheel is only read. vLLM itself is not run.
   - <<: *ascend
     target: vllm-ascend
     cann: [8.5.1, 9.0.0, 9.1.0]

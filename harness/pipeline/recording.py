@@ -13,7 +13,6 @@ from typing import Any
 from harness import files
 from harness.catalog.catalog import Pairing
 from harness.executor.excerpt import excerpt
-from harness.messages import message
 from harness.pipeline.diagnosis import diagnose_cell
 from harness.pipeline.session import Session
 from harness.pipeline.stages.build import BuildPackages
@@ -71,7 +70,6 @@ def gather_evidence(trial: Trial) -> Evidence:
         linked=bool(found.get(Linked)),
         traced=bool(found.get(Traced)),
         trace_obstacle=not_traced.reason if not_traced else None,
-        scope=_scope(cell),
         probes={probe.name: probe.record for probe in probes},
         real_card=leased and cell.services.cards.host.is_real and not cell.emulated,
         retried=any(stage.outcome.retried for stage in cell.runner.journal.values()),
@@ -80,12 +78,6 @@ def gather_evidence(trial: Trial) -> Evidence:
             for rule in cell.job.known_failures
         ],
     )
-
-
-def _scope(cell: CellContext) -> str | None:
-    if not (add_on := cell.job.recipe.add_on):
-        return None
-    return message("run.trace_scope", traced=add_on.target.above, framework=add_on.target.extends)
 
 
 def record_cell(session: Session, trial: Trial) -> Results:

@@ -127,7 +127,8 @@ def still_holds(regression: Change, cell: CellResult) -> bool:
     elif regression.probe:
         outcomes = [p["status"] for name, p in cell.probes.items() if name == regression.probe]
     elif regression.kind == "trace" and not cell.trace:
-        return not cell.probes  # A run that made no trace does not close it, unless its probes ran.
+        # A run that made no trace does not close it, unless its probes ran or none is due.
+        return not cell.probes and not cell.addons
     else:
         cases: list[Any] = cell.known_cases
         cases = cell.trace.cases if regression.kind == "trace" and cell.trace else cases

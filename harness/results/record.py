@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import re
 from collections import Counter
 from collections.abc import Sequence
 from operator import itemgetter
@@ -12,9 +13,11 @@ from pydantic import (
     BaseModel,
     ConfigDict,
     Field,
+    PrivateAttr,
     TypeAdapter,
     ValidationError,
     WrapValidator,
+    field_serializer,
     field_validator,
     model_validator,
 )
@@ -39,6 +42,7 @@ FORMAT = 1
 GENERATOR = f"cann-matrix {__version__}"
 PROBE_STAGE = "probe "  # Followed by the name of the probe.
 TRACE_NOTE = entries()["run.trace_note"].en
+_ONLY_THE_PLUGIN = re.compile(entries()["run.trace_scope"].en.format(traced=".+", framework=".+"))
 Device = Literal["ascend", "reference", "none"]
 _FileName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,199}$")]
 # Validation would turn a message into a plain string.
@@ -274,6 +278,26 @@ class CellResult(_Record):
     trace: Trace | None = None
     messages: dict[str, Any] = Field(default_factory=dict)
     """The `key` and `values` of each of our own sentences in this record, by its English."""
+    _trace_below: Trace | None = PrivateAttr(None)
+
+    @model_validator(mode="after")
+    def _disown_the_plugins_trace(self) -> CellResult:
+        """Earlier releases gave an add-on's cell the trace of the plugin below it.
+
+        No reader counts that trace, but the record is written again as it was stored.
+        """
+        if self.trace and (self.addons or _ONLY_THE_PLUGIN.match(self.reason)):
+            self._trace_below, self.trace = self.trace, None
+            self.status = Status.INSPECTED if self.status == Status.TRACED else self.status
+        return self
+
+    @field_serializer("status")
+    def _stored_status(self, status: Status) -> Status:
+        return Status.TRACED if status == Status.INSPECTED and self._trace_below else status
+
+    @field_serializer("trace")
+    def _stored_trace(self, trace: Trace | None) -> Trace | None:
+        return trace or self._trace_below
 
     @model_validator(mode="before")
     @classmethod
@@ -319,10 +343,10 @@ class CellResult(_Record):
     @property
     def traced_release(self) -> str | None:
         """The version of the traced wheel. In a cell with an add-on, `plugin` is the add-on's."""
-        if not self.trace:
+        if not (trace := self.trace or self._trace_below):
             return None
         named = (w.name.split("-")[1] for w in self.wheels if w.name.startswith("torch_npu-"))
-        return self.trace.plugin or next(named, None)
+        return trace.plugin or next(named, None)
 
     @property
     def seconds_by_kind(self) -> dict[str, float]:

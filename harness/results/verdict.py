@@ -38,8 +38,6 @@ class Evidence:
     traced: bool = False
     trace_obstacle: str | None = None
     """Why a trace that was due could not be made."""
-    scope: str | None = None
-    """What a trace leaves out of this cell's stack."""
     probes: Mapping[str, ProbeRecord] = field(default_factory=dict)
     real_card: bool = False
     """`verify` held the lease of a card, on a real host and with no emulation."""
@@ -84,7 +82,7 @@ def _judge_stop(stop: Stop, evidence: Evidence) -> Verdict:
         status = Status.INSPECTED
     reasons = [stop.reason]
     if evidence.traced:
-        reasons[:0] = filter(None, (evidence.scope, message("run.trace_note")))
+        reasons.insert(0, message("run.trace_note"))
     elif evidence.trace_obstacle and evidence.trace_obstacle != stop.reason:
         reasons.append(labelled(message("run.no_trace"), evidence.trace_obstacle))
     return Verdict(

@@ -46,6 +46,15 @@ def stack(lab):
     return publish
 
 
+def test_an_add_on_is_not_traced_on_the_strength_of_the_plugin_below_it(stack):
+    lab = stack()
+    file = lab.project.path / "matrix.yaml"
+    file.write_text(file.read_text().replace("trace: off", "trace: on"))
+    cell = lab.one()
+    assert (cell.status, cell.trace, lab.software.calls["trace"]) == ("inspected", None, 0)
+    assert cell.reason.endswith("for the plugin below it, see a cell of torch-npu 2.9.0")
+
+
 def test_the_catalog_gives_the_stack_and_the_wheel_is_read(stack):
     lab = stack()
     cell = lab.one()

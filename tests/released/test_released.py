@@ -14,6 +14,7 @@ from released.capture import CALLS, COMMIT, HERE, call, capture, make_project
 from support import ROOT, Project, missing_keys, parse_command
 
 from harness import __version__
+from harness.results.history import History
 from harness.results.storage import read_results
 from harness.text import now
 
@@ -154,6 +155,24 @@ def test_traced_results_open_whole_and_their_history_is_continued(tmp_path):
     project.cli("merge", project.write("later.json", json.dumps(record)))
     assert "add float32: dispatched -> fallback" in project.cli("report", "--gate", code=1).stdout
     assert json.loads(path.read_text())["generator"] == f"cann-matrix {__version__}"
+
+
+def test_a_stored_add_on_does_not_show_the_plugins_trace_and_loses_nothing_without_it(tmp_path):
+    project = Project(tmp_path, tmp_path / "cache")
+    subprocess.run(["tar", "-xf", STORED / "traced.tar.xz"], cwd=tmp_path, check=True)
+    record = json.loads((tmp_path / "reports/results.json").read_text())
+    cell = record["cells"][1]
+    assert (cell["target"], cell["status"]) == ("vllm-ascend", "traced")
+    shown = project.cli("show", cell["id"]).stdout
+    assert "status    inspected" in shown
+    assert "trace:" not in shown
+    project.cli("report", "--site", "site")
+    assert 'id="trace"' not in (tmp_path / f"site/cells/{cell['id']}.html").read_text()
+    assert (tmp_path / "site/support.md").read_text().count("| traced ") == 1
+    cell |= {"status": "inspected", "trace": None, "reason": "", "date": now()}
+    project.cli("merge", project.write("later.json", json.dumps(record)))
+    changes = History(tmp_path / "reports/history").last_run().changes
+    assert (changes.regressions, changes.no_evidence) == ([], [])
 
 
 def test_this_release_has_a_version_and_a_changelog_entry_of_its_own():

@@ -89,6 +89,9 @@ run.shard_lost:
 run.only_the_wheel:
   en: "this step needs nothing beyond the wheel"
   zh: "这一步只需要 wheel 包"
+run.add_on_not_traced:
+  en: "{framework} does not run without a card; for the plugin below it, see a cell of {plugin} {version}"
+  zh: "{framework} 无法在无卡环境下运行；其下层插件的情况请查看 {plugin} {version} 的组合"
 run.trace_scope:
   en: "only {traced} was traced, and {framework} was not run"
   zh: "只追踪了 {traced}，没有运行 {framework}"

@@ -42,13 +42,17 @@ class NotTraced:
 
 def will_be_traced(job: Job) -> bool:
     """As far as the plan can tell. A wheel from source has no name until it is built."""
-    tracer = tracer_of(job) if job.definition.trace.enabled else None
+    tracer = tracer_of(job) if job.definition.trace.enabled and not job.recipe.add_on else None
     return bool(tracer and tracer.plugin and wheel_project(job.build.wheel) == tracer.plugin)
 
 
-def trace_operators(cell: CellContext, found: Findings) -> Iterator[Traced | Caveat]:
+def trace_operators(cell: CellContext, found: Findings) -> Iterator[Traced | NotTraced | Caveat]:
     wheel = traceable_wheel(cell, found)
     if not wheel or not cell.services.trace or not cell.job.definition.trace.enabled:
+        return
+    if add_on := cell.job.recipe.add_on:  # The plugin's trace would say nothing about it.
+        names = {"framework": add_on.target.extends, "plugin": wheel.inspection.name}
+        yield NotTraced(message("run.add_on_not_traced", version=wheel.inspection.version, **names))
         return
     linked = found.get(Linked)
     available = linked.operators if linked else None

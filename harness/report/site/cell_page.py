@@ -35,7 +35,10 @@ def publish_cell(cell: CellResult, view: View, site: Path) -> dict[str, Any]:
     points = [run.cells.get(cell.id) for run in view.runs]
     dates = [run.date for run in view.runs]
     share = [100 * (p.native or 0) / p.total if p and p.total else None for p in points]
-    handed = [100 * (p.dispatched or 0) / p.traced if p and p.traced else None for p in points]
+    handed = [
+        100 * (p.dispatched or 0) / p.traced if p and p.traced and not cell.addons else None
+        for p in points
+    ]
     timings = {
         name: [p.seconds.get(name) if p else None for p in points]
         for name in ("build", "probes", "import", "exit")
