@@ -18,7 +18,7 @@ from harness.pipeline.stages.packages import complete_packages
 from harness.pipeline.stages.probe import ProbeRun, run_later_probe, run_probes
 from harness.pipeline.stages.probe_inputs import ProbeInputs
 from harness.plan.plan import Job
-from harness.plan.variants import with_options
+from harness.plan.variants import with_nightly_dtypes, with_options
 from harness.results.record import CellResult
 from harness.results.status import Status
 from harness.stops import UnavailableError
@@ -59,7 +59,7 @@ def as_far_as(job: Job, other: CellResult) -> Narrowed:
 
 def only_operator(job: Job, op: str) -> Narrowed:
     """In the `ops` probe or in the trace, whichever this host can run."""
-    name = op.removesuffix("_grad")
+    name, job = op.removesuffix("_grad"), with_nightly_dtypes(job)
     return Narrowed(_choosing(job, only=[name]), (*stages_before(run_probes), _only("ops", None)))
 
 

@@ -103,7 +103,7 @@ def symptoms(good: CellResult, bad: CellResult, op: str | None) -> list[Symptom]
             good=c.old,
             bad=c.new,
         )
-        for c in sorted([*compared.operators, *(compared.traced or ())], key=order)
+        for c in sorted([*compared.operators, *compared.traced_alike], key=order)
         if op in (None, c.op, str(c.op).removesuffix("_grad"))
     ]
     failures = [s for s in _failures(bad) if not op and s.judge(good)[0] == "good"]

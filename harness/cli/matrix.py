@@ -77,7 +77,9 @@ def render(file: Path, select: Sequence[str], as_json: bool, **given: Any) -> in
 
 
 @command()
-@option("--shard", metavar="NAME", help="Run only this shard of `plan --github`.")
+@option(
+    "--shard", metavar="NAME", help="Run only this shard of the nightly job, from `plan --github`."
+)
 @shared("at")
 @_RUN
 @fleet.client_options

@@ -26,6 +26,8 @@ from harness.config.fields import (
 )
 
 DTYPES = ("float32", "float16", "bfloat16", "float64", "int32", "int64", "bool")
+TRACE_DTYPES = (*DTYPES, "complex64")
+NIGHTLY_DTYPES = ("float64", "complex64")
 MODELS = ("cnn", "segmentation", "transformer")
 PROFILER_CHECKS = ("trace", "init", "step", "start", "set_state")
 # The options that name a file of the user's.
@@ -195,8 +197,8 @@ class TraceSettings(Section):
     enabled: Flag = True
     only: Many[Word] = Field(default_factory=list)
     skip: Many[Word] = Field(default_factory=list)
-    dtypes: Many[Annotated[str, one_of(*DTYPES, "complex64")]] = Field(
-        default_factory=lambda: [dtype for dtype in DTYPES if dtype != "float64"]
+    dtypes: Many[Annotated[str, one_of(*TRACE_DTYPES)]] = Field(
+        default_factory=lambda: [dtype for dtype in DTYPES if dtype not in NIGHTLY_DTYPES]
     )
     gradients: Flag = True
     jit_compile: Flag | None = None
@@ -205,6 +207,10 @@ class TraceSettings(Section):
     """The first inputs for each case. One input of every other rank is added."""
     timeout: Seconds = 10
     """The CPU time for each case."""
+
+
+class NightlyTrace(TraceSettings):
+    """The settings after a nightly job has added NIGHTLY_DTYPES to the default dtypes."""
 
 
 def _switch(value: Any) -> Any:

@@ -18,6 +18,7 @@ from harness.pipeline.run import QUIET, OpenBackend, RunListener, on_this_host, 
 from harness.pipeline.session import Options
 from harness.plan.plan import Job, Plan
 from harness.plan.shards import make_shards
+from harness.plan.variants import with_nightly_dtypes
 from harness.redaction.redactor import Redactor
 from harness.report.site.build import write_site
 from harness.report.site.folder import check_site
@@ -41,7 +42,7 @@ def run_nightly(
     OutputFolder(options.out, None)
     check_site(site)
     with _own_folder(options.out / "cells" / ".shards") as work:
-        for shard in make_shards(plan, list(jobs)):
+        for shard in make_shards(plan, list(map(with_nightly_dtypes, jobs))):
             own = replace(options, out=work / shard.name)
             try:
                 if run_matrix(plan, shard.jobs, own, None, open_backend, listener).interrupted:

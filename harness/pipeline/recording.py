@@ -13,6 +13,7 @@ from typing import Any
 from harness import files
 from harness.catalog.catalog import Pairing
 from harness.executor.excerpt import excerpt
+from harness.matrix.probe_options import NIGHTLY_DTYPES, NightlyTrace
 from harness.pipeline.diagnosis import diagnose_cell
 from harness.pipeline.session import Session
 from harness.pipeline.stages.build import BuildPackages
@@ -186,7 +187,9 @@ def _findings(trial: Trial) -> dict[str, Any]:
     if linked := found.get(Linked):
         keys["link"] = linked.record
     if traced := found.get(Traced):
-        keys["trace"] = traced.record
+        is_nightly = isinstance(trial.cell.job.definition.trace, NightlyTrace)
+        extra = {"extra_dtypes": list(NIGHTLY_DTYPES) if is_nightly else []}
+        keys["trace"] = traced.record.model_copy(update=extra)
         keys["emulated"] = trial.cell.emulated
     if probes:
         keys["probes"] = {probe.name: probe.record for probe in probes}

@@ -23,7 +23,7 @@ from harness.pipeline.output import OutputFolder
 from harness.pipeline.session import Options, Session, open_session
 from harness.plan.plan import Job, Plan
 from harness.plan.shards import make_shards
-from harness.plan.variants import at
+from harness.plan.variants import at, with_nightly_dtypes
 from harness.results.diff import Changes
 from harness.results.history import History
 from harness.results.ownership import MatrixFile
@@ -114,7 +114,7 @@ def session_aside(
 def narrow_run(
     plan: Plan, jobs: list[Job], place: str | None, shard: str | None
 ) -> tuple[Plan, list[Job]]:
-    """Keep only the first job, at another commit or value; or only the jobs of one shard."""
+    """Keep only the first job, at another commit or value; or only the jobs of a night's shard."""
     if place:
         jobs = [at(plan, jobs[0], place)]
         plan = replace(plan, jobs=[*plan.jobs, *jobs])
@@ -122,7 +122,7 @@ def narrow_run(
         shards = {found.name: found.jobs for found in make_shards(plan, jobs)}
         if shard not in shards:
             raise InputError(f"--shard {shard}: there is no such shard; {suggest(shard, shards)}")
-        jobs = shards[shard]
+        jobs = list(map(with_nightly_dtypes, shards[shard]))
     return plan, jobs
 
 

@@ -9,6 +9,7 @@ from harness.config.problems import Problems
 from harness.errors import InputError, suggest
 from harness.matrix.expand import Expander
 from harness.matrix.model import Target
+from harness.matrix.probe_options import NIGHTLY_DTYPES, NightlyTrace
 from harness.plan.file_lists import repository_of
 from harness.plan.plan import Job, Plan
 from harness.plan.recipe import Resolver, SourceLocation
@@ -65,6 +66,18 @@ def at(plan: Plan, job: Job, place: str) -> Job:
     if place.startswith("-"):
         raise InputError(f"--at {place}: a commit may not start with '-'")
     return at_value(plan, job, axis, value) if is_axis else at_commit(job, place)
+
+
+def with_nightly_dtypes(job: Job) -> Job:
+    """The cell as a nightly job traces it. The `dtypes` that a matrix file names stay as they are."""
+    trace = job.definition.trace
+    if "dtypes" in trace.model_fields_set:
+        return job
+    settings = dict(trace, dtypes=[*trace.dtypes, *NIGHTLY_DTYPES])
+    wider = job.definition.model_copy(
+        update={"trace": NightlyTrace.model_construct(None, **settings)}
+    )
+    return replace(job, definition=wider)
 
 
 def with_options(job: Job, **changes: object) -> Job:

@@ -11,8 +11,16 @@ from pathlib import Path
 from harness.files import format_size
 from harness.payload.schema import TraceCase
 from harness.report.terminal import failure_details, table, wrap
+from harness.report.trace import REJECTED_BY, trace_notes
 from harness.report.wheels import count_operators, describe_target
-from harness.results.record import TRACE_NOTE, CellResult, Results, Trace, WheelRecord
+from harness.results.record import (
+    TRACE_NOTE,
+    CellResult,
+    Results,
+    Trace,
+    WheelRecord,
+    shown_outcome,
+)
 from harness.text import listed, plural, printable
 
 _DEVICES = {
@@ -167,12 +175,13 @@ _DETAILS = {"ops": _operators, "workload": _workloads}
 
 
 def _trace(cell: CellResult, trace: Trace, every_op: bool) -> Iterator[str]:
-    counts = ", ".join(f"{count} {outcome}" for outcome, count in trace.counts.items())
-    operators = sum(not op.endswith("_grad") for op in {case["op"] for case in trace.cases})
+    outcomes = trace.figures.outcomes
+    counts = ", ".join(f"{count} {outcome}" for outcome, count in outcomes.items())
+    operators = sum(not op.endswith("_grad") for op in {case["op"] for case in trace.counted_cases})
     exports = "that this CANN has" if trace.real_operators else "that the wheel names"
     yield "\n".join(
         [
-            wrap(f"trace: {len(trace.cases)} cases of {plural(operators, 'operator')}: {counts}"),
+            wrap(f"trace: {outcomes.total()} cases of {plural(operators, 'operator')}: {counts}"),
             wrap(
                 f"The wheel ran with torch {trace.framework} ({trace.origin}) on the recording "
                 f"runtime, which reported {trace.soc} and CANN {trace.cann}, and offered every "
@@ -180,6 +189,7 @@ def _trace(cell: CellResult, trace: Trace, every_op: bool) -> Iterator[str]:
                 "  ",
                 "",
             ),
+            *(wrap(note, "  ", "") for note in trace_notes(trace)),
         ]
     )
     rows: dict[str, list[TraceCase]] = defaultdict(list)
@@ -196,7 +206,7 @@ def _trace(cell: CellResult, trace: Trace, every_op: bool) -> Iterator[str]:
             [_row(op, cases, dtypes) for op, cases in shown.items()], ["op", *dtypes, "where"]
         )
     if len(shown) < len(rows):
-        yield f"{len(rows) - len(shown)} more are dispatched in every dtype; --all lists them."
+        yield f"{len(rows) - len(shown)} more are dispatched or views in every dtype; --all lists them."
     yield from _explanations(trace, every_op)
     first = next(iter(shown.values()), trace.cases)[0]
     yield (
@@ -207,14 +217,16 @@ def _trace(cell: CellResult, trace: Trace, every_op: bool) -> Iterator[str]:
 
 
 def _explanations(trace: Trace, every_op: bool) -> Iterator[str]:
-    """Each message once, with the operators that gave it."""
+    """Each message once, with the operators that gave it. The commonest come first."""
     groups: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
     for case in trace.cases:
         if "detail" in case:
-            groups[case["outcome"], case["detail"]][case["op"]] = None
+            groups[REJECTED_BY.get(case.get("by", ""), case["outcome"]), case["detail"]][
+                case["op"]
+            ] = None
     lines = [
         wrap(f"{outcome}, {listed(list(ops), len(ops) if every_op else 4)}: {detail}")
-        for (outcome, detail), ops in sorted(groups.items())
+        for (outcome, detail), ops in sorted(groups.items(), key=lambda g: (-len(g[1]), g[0]))
     ]
     if not every_op and lines[_MOST_CASES:]:
         lines[_MOST_CASES:] = [f"... and {len(lines) - _MOST_CASES} more; --all lists them."]
@@ -223,7 +235,7 @@ def _explanations(trace: Trace, every_op: bool) -> Iterator[str]:
 
 
 def _row(op: str, cases: Sequence[TraceCase], dtypes: Sequence[str]) -> list[str]:
-    outcomes = {case["dtype"]: case["outcome"] for case in cases}
+    outcomes = {case["dtype"]: shown_outcome(case) for case in cases}
     on_cpu = dict.fromkeys(name for case in cases for name in case.get("fell_back", ()))
     calls = dict.fromkeys(name for case in cases for name in case["calls"])
     names = list(on_cpu or calls)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from harness.matrix.cells import find
 from harness.report import differences
 from harness.report.inspection import read_wheel
 from harness.report.terminal import changes_text
+from harness.results.causes import causes_behind
 from harness.results.comparison import Comparison
 from harness.results.diff import compare_results
 from harness.results.record import TRACE_NOTE, CellResult, Inspection
@@ -69,8 +71,14 @@ def _as_json(cells: Comparison | None, wheels: dict[str, dict[str, Any]]) -> dic
     record |= {"probes": cells.probes, "packages": cells.packages, "inputs": cells.inputs}
     record["operators"] = [change.model_dump(include=case) for change in cells.operators]
     if cells.traced is not None:
-        operators = [change.model_dump(include=case) for change in cells.traced]
-        record["trace"] = {"note": TRACE_NOTE, "operators": operators}
+        operators = [change.model_dump(include={*case, "view"}) for change in cells.traced]
+        sides = {"old": (cells.old, cells.new), "new": (cells.new, cells.old)}
+        record["trace"] = {
+            "note": TRACE_NOTE,
+            "operators": operators,
+            "new_rules": cells.has_new_rules,
+            "causes": {side: list(map(asdict, causes_behind(*two))) for side, two in sides.items()},
+        }
     for key, found in (("regressions", cells.regressions), ("fixes", cells.fixes)):
         record[key] += [{**c.model_dump(), "name": c.subject, "change": "changed"} for c in found]
     return record

@@ -9,13 +9,16 @@ from typing import Any
 
 from harness.report.pivot import entry
 from harness.report.terminal import wrap
+from harness.report.trace import REJECTED_BY
+from harness.results.causes import TraceCause, causes_behind
 from harness.results.comparison import Change, Comparison, Moved
 from harness.results.diff import describe_moves
-from harness.results.record import TRACE_NOTE
+from harness.results.record import TRACE_NOTE, CellResult, Trace
 from harness.text import printable
 from harness.wheels.compare import LISTS
 
 MOST_ENTRIES = 15
+_MOST_CAUSES = 6
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,44 @@ def cell_facts(found: Comparison) -> Iterator[str]:
         yield f"Status: {was} -> {now}"
     if found.new.reason and found.new.status != found.old.status:
         yield f"Reason: {found.new.reason}"
+    if found.traced is None:
+        return
+    if found.has_new_rules:
+        yield (
+            "The rules of the trace, or `jit_compile`, differ between the two, so a difference in "
+            "a traced case may not come from the cells."
+        )
+    yield from _causes(found.new, found.old)
+    yield from _causes(found.old, found.new)
+    # A chip with fewer rules has fewer rejections, and must not look better for that.
+    was, now = (_unchecked(cell.trace) for cell in (found.old, found.new) if cell.trace)
+    if was != now:
+        yield f"Dispatched cases that called a function with no rule: {was} -> {now}"
+
+
+def _unchecked(trace: Trace) -> str:
+    count = trace.figures.unchecked
+    return "all (an old trace)" if count is None else str(count)
+
+
+def _causes(cell: CellResult, other: CellResult) -> Iterator[str]:
+    """The largest causes, and then the others together for each outcome."""
+    causes = causes_behind(cell, other)
+    if not causes:
+        return
+    groups: dict[str, list[TraceCause]] = defaultdict(list)
+    for place, cause in enumerate(causes):
+        what = REJECTED_BY.get(cause.by, cause.outcome)
+        if cause.reason:
+            what += f": {cause.reason}" if place < _MOST_CAUSES else ", for other reasons"
+        groups[what].append(cause)
+    yield f"Traced cases that are worse in {cell.id}: {_count(causes)}"
+    yield from (f"- {_count(same)} {what}" for what, same in groups.items())
+
+
+def _count(causes: Sequence[TraceCause]) -> str:
+    cases, gradients = sum(c.cases for c in causes), sum(c.gradients for c in causes)
+    return f"{cases} (and {gradients} of their gradients)" if gradients else str(cases)
 
 
 def cell_sections(found: Comparison) -> Iterator[Section]:
@@ -65,10 +106,10 @@ def _moves(what: str, moved: Moved) -> Iterator[Section]:
 
 def _operators(title: str, changes: list[Change], regressions: list[Change]) -> Section:
     """An operator's dtypes share a line where they changed alike. Those that got worse come first."""
-    worse = {(change.old, change.new) for change in regressions}
+    worse = {change.shown for change in regressions}
     groups: dict[tuple[str, str], dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for change in changes:
-        groups[change.old, change.new][str(change.op)].append(str(change.dtype))
+        groups[change.shown][str(change.op)].append(str(change.dtype))
     lists = [
         [
             f"{old} -> {new}: {op} ({', '.join(dtypes)})"

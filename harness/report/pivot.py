@@ -14,7 +14,10 @@ from harness.text import plural
 
 ABSENT = "-"
 COVERAGE_KEY = "n/m native: of m operator cases (operator, dtype, direction), n ran on the device"
-TRACE_KEY = f"n/m dispatched: of m cases, n were passed to CANN; {TRACE_NOTE}"
+TRACE_KEY = (
+    "n/m dispatched: of m cases that compute something, n were passed to CANN and not refused; "
+    f"views are not counted; {TRACE_NOTE}"
+)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,7 +9,8 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from harness.results.record import CellResult
+from harness.payload.schema import TraceCase
+from harness.results.record import CellResult, shown_outcome
 
 Moved = dict[str, dict[str, str | None]]
 """By name: `old` and `new`. Each is None where that side has none."""
@@ -34,6 +35,8 @@ class Change(BaseModel):
     probe: str | None = None
     op: str | None = None
     dtype: str | None = None
+    view: bool = False
+    """In a trace, the side that is `dispatched` made no call to CANN."""
     known: str | None = None
     bisect: str | None = None
     """For a regression whose commit or release has changed: the command that finds the first bad one."""
@@ -43,6 +46,12 @@ class Change(BaseModel):
     @property
     def subject(self) -> str:
         return f"{self.op} {self.dtype}" if self.op else self.probe or "status"
+
+    @property
+    def shown(self) -> tuple[str, str]:
+        """The old and the new outcome, with a view named as one."""
+        old, new = ("view" if self.view and o == "dispatched" else o for o in (self.old, self.new))
+        return old, new
 
 
 def gain(kind: str, old: str, new: str) -> int | None:
@@ -79,6 +88,33 @@ class Comparison:
         """The cases that both traces decided, with another outcome. None unless both have a trace."""
         old, new = self.old.trace, self.new.trace
         return self._cases("trace", old.cases, new.cases) if old and new else None
+
+    @property
+    def has_new_rules(self) -> bool:
+        """Whether our own rules differ between the traces, so that they say nothing of the cell.
+
+        `rules` also covers the limits of the chip and the CANN release. Where two cells differ in
+        those, a difference in the limits is one of the cells.
+        """
+        old, new = self.old.trace, self.new.trace
+        if not old or not new or old.has_the_rules_of(new):
+            return False
+        if self.old.id == self.new.id or (old.soc, old.cann) == (new.soc, new.cann):
+            return True
+        return old.jit_compile != new.jit_compile or not old.rules or not new.rules
+
+    @cached_property
+    def traced_alike(self) -> list[Change]:
+        """The traced cases that differ, without those that differ because of our own rules."""
+        old, new = self.old.trace, self.new.trace
+        if not old or not new or self.has_new_rules:
+            return []
+        changes = self._cases("trace", old.known_cases, new.cases)
+        if old.has_the_rules_of(new) or old.soc != new.soc:
+            return changes
+        was, now = ({(c["op"], c["dtype"]): c for c in t.known_cases} for t in (old, new))
+        keys = ((change, (str(change.op), str(change.dtype))) for change in changes)
+        return [change for change, key in keys if not _only_one_has_a_rule(was[key], now[key])]
 
     @property
     def packages(self) -> Moved:
@@ -130,18 +166,37 @@ class Comparison:
             changes += [
                 Change(cell=new.id, kind="probe", probe=name, old=was, new=record["status"])
             ]
-        changes += [*(self.traced or ()), *self._cases("op", old.known_cases, new.cases)]
+        changes += [*self.traced_alike, *self._cases("op", old.known_cases, new.cases)]
         return [(change, gain(change.kind, change.old, change.new) or 0) for change in changes]
 
     def _cases(self, kind: str, old: list[Any], new: list[Any]) -> list[Change]:
         if old == new:
             return []
-        earlier = {(case["op"], case["dtype"]): case["outcome"] for case in old}
+        earlier = {(case["op"], case["dtype"]): case for case in old}
+        pairs = ((earlier.get((case["op"], case["dtype"]), case), case) for case in new)
         return [
-            Change(cell=self.new.id, kind=kind, op=op, dtype=dtype, old=was, new=now)
-            for op, dtype, now in ((case["op"], case["dtype"], case["outcome"]) for case in new)
-            if (was := earlier.get((op, dtype), now)) != now and gain(kind, was, now) is not None
+            Change(
+                cell=self.new.id,
+                kind=kind,
+                op=now["op"],
+                dtype=now["dtype"],
+                old=was["outcome"],
+                new=now["outcome"],
+                view=kind == "trace" and "view" in map(shown_outcome, (was, now)),
+            )
+            for was, now in pairs
+            if was["outcome"] != now["outcome"]
+            and gain(kind, was["outcome"], now["outcome"]) is not None
         ]
+
+
+def _only_one_has_a_rule(one: TraceCase, other: TraceCase) -> bool:
+    """Whether one release's limit refuses a function for which the other release has no rule."""
+    return any(
+        refused.get("by") == "cann"
+        and any(name in refused.get("detail", "").split() for name in passed.get("unchecked", ()))
+        for refused, passed in ((one, other), (other, one))
+    )
 
 
 def _looks_closer(one: CellResult, other: CellResult) -> bool:

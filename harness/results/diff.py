@@ -16,6 +16,7 @@ from harness.results.record import TRACE_NOTE, CellResult
 from harness.text import listed
 
 BISECT = "To find the first bad commit or release"
+NEW_RULES = "The rules of the trace, or `jit_compile`, changed, so these traces were not compared"
 
 
 class Changes(BaseModel):
@@ -29,6 +30,8 @@ class Changes(BaseModel):
     """Cells with their first real result."""
     no_evidence: list[str] = Field(default_factory=list)
     """Cells whose earlier result stands, as they were missing or not tried as far."""
+    new_rules: list[str] = Field(default_factory=list)
+    """Cells whose traces were not compared, because our own rules or `jit_compile` changed."""
     unexpected_passes: list[str] = Field(default_factory=list)
     flaky: list[str] = Field(default_factory=list)
 
@@ -77,6 +80,8 @@ def _predecessor(cell: CellResult, retired: Sequence[CellResult]) -> CellResult 
 
 def _add_changes(changes: Changes, found: Comparison) -> None:
     changes.fixes += found.fixes
+    if found.has_new_rules:
+        changes.new_rules.append(found.new.id)
     if found.new.is_excused:
         excuse = {"known": found.new.known_failure}
         changes.known += [change.model_copy(update=excuse) for change in found.regressions]
@@ -112,6 +117,9 @@ def _bisect_command(found: Comparison) -> str | None:
             along = ["--axis", axis] if axis else []
             more = ["--without-cards"] if bad.link and bad.is_ascend and not bad.chips else []
             more += ["--emulate"] if bad.emulated else []
+            extra = bad.trace.extra_dtypes if bad.trace else []
+            if all(change.dtype in extra for change in found.regressions):
+                more += ["--op", str(found.regressions[0].op)]  # Only then are those traced.
             words = ["cann-matrix", "bisect", *file, bad.id, *along, "--good", first, "--bad", last]
             return shlex.join([*words, *more])
     return None
@@ -131,7 +139,7 @@ def still_holds(regression: Change, cell: CellResult) -> bool:
         return not cell.probes and not cell.addons
     else:
         cases: list[Any] = cell.known_cases
-        cases = cell.trace.cases if regression.kind == "trace" and cell.trace else cases
+        cases = cell.trace.known_cases if regression.kind == "trace" and cell.trace else cases
         subject = regression.op, regression.dtype
         outcomes = [case["outcome"] for case in cases if (case["op"], case["dtype"]) == subject]
     steps = (gain(regression.kind, regression.old, outcome) for outcome in outcomes)
@@ -146,7 +154,7 @@ def describe_changes(changes: Changes, most: int = 200) -> list[tuple[str, list[
         for change in entries:
             known = f" (known: {change.known})" if change.known else ""
             beside = f" (changed: {listed(change.packages, 3)})" if change.packages else ""
-            how = f"{change.old} -> {change.new}{known}{beside}"
+            how = f"{' -> '.join(change.shown)}{known}{beside}"
             key = (change.cell, change.op or change.subject, how)
             grouped.setdefault(key, []).extend(filter(None, [change.dtype]))
         traced = any(change.kind == "trace" for change in entries)
@@ -170,6 +178,7 @@ def describe_changes(changes: Changes, most: int = 200) -> list[tuple[str, list[
         "Known failures": lines(changes.known),
         "Declared as known failures, but passing": changes.unexpected_passes,
         "Flaky: passed on a retry": changes.flaky,
+        NEW_RULES: changes.new_rules,
         "Inputs that changed": inputs,
         "No new evidence, so the last result stands": changes.no_evidence,
         "First results": changes.added,

@@ -44,7 +44,7 @@ def carry_over(
             change
             for change in group.changes
             if change.cell in scope
-            and not (scope == set(ran) and change.cell in retested)
+            and not (scope == set(ran) and change.cell in retested and _ran(change, latest))
             and change.cell in latest
             and still_holds(change, latest[change.cell])
         ]
@@ -52,6 +52,12 @@ def carry_over(
             widest = ran if scope.issubset(ran) else scope
             carried.append(OpenRegressions(changes=changes, scope=sorted(widest)))
     return carried
+
+
+def _ran(change: Change, latest: Mapping[str, CellResult]) -> bool:
+    """A plain run says nothing about the dtypes that only a night traces."""
+    trace = latest[change.cell].trace
+    return not trace or all(case["dtype"] != change.dtype for case in trace.earlier_cases)
 
 
 @dataclass(frozen=True)

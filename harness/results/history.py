@@ -11,6 +11,7 @@ import contextlib
 from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
@@ -23,7 +24,7 @@ from harness.results.diff import Changes, compare_results
 from harness.results.gate import OpenRegressions, carry_over
 from harness.results.ownership import MatrixFile
 from harness.results.precedence import depth, supersedes
-from harness.results.record import FORMAT, CellResult, Results
+from harness.results.record import FORMAT, CellResult, Results, Trace
 from harness.results.storage import ResultsFile, write_results
 from harness.text import now
 
@@ -41,7 +42,11 @@ class Point(BaseModel):
     total: int | None = None
     dispatched: int | None = None
     traced: int | None = None
-    """All the cases of its trace."""
+    """The cases of its trace that had something to compute."""
+    views: int | None = None
+    """None in an old run, which counted the views in `dispatched` and `traced`."""
+    basis: str = ""
+    """Two figures of a trace can be compared only if this is the same."""
     seconds: dict[str, float] = {}
 
 
@@ -163,7 +168,7 @@ class History:
             cell = cell.model_copy(update={"left_out": earlier.left_out})
         else:
             cell = copy_files(cell, source, self.folder, wheels=False, largest=_LARGEST_FILE)
-        return _with_unreached_cases(cell, earlier)
+        return _with_extra_dtypes(_with_unreached_cases(cell, earlier), earlier)
 
     def last_run(self) -> RunSummary | None:
         summaries = self._summaries()
@@ -203,20 +208,43 @@ def _with_unreached_cases(cell: CellResult, earlier: CellResult | None) -> CellR
     return cell.model_copy(update={"probes": {**cell.probes, "ops": ops}})
 
 
+def _with_extra_dtypes(cell: CellResult, earlier: CellResult | None) -> CellResult:
+    """A plain run must not erase the outcomes that the next night will be compared with."""
+    new, old = cell.trace, earlier and earlier.trace
+    if not new or not old or _method(new) != _method(old):
+        return cell
+    extra = {*old.extra_dtypes, *(case["dtype"] for case in old.earlier_cases)}
+    extra -= {case["dtype"] for case in new.cases}
+    kept = [case for case in old.known_cases if case["dtype"] in extra]
+    return cell.model_copy(update={"trace": new.model_copy(update={"earlier_cases": kept})})
+
+
+def _method(trace: Trace) -> list[object]:
+    return [trace.rules, trace.jit_compile, trace.samples, trace.real_operators]
+
+
+def _trace_point(trace: Trace) -> dict[str, Any]:
+    figures, dtypes = trace.figures, sorted({case["dtype"] for case in trace.counted_cases})
+    return {
+        "dispatched": figures.outcomes["dispatched"],
+        "traced": figures.total,
+        "views": figures.outcomes["view"],
+        "basis": files.digest([*_method(trace), dtypes])[:8],
+    }
+
+
 def _point(cell: CellResult) -> Point:
     seconds = cell.seconds_by_kind
     for times in cell.lifecycle.get("visible", {}).values() if cell.lifecycle else ():
         seconds |= {"import": times["import_seconds"], "exit": times["exit_seconds"]}
     native, total = cell.coverage or (None, None)
-    dispatched, traced = cell.trace.coverage if cell.trace else (None, None)
     return Point(
         status=cell.status,
         date=cell.date,
         native=native,
         total=total,
-        dispatched=dispatched,
-        traced=traced,
         seconds=seconds,
+        **(_trace_point(cell.trace) if cell.trace else {}),
     )
 
 

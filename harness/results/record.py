@@ -6,6 +6,7 @@ import functools
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 from operator import itemgetter
 from typing import Annotated, Any, Literal, cast
 
@@ -43,6 +44,7 @@ GENERATOR = f"cann-matrix {__version__}"
 PROBE_STAGE = "probe "  # Followed by the name of the probe.
 TRACE_NOTE = entries()["run.trace_note"].en
 _ONLY_THE_PLUGIN = re.compile(entries()["run.trace_scope"].en.format(traced=".+", framework=".+"))
+_STOPPED = ("rejected", "undecided")
 Device = Literal["ascend", "reference", "none"]
 _FileName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,199}$")]
 # Validation would turn a message into a plain string.
@@ -172,6 +174,36 @@ def validate_probe(name: str, record: object) -> ProbeRecord:
     return cast(ProbeRecord, record)
 
 
+def shown_outcome(case: TraceCase) -> str:
+    """Return a traced case's outcome, or `view` if it is dispatched with no call to CANN."""
+    return "view" if case["outcome"] == "dispatched" and not case["calls"] else case["outcome"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class TraceFigures:
+    outcomes: Counter[str]
+    """The cases by `shown_outcome`."""
+    rejected_by: Counter[str]
+    unchecked: int | None
+    """Dispatched cases that called a function with no rule. None if no limits were applied."""
+    unreached: int
+    """Gradient cases that could not run, because their forward case was rejected or undecided."""
+
+    @property
+    def total(self) -> int:
+        """All that had something to compute."""
+        return self.outcomes.total() - self.outcomes["view"] + self.unreached
+
+
+def _unreached_gradients(cases: Sequence[TraceCase]) -> int:
+    """An operator is taken to have a gradient unless it ran in some dtype and had none."""
+    gradients = {case["op"] for case in cases if case["direction"] == "gradient"}
+    floats = [c for c in cases if c["direction"] == "forward" and "float" in c["dtype"]]
+    ran = {case["op"] for case in floats if case["outcome"] not in _STOPPED}
+    stopped = (case["op"] for case in floats if case["outcome"] in _STOPPED)
+    return sum(f"{op}_grad" in gradients or op not in ran for op in stopped) if gradients else 0
+
+
 class Trace(_Record):
     """Where the plugin sent each operator, on the recording runtime. No card was used."""
 
@@ -198,6 +230,10 @@ class Trace(_Record):
     script: str = ""
     """A program that repeats any case: python repeat.py OP DTYPE SAMPLES."""
     cases: list[TraceCase]
+    extra_dtypes: list[str] = Field(default_factory=list)
+    """Those that a nightly job added. They are in no figure, so that a plain run gives the same."""
+    earlier_cases: list[TraceCase] = Field(default_factory=list)
+    """In a history's baseline: the last night's cases in the dtypes that this trace lacks."""
 
     @classmethod
     def check_cases(cls, cases: object) -> None:
@@ -205,13 +241,31 @@ class Trace(_Record):
         cls.model_validate({"framework": "", "soc": "", "cases": cases}, strict=True)
 
     @property
-    def counts(self) -> Counter[str]:
-        return Counter(map(itemgetter("outcome"), self.cases))
+    def counted_cases(self) -> list[TraceCase]:
+        return [case for case in self.cases if case["dtype"] not in self.extra_dtypes]
+
+    @property
+    def known_cases(self) -> list[TraceCase]:
+        return [*self.earlier_cases, *self.cases]
+
+    @property
+    def figures(self) -> TraceFigures:
+        cases = self.counted_cases
+        return TraceFigures(
+            outcomes=Counter(map(shown_outcome, cases)),
+            rejected_by=Counter(case["by"] for case in cases if "by" in case),
+            unchecked=sum("unchecked" in case for case in cases) if self.rules else None,
+            unreached=_unreached_gradients(cases),
+        )
 
     @property
     def coverage(self) -> tuple[int, int]:
-        """Dispatched cases, and all of them."""
-        return self.counts["dispatched"], len(self.cases)
+        """The cases that were passed to CANN, and all that had something to compute."""
+        figures = self.figures
+        return figures.outcomes["dispatched"], figures.total
+
+    def has_the_rules_of(self, other: Trace) -> bool:
+        return (self.rules, self.jit_compile) == (other.rules, other.jit_compile)
 
 
 class CellResult(_Record):

@@ -3,7 +3,7 @@
 
 const operatorModel = (() => {
   const MOST_COLUMNS = 40;
-  const WORST_FIRST = "crash timeout wrong unsupported rejected partly-rejected fallback narrowed undecided dispatched native".split(" ");
+  const WORST_FIRST = "crash timeout wrong unsupported rejected partly-rejected fallback narrowed undecided dispatched view native".split(" ");
   const items = (text) => text.toLowerCase().split(",").map((item) => item.trim()).filter(Boolean);
 
   const groupBy = (list, key) => {
@@ -32,8 +32,8 @@ const operatorModel = (() => {
     table.entries[number].forEach((index, place) => {
       const dtype = OPERATORS.dtypes[place];
       if (!index || (only && only !== dtype)) return;
-      const [outcome, calls, onCpu, detail] = table.cases[index];
-      found.push({ dtype, outcome, label: labelOf(table, table.cases[index]), calls, onCpu, detail: table.details[detail] });
+      const [outcome, calls, onCpu, detail, by] = table.cases[index];
+      found.push({ dtype, outcome, label: labelOf(table, table.cases[index]), calls, onCpu, by, detail: table.details[detail] });
     });
     return found;
   };
@@ -90,12 +90,12 @@ const operatorModel = (() => {
     return { columns: shown, total: columns.length, pair: pairs && pair, pairs, alike };
   };
 
-  // The outcomes that some columns have for each dtype. An undecided case says nothing.
+  // The outcomes that some columns have for each dtype. An undecided case says nothing, and a view is as good as a dispatched case.
   const outcomes = (table, columns, row, only) => {
     const found = new Map();
     for (const column of columns) {
       for (const { dtype, outcome } of results(table, column, row, only)) {
-        if (outcome !== "undecided") found.set(dtype, (found.get(dtype) || new Set()).add(outcome));
+        if (outcome !== "undecided") found.set(dtype, (found.get(dtype) || new Set()).add(outcome === "view" ? "dispatched" : outcome));
       }
     }
     return found;

@@ -4,7 +4,7 @@
 const drawOperators = (() => {
   const { make } = page;
   const { groupBy, results, worst, changed } = operatorModel;
-  const { say, list, outcomeName, outcomeClass, subject, kindOf, plugin } = operatorWords;
+  const { say, list, outcomeName, outcomeClass, subject, kindOf, plugin, rejectedBy, remarks } = operatorWords;
   const PIECE = 60;
   const frame = document.getElementById("operators");
   const more = document.getElementById("more");
@@ -22,12 +22,12 @@ const drawOperators = (() => {
       const title = list(Object.keys(OPERATORS.products).filter((name) => !column.apart && OPERATORS.products[name] === column.chip));
       return make("th", { scope: "colgroup", colSpan: rest.length + 1, className: "op-edge", title }, make("b", {}, subject(column)), " ", kind);
     });
-    const below = columns.map(({ release, variant, cells }, n) => {
+    const below = columns.map(({ release, cells }, n) => {
       const wide = (text) => make("span", { className: "op-wide" }, `${text} `);
       const name = release.cann ? [wide("CANN"), release.cann] : [release.package];
       const link = make("a", { className: release.cann ? "op-cann" : "", href: `cells/${cells[0]}.html`, title: cells.slice(0, 12).join("\n") }, ...name);
       const version = make("small", {}, release.cann ? wide(release.package) : "", ...breakable(release.version, /(?<=\.)(?=[a-z])/));
-      return make("th", { scope: "col", className: edge(columns, n) }, link, version, make("small", {}, variant));
+      return make("th", { scope: "col", className: edge(columns, n) }, link, version, make("small", {}, remarks(columns[n])));
     });
     const corner = make("th", { scope: "col", rowSpan: 2, className: "op-name" }, say("operator"));
     return make("thead", {}, make("tr", {}, corner, ...top), make("tr", {}, ...below));
@@ -61,6 +61,7 @@ const drawOperators = (() => {
       results(table, column, row, dtype).flatMap((result) =>
         [
           result.calls.length && say("calls", { names: list(result.calls) }),
+          result.by && rejectedBy(result.by),
           result.onCpu.length && say("on-cpu", { names: list(result.onCpu) }),
           result.detail[zh ? 1 : 0],
         ].filter(Boolean).map((text) => ({ text, column, dtype: result.dtype })),

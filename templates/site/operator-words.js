@@ -25,13 +25,17 @@ const operatorWords = (() => {
 
   const kindOf = (column) => (column.apart && column.kind === "measured" ? "apart" : column.kind);
 
+  const rejectedBy = (by) => known(`by.${by}`, "");
+  const remarks = (column) => list([column.variant, ...column.notes.map((key) => say(`note.${key}`))].filter(Boolean));
+
   const verdict = (column, found) => {
     if (!found.length) return say("says.nothing");
-    const sentences = groupBy(found, (result) => result.label).map((same) => {
+    const sentences = groupBy(found, (result) => `${result.label} ${result.by}`).map((same) => {
       const outcome = same[0].label;
       const key = column.apart && outcome === "native" ? "says.native-apart" : `says.${outcome}`;
       const dtypes = list(same.map((result) => result.dtype));
-      return dtypes ? say("in-dtypes", { verdict: known(key, outcome).replace(/[.。]$/, ""), dtypes }) : say(key);
+      const by = same[0].by ? say("space") + rejectedBy(same[0].by) : "";
+      return dtypes ? say("in-dtypes", { verdict: known(key, outcome).replace(/[.。]$/, ""), dtypes }) + by : say(key);
     });
     return sentences.join(say("space"));
   };
@@ -42,11 +46,11 @@ const operatorWords = (() => {
     const run = all.filter(({ column, found }) => column.kind !== "declared" && found.length);
     const onChips = run.some(({ column }) => !column.apart);
     const told = onChips ? run : all.filter(({ found }) => found.length);
-    const key = ({ column: c, found }) => JSON.stringify([c.kind, c.apart, c.release, c.variant, verdict(c, found)]);
+    const key = ({ column: c, found }) => JSON.stringify([c.kind, c.apart, c.release, remarks(c), verdict(c, found)]);
     const groups = groupBy(told, key);
     const lines = groups.slice(0, MOST_LINES).map((group) => {
       const { column, found } = group[0];
-      const release = list([releaseName(column.release), column.variant].filter(Boolean));
+      const release = list([releaseName(column.release), remarks(column)].filter(Boolean));
       const grounds = say(`grounds.${kindOf(column)}`, { release });
       const who = make("b", {}, list(group.map((item) => subject(item.column))), say("colon"));
       return make("li", {}, who, verdict(column, found), " ", make("small", {}, grounds));
@@ -89,5 +93,5 @@ const operatorWords = (() => {
     return [...named, item("1/3", say("means.share")), item("·", say("says.nothing"))];
   };
 
-  return { say, list, outcomeName, outcomeClass, frameworkName, plugin, releaseName, subject, kindOf, answer, comparison, legend, signs, meanings };
+  return { say, list, outcomeName, outcomeClass, frameworkName, plugin, releaseName, subject, kindOf, rejectedBy, remarks, answer, comparison, legend, signs, meanings };
 })();

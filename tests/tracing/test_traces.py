@@ -27,7 +27,7 @@ WHEEL = "torch_npu-1.0-py3-none-linux_x86_64.whl"
 
 def cases(**outcomes):
     return [
-        {"op": op, "dtype": "float32", "direction": "forward", "outcome": outcome, "calls": []}
+        {"op": op, "dtype": "float32", "direction": "forward", "outcome": outcome, "calls": ["F"]}
         for op, outcome in outcomes.items()
     ]
 
@@ -177,6 +177,47 @@ def test_an_operator_that_starts_to_fall_back_fails_the_gate(lab, npu):
     assert lab.nightly("chip=910b", fresh=True).gate.exit_code == 0
     points = [run.cells[night.results.cells[0].id] for run in lab.history.runs()[:2]]
     assert [(p.dispatched, p.traced, p.native) for p in points] == [(1, 2, None), (0, 2, None)]
+
+
+def test_a_night_traces_more_dtypes_and_a_plain_run_does_not_undo_them(lab, npu):
+    def set_float64(outcome):
+        lab.software.probes["trace"] = found = sweep(add="dispatched")
+        found["cases"] += [{**case, "dtype": "float64"} for case in cases(add=outcome)]
+
+    def plain_run():
+        lab.software.probes["trace"] = sweep(add="dispatched")
+        return lab.one(fresh=True)
+
+    set_float64("dispatched")
+    (night,) = lab.nightly().results.cells
+    *usual, first, second = lab.software.requests["trace"]["options"]["dtypes"]
+    assert (first, second) == ("float64", "complex64")
+    assert entry(plain_run()) == entry(night) == "traced 1/1 dispatched"
+    assert lab.software.requests["trace"]["options"]["dtypes"] == usual
+    assert len({run.cells[night.id].basis for run in lab.history.runs()}) == 1
+    set_float64("fallback")
+    assert [(c.op, c.dtype) for c in lab.nightly(fresh=True).changes.regressions] == [
+        ("add", "float64")
+    ]
+    assert len(lab.history.changes_of([plain_run()]).regressions) == 1
+    set_float64("dispatched")
+    assert lab.nightly(fresh=True).gate.exit_code == 0
+
+
+def test_a_night_keeps_the_dtypes_that_the_matrix_names(lab, npu):
+    npu(more="trace: {dtypes: [float32, float64]}")
+    (cell,) = lab.nightly().results.cells
+    assert lab.software.requests["trace"]["options"]["dtypes"] == ["float32", "float64"]
+    assert cell.trace.extra_dtypes == []
+
+
+def test_a_change_of_our_rules_passes_the_gate_and_is_reported(lab, npu, monkeypatch):
+    lab.nightly()
+    monkeypatch.setitem(Torch.variables, "TASK_QUEUE_ENABLE", "1")
+    lab.software.probes["trace"] = sweep(add="rejected", fmax="dispatched")
+    night = lab.nightly()
+    assert (night.gate.exit_code, night.changes.fixes) == (0, [])
+    assert night.changes.new_rules == [night.results.cells[0].id]
 
 
 @pytest.mark.parametrize(

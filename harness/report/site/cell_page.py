@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from harness import files
 from harness.report.site import charts
 from harness.report.site.view import View
+from harness.report.trace import trace_notes
 from harness.results.attachments import attachments
+from harness.results.history import Point
 from harness.results.record import CellResult, Trace
 
 _LONGEST_LOG = 1 << 19
@@ -35,17 +38,13 @@ def publish_cell(cell: CellResult, view: View, site: Path) -> dict[str, Any]:
     points = [run.cells.get(cell.id) for run in view.runs]
     dates = [run.date for run in view.runs]
     share = [100 * (p.native or 0) / p.total if p and p.total else None for p in points]
-    handed = [
-        100 * (p.dispatched or 0) / p.traced if p and p.traced and not cell.addons else None
-        for p in points
-    ]
     timings = {
         name: [p.seconds.get(name) if p else None for p in points]
         for name in ("build", "probes", "import", "exit")
     }
     drawn = (
         charts.chart("chart.coverage", dates, {"native": share}, "%"),
-        charts.chart("chart.dispatched", dates, {"dispatched": handed}, "%"),
+        None if cell.addons else _trace_chart(dates, points),
         charts.chart("chart.timings", dates, timings, " s"),
     )
     return {
@@ -56,8 +55,25 @@ def publish_cell(cell: CellResult, view: View, site: Path) -> dict[str, Any]:
         "recipes": recipes,
         "bad": cell.explained_cases,
         "not_dispatched": _not_dispatched(cell.trace) if cell.trace else {},
+        "trace_notes": list(trace_notes(cell.trace)) if cell.trace else [],
         "charts": list(filter(None, drawn)) if len(dates) > 1 else [],
     }
+
+
+def _trace_chart(dates: Sequence[str], points: Sequence[Point | None]) -> charts.Chart | None:
+    """The runs that counted views as dispatched have a line of their own."""
+    series = {
+        name: [
+            100 * (p.dispatched or 0) / p.traced
+            if p and p.traced and (p.views is None) == is_old
+            else None
+            for p in points
+        ]
+        for name, is_old in (("dispatched", False), ("chart.with-views", True))
+    }
+    return charts.chart(
+        "chart.dispatched", dates, series, "%", [p.basis if p else "" for p in points]
+    )
 
 
 def _shortened(path: Path) -> bytes:
@@ -72,10 +88,12 @@ def _shortened(path: Path) -> bytes:
         return head + gap.encode() + file.read()
 
 
-def _not_dispatched(trace: Trace) -> dict[tuple[str, str, str], list[str]]:
-    """The dtypes of each operator, outcome and explanation."""
-    groups: dict[tuple[str, str, str], list[str]] = {}
+def _not_dispatched(trace: Trace) -> dict[tuple[str, ...], list[str]]:
+    """The dtypes of each operator, outcome, rejecting side and explanation."""
+    groups: dict[tuple[str, ...], list[str]] = {}
     for case in (case for case in trace.cases if case["outcome"] != "dispatched"):
         why = case.get("detail") or ", ".join(case.get("fell_back", ()))
-        groups.setdefault((case["op"], case["outcome"], why), []).append(case["dtype"])
+        groups.setdefault((case["op"], case["outcome"], case.get("by", ""), why), []).append(
+            case["dtype"]
+        )
     return dict(sorted(groups.items()))

@@ -14,7 +14,7 @@ from harness.catalog.axes import axis_order
 from harness.report.pivot import entry
 from harness.results.diff import describe_changes
 from harness.results.history import RunSummary
-from harness.results.record import CellResult
+from harness.results.record import CellResult, Trace
 from harness.results.status import Status
 
 _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
@@ -26,12 +26,23 @@ _COLOURS = {
     Status.INSPECTED: "lightblue",
     Status.FAILED: "red",
 }
+_TRACE_COLUMNS = (
+    "dispatched",
+    "traced cases",
+    "views",
+    "unchecked",
+    "fallback",
+    "rejected",
+    "rejected by plugin",
+    "rejected by cann",
+    "jit_compile",
+)
 
 
 def results_csv(cells: Sequence[CellResult]) -> str:
     axes = sorted({axis for cell in cells for axis in cell.axes}, key=axis_order)
     fields = ("status", "reason", "device", "emulated", "date", "driver")
-    taken = {"id", "target", "native", "cases", "dispatched", "traced cases", *fields}
+    taken = {"id", "target", "native", "cases", *_TRACE_COLUMNS, *fields}
     rows: list[Sequence[object]] = [
         [
             "id",
@@ -40,8 +51,7 @@ def results_csv(cells: Sequence[CellResult]) -> str:
             *fields,
             "native",
             "cases",
-            "dispatched",
-            "traced cases",
+            *_TRACE_COLUMNS,
         ]
     ]
     rows += (
@@ -51,7 +61,7 @@ def results_csv(cells: Sequence[CellResult]) -> str:
             *map(cell.axes.get, axes),
             *(getattr(cell, f) for f in fields),
             *(cell.coverage or ("", "")),
-            *(cell.trace.coverage if cell.trace else ("", "")),
+            *(_trace_columns(cell.trace) if cell.trace else [""] * len(_TRACE_COLUMNS)),
         ]
         for cell in cells
     )
@@ -60,6 +70,15 @@ def results_csv(cells: Sequence[CellResult]) -> str:
         [_inert("" if value is None else str(value)) for value in row] for row in rows
     )
     return "\ufeff" + text.getvalue()  # The mark makes Excel read UTF-8.
+
+
+def _trace_columns(trace: Trace) -> list[object]:
+    """What an old trace did not record stays empty."""
+    figures = trace.figures
+    counts = figures.outcomes
+    by = [figures.rejected_by[who] if trace.rules else None for who in ("plugin", "cann")]
+    first = [counts["dispatched"], figures.total, counts["view"], figures.unchecked]
+    return [*first, counts["fallback"], counts["rejected"], *by, trace.jit_compile]
 
 
 def _inert(value: str) -> str:

@@ -2,7 +2,7 @@
 
 Most results repeat, so each distinct value is written once and then named by its number:
 
-- a *case* is [outcome, CANN's operators, operators on the CPU, detail];
+- a *case* is [outcome, CANN's operators, operators on the CPU, detail, who rejected it];
 - an *entry* has a case for each dtype, and is one operator in one column;
 - a *sheet* has an entry for each operator, and is one column.
 
@@ -16,7 +16,7 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import yaml
 
@@ -24,7 +24,7 @@ from harness.catalog.catalog import products_of
 from harness.catalog.load import built_in_frameworks
 from harness.catalog.names import built_in_names
 from harness.files import DATA
-from harness.matrix.probe_options import DTYPES
+from harness.matrix.probe_options import TRACE_DTYPES as DTYPES
 from harness.messages import bilingual
 from harness.payload.schema import Case, TraceCase
 from harness.report.site.operator_columns import (
@@ -39,13 +39,13 @@ from harness.report.site.operator_columns import (
     variants,
     why_apart,
 )
-from harness.results.record import CellResult, Inspection
+from harness.results.record import CellResult, Inspection, shown_outcome
 
 _LONGEST_DETAIL = 300
 _MOST_DETAILS = 2000
 _DTYPE_PLACES = {dtype: place for place, dtype in enumerate(DTYPES)}
 _Value = TypeVar("_Value", bound=Hashable)
-_Case = tuple[str, tuple[str, ...], tuple[str, ...], int]
+_Case = tuple[str, tuple[str, ...], tuple[str, ...], int, str]
 
 
 def operator_files(cells: Sequence[CellResult], wheels: Mapping[str, Inspection]) -> dict[str, str]:
@@ -80,7 +80,7 @@ class _Table:
         self._releases = {cell.id: release_of(cell, wheels, framework) for cell in cells}
         self._ops: dict[str, int] = {}
         self._details = {"": 0}
-        self._cases: dict[_Case, int] = {("", (), (), 0): 0}
+        self._cases: dict[_Case, int] = {("", (), (), 0, ""): 0}
         self._entries: dict[tuple[int, ...], int] = {(0,) * len(DTYPES): 0}
         self._sheets: dict[tuple[int, ...], int] = {}
         self.columns: dict[tuple[Heading, int], Column] = {}
@@ -119,7 +119,9 @@ class _Table:
         if detail not in self._details and len(self._details) < _MOST_DETAILS:
             _number(self._details, cell.worded(detail))
         calls, on_cpu = tuple(case.get("calls", ())), tuple(case.get("fell_back", ()))
-        return _number(self._cases, (case["outcome"], calls, on_cpu, self._details.get(detail, 0)))
+        outcome = shown_outcome(cast(TraceCase, case))
+        said = self._details.get(detail, 0)
+        return _number(self._cases, (outcome, calls, on_cpu, said, case.get("by", "")))
 
     def _add_declarations(
         self, cells: Sequence[CellResult], wheels: Mapping[str, Inspection]
@@ -155,6 +157,7 @@ class _Table:
                     **column.heading._asdict(),
                     "release": column.heading.release._asdict(),
                     "variant": variant,
+                    "notes": _notes(column),
                     "sheet": column.sheet,
                     "cells": [cell.id for cell in column.cells],
                     "chips": sorted({cell.axes.get("chip", "") for cell in column.cells}),
@@ -174,6 +177,16 @@ class _Table:
             "entries": list(self._entries),
             "sheets": list(self._sheets),
         }
+
+
+def _notes(column: Column) -> list[str]:
+    """The keys of what the page must add about the traces of a column."""
+    traces = [cell.trace for cell in column.cells if cell.trace and column.heading.kind == "traced"]
+    notes = {"no-limits" for trace in traces if not trace.rules}
+    notes |= {
+        f"jit-{'on' if t.jit_compile else 'off'}" for t in traces if t.jit_compile is not None
+    }
+    return sorted(notes)
 
 
 def _frameworks_of(cells: Sequence[CellResult], wheels: Mapping[str, Inspection]) -> dict[str, str]:

@@ -91,7 +91,7 @@ def test_no_page_is_wider_than_a_phone(browser, page):
 
 
 def test_a_trace_says_what_it_does_not_show(browser, published, tmp_path):
-    case = {"dtype": "float32", "direction": "forward", "calls": []}
+    case = {"dtype": "float32", "direction": "forward", "calls": ["F"]}
     cases = [
         {**case, "op": "add", "outcome": "dispatched"},
         {**case, "op": "fft", "outcome": "rejected", "detail": published.nasty},

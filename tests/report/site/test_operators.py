@@ -37,8 +37,21 @@ def traced(cann, chip, version, changes=None, target="torch-npu", ops=OPS):
         axes={"cann": cann, "arch": "x86_64", "chip": chip},
         target=target,
         wheel={"name": "w.whl", "sha256": version, "size": 1, "path": "w.whl"},
-        trace={"framework": version, "soc": chip, "cases": cases},
+        trace={"framework": version, "soc": chip, "rules": "r", "cases": cases},
     )
+
+
+def test_the_data_tells_views_rejections_and_old_traces_apart():
+    cell = traced("8.5.0", "310p", "2.9.0", {"add float16": "rejected"}, ops=["add"])
+    cell.trace.cases[0] |= {"calls": [], "dtype": "complex64"}
+    cell.trace.cases[1]["by"] = "cann"
+    cell.trace.jit_compile, cell.trace.rules = False, ""
+    (table,) = tables(cell)
+    assert [(case[0], case[4]) for case in table["cases"][1:]] == [
+        ("view", ""),
+        ("rejected", "cann"),
+    ]
+    assert table["columns"][0]["notes"] == ["jit-off", "no-limits"]
 
 
 def measured(chip, device, **more):
