@@ -4,6 +4,7 @@ import pytest
 
 from harness.payload.outcomes import EXCEPTIONS, Event, Observation, decide, decide_case, reconcile
 from harness.payload.sentences import ENGLISH
+from harness.payload.tracing.limits import Argument, check_call
 
 MISSING = "aclnnNew or aclnnNewGetWorkspaceSize not in libopapi.so"
 
@@ -43,7 +44,12 @@ CASES = [
     ([seen("call NonZero, read", "shape mismatch", "index_put_")], "dispatched"),
     ([seen("", "only float32 is supported", "index_put_")], "rejected"),
     ([seen(error="GetOpApiFuncAddr failed")], "undecided"),
-    ([seen(error="can not cast format when output is input")], "undecided"),
+    ([seen(error="can not cast format when output is input")], "rejected"),
+    ([seen("call Softmax, to_host, to_device", "can not cast format")], "rejected"),
+    ([seen("call Add, refused, to_host, to_device")], "rejected"),
+    ([seen("call Add, refused", "GetOpApiFuncAddr failed")], "rejected"),
+    ([seen("gap aclrtGetLinkedThing, call Add, refused")], "undecided"),
+    ([seen("call Add, unchecked")], "dispatched"),
     ([seen(error="expected the lengths to be on cpu")], "undecided"),
     ([seen(error=MISSING)], "undecided"),
     ([seen(error=MISSING)._replace(real_operators=True)], "rejected"),
@@ -76,6 +82,8 @@ def test_each_exception_decides_a_case_and_gives_its_reason(exception):
     [
         ("", seen("to_host, call CTCLoss"), seen("to_host, to_device, announced"), "dispatched"),
         ("", seen("to_host, to_device"), seen("call Add"), "fallback"),
+        ("", seen("call Add, refused"), seen("call Mul"), "rejected"),
+        ("", seen("call Add"), seen("call Mul, refused"), "dispatched"),
         ("", seen(), seen("announced"), "fallback"),
         ("", seen(error="refused"), seen("call Add"), "rejected"),
         ("", seen("call Min, read", "weights are negative"), seen("call Min, read"), "dispatched"),
@@ -92,3 +100,49 @@ def test_a_rejection_says_if_other_inputs_were_accepted():
     refused = seen(error="no channels_last")
     assert decide_case([seen(), refused, seen()])["detail"] == "1 of 3 inputs: no channels_last"
     assert decide_case([refused, refused])["detail"] == "no channels_last"
+
+
+LIMITS = {
+    "chip": "310p",
+    "lacks": ["bfloat16"],
+    "functions": {
+        "aclnnAbs": {
+            "source": "abs.cpp",
+            "tensors": {"1": {"name": "out", "dtypes": ["float32", "int32"], "ranks": [1, 8]}},
+        },
+        "aclnnNew": {"source": "new.cpp", "absent": True},
+    },
+}
+
+
+def judged(function, *arguments):
+    call = Event("call", function)
+    found = check_call(call, [Argument(*text.split(":")) for text in arguments], LIMITS)
+    return decide_case([Observation([call, *found])])
+
+
+@pytest.mark.parametrize(
+    ("function", "argument", "words"),
+    [
+        ("aclnnAbs", "1:int64:2", "takes float32, int32 for `out`, and not int64 (abs.cpp)"),
+        ("aclnnAbs", "1:int32:9", "takes 1 to 8 dimensions for `out`, and not 9 (abs.cpp)"),
+        ("aclnnAbs", "1:int32:0", "and not 0"),
+        ("aclnnNew", "0:int32:1", "aclnnNew does not run on the 310p (new.cpp)"),
+        ("MatMul", "0:bfloat16:2", "the 310p has no bfloat16, and MatMul was called with it"),
+    ],
+)
+def test_a_call_that_a_rule_refuses_is_rejected_by_cann_and_cites_the_rule(
+    function, argument, words
+):
+    case = judged(function, argument)
+    assert (case["outcome"], case["by"]) == ("rejected", "cann")
+    assert words in case["detail"]
+
+
+def test_each_argument_meets_only_its_own_rule_and_a_function_with_none_is_named():
+    assert judged("aclnnAbs", "0:int64:9", "1:float32:8", "1:other:1") == {
+        "outcome": "dispatched",
+        "calls": ["aclnnAbs"],
+    }
+    assert judged("MatMul", "0:int64:9")["unchecked"] == ["MatMul"]
+    assert decide_case([seen(error="refused")])["by"] == "plugin"

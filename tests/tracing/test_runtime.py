@@ -10,6 +10,7 @@ from harness.tracing.recording_runtime import exports_source, named_functions
 
 NAMED = {"aclnnAdd", "aclnnAddGetWorkspaceSize", "aclnnNewGetWorkspaceSize", "aclrtNewWait"}
 NAMED |= {"aclStftGetWorkspaceSize", "aclrtGetNewThing", "aclGetCompileopt"}
+NAMED |= {"aclrtSynchronizeStream", "aclrtMemcpyBatch"}
 LINKED = {"aclInit", "aclrtGetLinkedThing", "aclrtMalloc", "aclGetCompileoptSize"}
 
 
@@ -33,16 +34,50 @@ def test_the_exports_follow_the_wheel_and_leave_each_chip_its_default_path(tmp_p
     library = compiled(tmp_path)
     absent = {"aclrtGetNewThing", "aclGetCompileopt", "aclGetCompileoptSize"}
     assert {name for name in NAMED | LINKED if not hasattr(library, name)} == absent
-    for name in ("aclnnNew", "aclStft", "aclrtNewWait", "aclrtGetLinkedThing"):
+    for name in (
+        "aclnnNew",
+        "aclStft",
+        "aclrtNewWait",
+        "aclrtGetLinkedThing",
+        "aclrtSynchronizeStream",
+        "aclrtMemcpyBatch",
+        "aclInit",
+    ):
         assert getattr(library, name)() == 0
-    library.aclopCompileAndExecute(b"Add")
+    library.aclopCompileAndExecute(b"Add", 0, None, None, 0, None)
     assert library.recording_take().decode().splitlines() == [
         "call aclnnNew",
         "call aclStft",
+        "gap aclrtNewWait",
         "gap aclrtGetLinkedThing",
+        "gap aclrtMemcpyBatch",
         "call Add",
     ]
     assert library.recording_take() == b""
+
+
+def test_a_call_has_the_dtype_and_rank_of_each_tensor_at_its_position(tmp_path):
+    library, pointer = compiled(tmp_path), ctypes.c_void_p
+    library.aclCreateTensor.restype = library.aclCreateTensorList.restype = pointer
+
+    def tensor(dtype, *shape):
+        dims = (ctypes.c_int64 * len(shape))(*shape)
+        return pointer(library.aclCreateTensor(dims, ctypes.c_uint64(len(shape)), dtype))
+
+    members = (pointer * 4)(tensor(9, 2), None, tensor(9, 3), tensor(12))
+    many, gone = pointer(library.aclCreateTensorList(members, ctypes.c_uint64(4))), tensor(0, 1)
+    bfloat16, empty, unknown, last = tensor(27, 2, 3), tensor(0, 4, 0), tensor(99), tensor(11, 1)
+    library.aclDestroyTensor(gone)
+    words = [bfloat16, ctypes.c_double(0.5), many, gone, empty, unknown, *[7] * 15, last]
+    library.aclnnAddGetWorkspaceSize(*words, *[None] * 11)
+    library.aclnnAdd()
+    library.aclopCompileAndExecute(
+        b"Cast", 1, (pointer * 1)(last), None, 1, (pointer * 1)(bfloat16)
+    )
+    assert library.recording_take().decode().splitlines() == [
+        "call aclnnAdd 0:bfloat16:2; 1:int64:1; 1:bool:0; 4:other:0; 20:float64:1;",
+        "call Cast 0:float64:1; 1:bfloat16:2;",
+    ]
 
 
 def test_with_a_real_cann_only_its_operators_are_exported(tmp_path):

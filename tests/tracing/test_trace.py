@@ -22,11 +22,18 @@ MATRIX = """
       - {target: whole, arch: x86, cann: 8.5.0, chip: 910b}
       - {target: few, arch: x86, cann: 8.5.0, chip: 310p}
       - {target: few, arch: x86, cann: 8.2.RC1, chip: 910b}
+      - {target: [attention, no-jit], arch: x86, cann: 8.5.0, chip: 310p}
     targets:
       whole: {framework: torch, catalog: torch-npu, wheel: torch-npu==2.9.0}
       few:
         extends: whole
         trace: {only: [add, logit, unfold, fmax, sinc, adaptive_max_pool1d], dtypes: float32}
+      attention:
+        extends: whole
+        trace: {only: [add, nn.functional.scaled_dot_product_attention], dtypes: [float16, bfloat16]}
+      no-jit:
+        extends: attention
+        trace: {jit_compile: false}
     """
 NEW, OLD, SMALL = (
     "whole-cann8.5.0-x86_64-910b",
@@ -44,8 +51,8 @@ def traced(tmp_path_factory, cache):
     return project
 
 
-def cases(cell):
-    return {c["op"]: c for c in cell["trace"]["cases"] if c["dtype"] == "float32"}
+def cases(cell, dtype="float32"):
+    return {c["op"]: c for c in cell["trace"]["cases"] if c["dtype"] == dtype}
 
 
 def test_the_whole_database_is_swept(traced):
@@ -54,7 +61,14 @@ def test_the_whole_database_is_swept(traced):
     assert (cell["trace"]["framework"][:4], cell["trace"]["soc"]) == ("2.9.", "Ascend910B1")
     found = cell["trace"]["cases"]
     assert len({case["op"] for case in found if case["direction"] == "forward"}) >= 550
-    assert {case["dtype"] for case in found} == {"float32", "float16", "bfloat16"}
+    assert {case["dtype"] for case in found} == {
+        "float32",
+        "float16",
+        "bfloat16",
+        "int32",
+        "int64",
+        "bool",
+    }
     counts = Counter(case["outcome"] for case in found)
     assert set(counts) == {"dispatched", "fallback", "rejected", "undecided"}
     assert counts["undecided"] < 0.05 * len(found)
@@ -85,12 +99,36 @@ def test_a_fallback_inside_a_kernel_counts_and_reading_a_value_back_does_not(tra
         assert found[op]["outcome"] == "dispatched"
 
 
+def test_what_owners_of_a_310p_report_is_predicted(traced):
+    """Attention stops for a 4-D input unless jit_compile is off, and bfloat16 stops either way."""
+    usual, no_jit = (traced.cells[f"{n}-cann8.5.0-x86_64-310p"] for n in ("attention", "no-jit"))
+    name = "nn.functional.scaled_dot_product_attention"
+    attention = cases(usual, "float16")[name]
+    assert (attention["outcome"], attention["by"]) == ("rejected", "plugin")
+    assert "can not cast format when output is input" in attention["detail"]
+    assert cases(no_jit, "float16")[name]["outcome"] != "rejected"
+    for cell, call in ((usual, "Add"), (no_jit, "aclnnAdd")):
+        add = cases(cell, "bfloat16")["add"]
+        assert (add["outcome"], add["by"], call in add["calls"]) == ("rejected", "cann", True)
+    assert [cases(cell, "float16")["add"].get("unchecked") for cell in (usual, no_jit)] == [
+        ["Add"],
+        None,
+    ]
+
+
+def test_a_functions_own_limits_are_applied_and_cited(traced):
+    refused = cases(traced.cells[NEW], "bool")["cumprod"]
+    assert (refused["outcome"], refused["by"]) == ("rejected", "cann")
+    assert "and not bool (ops-math v8.5.0" in refused["detail"]
+    assert cases(traced.cells[NEW], "bfloat16")["matmul"]["outcome"] == "dispatched"
+
+
 def test_check_gives_the_outcomes_of_the_trace(traced):
     """A script calls every operator on a line of its own, and the worst finding of a line counts."""
     expected = {
         (case["op"], case["dtype"]): case["outcome"]
         for case in traced.cells[NEW]["trace"]["cases"]
-        if case["direction"] == "forward" and case["dtype"] in ("float32", "float16")
+        if case["direction"] == "forward" and case["dtype"] in ("float32", "int64")
         if not case.get("detail", "").startswith("the process")  # That would end the script.
     }
     lines, called_at = (ROOT / "tests/check/scripts/same_operators.py").read_text().splitlines(), {}
