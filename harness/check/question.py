@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import platform
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from packaging.version import InvalidVersion, Version
@@ -17,7 +17,7 @@ from harness.check.kernels import Registrations, from_cell, from_checkout
 from harness.check.packages import gather_packages
 from harness.check.releases import Table, known_traces
 from harness.check.sandbox import ScriptTask
-from harness.check.script import choose_framework, read_script
+from harness.check.script import Script, choose_framework, read_script
 from harness.check.visible import find_visible
 from harness.check.workflow import check_script, plan_check
 from harness.errors import InputError
@@ -26,6 +26,8 @@ from harness.matrix.load import load_own_catalog, load_settings
 from harness.pipeline.session import Options
 from harness.results.record import CellResult
 from harness.results.storage import read_results
+
+DEFAULT_CHIP = "910b"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,6 +63,7 @@ def ask(question: Question, options: Options, listener: Listener) -> list[Answer
     known = _known(question, framework, options.out / "results.json")
     catalog = load_own_catalog(question.file)
     chips, axes = _axes(question, catalog)
+    script = replace(script, warnings=tuple(_misplaced_options(question, script, catalog)))
     if isinstance(known, Registrations) and known.id:
         chips = chips[:1]  # The answer is then about that plugin, and no chip.
     plan = plan_check(framework, chips, axes, catalog, load_settings(question.file))
@@ -89,11 +92,37 @@ def _axes(question: Question, catalog: Catalog) -> tuple[list[str], dict[str, st
         except ValueError as error:
             raise InputError(f"--{axis}: {error}") from None
 
-    chips = [chip for text in question.chip for chip in re.split("[,\uff0c]", text)]
+    chips = [
+        chip for text in question.chip or [DEFAULT_CHIP] for chip in re.split("[,\uff0c]", text)
+    ]
     given = {"cann": question.cann, "plugin": question.plugin, "python": question.python}
     axes = {a: checked(a, v) for a, v in {**given, "arch": platform.machine()}.items() if v}
     names = (catalog.names.soc(chip) or checked("chip", chip) for chip in chips)
     return list(dict.fromkeys(names)), axes
+
+
+def _misplaced_options(question: Question, script: Script, catalog: Catalog) -> Iterator[str]:
+    """Refuse an option after the script that would have chosen the cell, unless it is the script's.
+
+    It is the script's if its code names it, or if `check` has been given its own. That is a warning.
+    """
+    for word, following in zip(script.arguments, [*script.arguments[1:], ""], strict=False):
+        option, has_value, value = word.partition("=")
+        name, value = option.removeprefix("--"), value if has_value else following
+        if option not in ("--chip", "--cann", "--plugin", "--python") or not value:
+            continue
+        try:
+            meant = replace(question, **{name: [value] if name == "chip" else value})  # type: ignore[arg-type]
+            if _axes(meant, catalog) == _axes(question, catalog):
+                continue
+        except InputError:
+            continue  # Such a value means nothing to `check`.
+        if option not in script.options and not getattr(question, name):
+            raise InputError(
+                f"{option} {value} comes after the script, so the check would not use it; put it "
+                f"before {script.path}. If the script needs it too, give it in both places"
+            )
+        yield f"{option} {value} comes after the script, so it went to the script and not to the check"
 
 
 def _known(question: Question, framework: str, last: Path) -> Table | Registrations | None:

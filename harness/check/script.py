@@ -25,9 +25,12 @@ class Script:
     frameworks: frozenset[str]
     """Those that it and its own modules import."""
     is_for_cuda: bool
-    """It names CUDA, and never the NPU."""
+    """It names a CUDA device, and never the NPU. Otherwise its run shows whether it needs CUDA."""
     devices: int
     """Enough for the highest device number that it names."""
+    options: frozenset[str] = frozenset()
+    """The long options that its code names."""
+    warnings: tuple[str, ...] = ()
 
 
 def read_script(path: Path, arguments: Sequence[str]) -> Script:
@@ -49,7 +52,9 @@ def read_script(path: Path, arguments: Sequence[str]) -> Script:
     imported = {name.split(".")[0] for node in nodes for name in _imports(node)}
     texts = [n.value for n in nodes if isinstance(n, ast.Constant) and isinstance(n.value, str)]
     named = [match for text in (*texts, *arguments) if (match := _DEVICE.fullmatch(text))]
-    words = {match[1] for match in named} | {n.attr for n in nodes if isinstance(n, ast.Attribute)}
+    used = [node.func if isinstance(node, ast.Call) else None for node in nodes]
+    words = {match[1] for match in named} | {n.attr for n in used if isinstance(n, ast.Attribute)}
+    words |= {n.attr for n in nodes if isinstance(n, ast.Attribute)} & {"npu"}
     numbers = [int(match[2] or 0) for match in named] + [*_chosen_devices(nodes)]
     frameworks = {"torch" for name in imported if _TORCH.fullmatch(name)}
     frameworks |= {"paddle" for name in imported if name.startswith("paddle")}
@@ -59,6 +64,7 @@ def read_script(path: Path, arguments: Sequence[str]) -> Script:
         frameworks=frozenset(frameworks),
         is_for_cuda="cuda" in words and "npu" not in words and "torch_npu" not in imported,
         devices=min(max(numbers, default=0) + 1, _MOST_DEVICES),
+        options=frozenset(text for text in texts if text.startswith("--")),
     )
 
 

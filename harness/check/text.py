@@ -11,10 +11,11 @@ from harness.report.terminal import table, wrap
 from harness.text import plural, printable
 
 _MOST_OPERATORS = 20
-_HOW = {
-    "cpu": "The script uses no device, so each of its calls was repeated on the NPU.",
-    "cuda": "The script is written for CUDA, so torch_npu's transfer_to_npu was applied.",
-}
+_REPLAYED = (
+    "The script uses no device, so each of its calls was repeated on the NPU. On an Ascend host it "
+    'stays on the CPU until you move its model and tensors with .to("npu").'
+)
+_BY = {"plugin": "rejected by the plugin: ", "cann": "rejected by CANN: "}
 
 
 def describe_answers(answers: Sequence[Answer], everything: bool) -> str:
@@ -34,10 +35,19 @@ def _describe(answer: Answer, everything: bool) -> Iterator[str]:
         facts.append(f"It took {plural(answer.steps, 'optimizer step')}.")
     if answer.kernels_from:
         facts.append(f"The plugin's kernels are from {answer.kernels_from}.")
-    elif answer.written_for in _HOW:
-        facts.append(_HOW[answer.written_for])
+    elif answer.written_for == "cpu":
+        facts.append(_REPLAYED)
+    if answer.on_cpu:
+        facts.append(f"Not judged: {plural(answer.on_cpu, 'call')} that stayed on the CPU.")
+    if answer.unchecked:
+        facts.append(
+            f"No rule says what CANN accepts in {answer.unchecked} of the "
+            f"{plural(answer.dispatched, 'dispatched call')}."
+        )
     heading = wrap(f"{_title(answer)}: {_headline(answer)}")
     yield "\n".join([heading, wrap(" ".join(facts), "  ", "")])
+    if answer.lines_to_add:
+        yield "\n".join(["The script needs:", *(f"    {line}" for line in answer.lines_to_add)])
     shown = answer.operators if everything else answer.operators[:_MOST_OPERATORS]
     if shown:
         headers = ["operator", "outcome", "calls", "to the host", "line"]
@@ -50,9 +60,11 @@ def _describe(answer: Answer, everything: bool) -> Iterator[str]:
         for o in answer.undecided
     ]
     lines += [f"warning: {text}" for text in answer.warnings]
-    if answer.in_construction:
-        calls = plural(answer.in_construction, "call")
-        lines.append(f"Left out: {calls} that fell back while a model was built or loaded.")
+    lines += [
+        f"excused, because it builds a model before the first forward pass: {o.op} at {o.where} "
+        f"({o.outcome}, {plural(o.count, 'call')})"
+        for o in answer.construction
+    ]
     if lines:
         yield "\n".join(map(wrap, lines))
 
@@ -75,12 +87,13 @@ def _headline(answer: Answer) -> str:
         if (count := outcomes.count(outcome))
     ]
     if counts:
-        return (
-            f"{' and '.join(counts)}{'' if answer.is_complete else ' so far'} ({answer.evidence})"
-        )
+        is_whole = answer.is_complete or answer.ending in ("unported", "undecided")
+        return f"{' and '.join(counts)}{'' if is_whole else ' so far'} ({answer.evidence})"
     if answer.is_complete:
-        doubt = f", but {len(answer.undecided)} undecided" if answer.undecided else ""
-        return f"no fallback in {plural(answer.dispatched, 'call')}{doubt} ({answer.evidence})"
+        excused = " after construction" if answer.construction else ""
+        return f"no fallback{excused} in {plural(answer.dispatched, 'call')} ({answer.evidence})"
+    if answer.ending == "unported":
+        return "the script would not use the NPU as it is written"
     seen = f"; no fallback in the {plural(answer.dispatched, 'call')} so far"
     return f"no answer{seen if answer.dispatched else ''}"
 
@@ -94,7 +107,8 @@ def _row(operator: Operator) -> list[str]:
 
 def _remarks(operator: Operator, answer: Answer) -> Iterator[str]:
     if operator.detail:
-        yield f"{operator.op} ({', '.join(operator.dtypes)}): {operator.detail}"
+        by = _BY.get(operator.by, "")
+        yield f"{operator.op} ({', '.join(operator.dtypes)}): {by}{operator.detail}"
     if other := operator.dispatched_in:
         is_later = other.order > Release(answer.axes["plugin"], answer.axes["cann"]).order
         release = f"{'' if is_later else 'the earlier '}torch-npu {other.plugin}"

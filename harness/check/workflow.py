@@ -145,9 +145,11 @@ def _with_advice(answer: Answer, task: ScriptTask, job: Job | None) -> Answer:
     doubts = (
         [pairing.note] if pairing and pairing.level not in ("recommended", "compatible") else []
     )
-    remedy = _remedy(answer.reason, task) if answer.ending == "failed" else ""
+    remedy = _remedy(answer.reason, task) if answer.ending in ("failed", "caught") else ""
     reason = f"{answer.reason.removesuffix('.')}. {remedy}" if remedy else answer.reason
-    return replace(answer, reason=reason, warnings=[*doubts, *answer.warnings])
+    return replace(
+        answer, reason=reason, warnings=[*task.script.warnings, *doubts, *answer.warnings]
+    )
 
 
 def _remedy(error: str, task: ScriptTask) -> str:
@@ -167,4 +169,6 @@ def _remedy(error: str, task: ScriptTask) -> str:
         with contextlib.suppress(OSError):
             if path.exists() and not task.visible.holds(path.resolve()):
                 return f"The script sees only its own folder; pass --mount {path}"
+    if "No such file or directory: '/" in error:
+        return "If it needs a file from outside its own folder, pass that with --mount"
     return ""

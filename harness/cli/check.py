@@ -38,12 +38,12 @@ def _variable(text: str) -> tuple[str, str]:
 
 @command(
     context_settings={"allow_interspersed_args": False},
-    epilog="Exit codes: 0 no operator fell back, 1 an operator fell back or was rejected, "
-    "3 the check could not give an answer.",
+    epilog="Exit codes: 0 the whole job was seen and nothing was wrong, 1 an operator fell back or "
+    "was rejected, 3 something was not seen or not decided, or the script would not use the NPU.",
 )
 @argument("script", type=FILE)
 @argument("arguments", type=Value("path"), nargs=-1, metavar="[ARG]...")
-@repeated("--chip", type=CHIP, default=["910b"], help="The chip to check for; can be repeated.")
+@repeated("--chip", type=CHIP, help="The chip to check for; can be repeated. The default is 910b.")
 @option("--cann", type=CANN, help="The CANN release. The default is the newest recommended one.")
 @option(
     "--plugin",

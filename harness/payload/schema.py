@@ -234,11 +234,14 @@ class CheckedCalls(TypedDict):
     outcome: str
     """fallback, rejected or undecided; or ran, for a kernel of Paddle on the CPU.
 
-    The others are warnings: narrowed, float64, bfloat16, uncomputed and static.
+    host is a call of torch that stayed on the CPU. left is such a call that uses a model's weights,
+    or that the device would not take. cpu and gpu are the places that a script for Paddle chose.
+    The others are narrowed, float64, uncomputed and static.
     """
     dtype: str
     where: str
     construction: bool
+    """It built a model, before the first forward pass."""
     count: int
     bytes: int
     detail: str
@@ -254,10 +257,15 @@ class ScriptRun(TypedDict):
     """The user's line that was running at the end."""
     processes: Optional[str]
     """The line that started another process, if work was done in one."""
+    caught: str
+    """The place and the text of a failure that the script survived."""
     framework: str
     cuda: bool
     replayed: bool
+    has_worked: bool
+    """An operator ran outside the construction of a model."""
     steps: int
+    most_steps: Optional[int]
     dispatched: int
     unchecked: int
     """The dispatched calls that used a function of CANN that has no rule."""

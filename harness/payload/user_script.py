@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import os
-import runpy
 import sys
-from types import FrameType
+from types import CodeType, FrameType, ModuleType
 from typing import Any, Callable, Iterator, Sequence
 
 from .failures import SoftwareFault
@@ -14,8 +13,10 @@ from .failures import SoftwareFault
 # A fallback waits for the device, however little it copies. This many bytes stand for that wait.
 CALL_COST = 16 << 10
 _MODEL_CLASSES = {"torch.nn.modules.module.Module", "paddle.nn.layer.layers.Layer"}
-_MODEL_METHODS = {"__init__", "_apply", "apply", "load_state_dict", "set_state_dict"}
+_MODEL_METHODS = {"__init__", "_apply", "load_state_dict", "set_state_dict"}
+_MODEL_FILES = ("/torch/nn/modules/module.py", "/paddle/nn/layer/layers.py")
 _LOADERS = {"from_pretrained", "reset_parameters"}
+_DATA_LOADERS = ("/torch/utils/data/", "/paddle/io/")
 _SET_UP_FILES = ("/torch/nn/init.py", "/torch/serialization.py", "/paddle/framework/io.py")
 
 
@@ -24,12 +25,25 @@ def cost(calls: int, size: int) -> int:
     return size + calls * CALL_COST
 
 
-def run_as_main(path: str, arguments: Sequence[str] = ()) -> None:
-    """As `python PATH ARGUMENTS` does. An exit with an error raises SoftwareFault."""
+def _compile(source: bytes, path: str) -> CodeType:
+    return compile(source, path, "exec", dont_inherit=True)
+
+
+def run_as_main(
+    path: str, arguments: Sequence[str] = (), compiler: Callable[[bytes, str], CodeType] = _compile
+) -> None:
+    """As `python PATH ARGUMENTS` does. An exit with an error raises SoftwareFault.
+
+    The script stays the main module afterwards, for its threads and exit handlers.
+    """
     path = os.path.abspath(path)
     sys.argv, sys.path[0] = [path, *arguments], os.path.dirname(os.path.realpath(path))
+    module = sys.modules["__main__"] = ModuleType("__main__")
+    module.__file__ = path
+    with open(path, "rb") as file:
+        code = compiler(file.read(), path)
     try:
-        runpy.run_path(path, run_name="__main__")
+        exec(code, vars(module))
     except SystemExit as stop:
         if stop.code:
             raise SoftwareFault(f"the script exited with {stop.code}") from stop
@@ -42,13 +56,27 @@ def callers(frame: FrameType | None) -> Iterator[FrameType]:
         frame = frame.f_back
 
 
+def is_loading_data() -> bool:
+    """Whether a data loader has made this call. Its work stays on the host with any device."""
+    files = (frame.f_code.co_filename for frame in callers(sys._getframe()))
+    return any(part in file for file in files for part in _DATA_LOADERS)
+
+
 def constructs(frame: FrameType) -> bool:
     """Whether a call builds a model, or initialises, moves, loads or saves its weights."""
     code = frame.f_code
     if code.co_name in _LOADERS or code.co_filename.endswith(_SET_UP_FILES):
         return True
-    if code.co_name not in _MODEL_METHODS:
-        return False
+    if code.co_name == "apply":  # A layer's own method of this name may do anything.
+        return code.co_filename.endswith(_MODEL_FILES)
+    return code.co_name in _MODEL_METHODS and _is_of_model(frame)
+
+
+def is_forward_pass(frame: FrameType) -> bool:
+    return frame.f_code.co_name == "forward" and _is_of_model(frame)
+
+
+def _is_of_model(frame: FrameType) -> bool:
     classes = type(frame.f_locals.get("self")).__mro__
     return any(f"{kind.__module__}.{kind.__name__}" in _MODEL_CLASSES for kind in classes)
 

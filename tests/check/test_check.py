@@ -39,7 +39,9 @@ def line_of(name):
 )
 def test_known_fallbacks_are_found_at_their_lines(check, device, chip, more):
     (cell,) = check("--chip", chip, *LIBRARIES, "fallbacks.py", device, code=1)
-    assert (cell["finished"], cell["written_for"]) == (True, device), cell["reason"]
+    ending = "unported" if device == "cuda" else "finished"
+    assert (cell["ending"], cell["written_for"]) == (ending, device), cell["reason"]
+    assert "fmin" in {operator["op"] for operator in cell["construction"]}
     places = {op: operator["where"] for op, operator in found(cell).items()}
     assert places == {op: line_of(op) for op in ON_EVERY_CHIP | more}
     first = cell["operators"][0]
@@ -85,9 +87,35 @@ def test_a_cuda_script_sees_its_files_and_stops_at_its_limit(check, project, tmp
         """,
     )
     options = (*LIBRARIES, "--steps", "3", "--mount", "../data", "--env", "SIZE=4", "--model-cache")
-    (cell,) = check(*options, "train.py", "--data", tmp_path / "data/size", code=0)
-    assert (cell["ending"], cell["steps"], cell["written_for"]) == ("steps", 3, "cuda")
+    (cell,) = check(*options, "train.py", "--data", tmp_path / "data/size", code=3)
+    assert (cell["ending"], cell["steps"], cell["written_for"]) == ("undecided", 3, "cuda")
+    assert "stopped at the limit of --steps" in cell["reason"]
+    assert all("collective" in operator["detail"] for operator in cell["undecided"])
     assert not (project.path / "out/net.pt").exists()
+
+
+@pytest.mark.parametrize("first", ["import torch", "import torch, torch_npu"])
+def test_a_script_that_would_choose_the_cpu_passes_with_the_lines_it_is_given(
+    check, project, first
+):
+    code = f"""{first}
+device = "cuda" if torch.cuda.is_available() else "cpu"
+torch.nn.Linear(4, 4).to(device)(torch.ones(2, 4, device=device))
+"""
+    project.write("guarded.py", code)
+    (cell,) = check(*LIBRARIES, "guarded.py", code=3)
+    assert (cell["ending"], cell["finished"]) == ("unported", False)
+    project.write("guarded.py", "\n".join([*cell["lines_to_add"], code]))
+    (cell,) = check(*LIBRARIES, "guarded.py", code=0)
+    assert (cell["finished"], cell["written_for"]) == (True, "npu")
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_one_call_on_the_device_does_not_hide_the_job(check, project, order):
+    parts = ["for _ in range(3): torch.fmax(x, x)", "torch.ones(2).npu() + 1"]
+    project.write("late.py", "\n".join(["import torch; x = torch.rand(8)", *parts[::order]]))
+    (cell,) = check(*LIBRARIES, "late.py", code=3)
+    assert (cell["ending"], cell["on_cpu"]) == ("cpu", 3)
 
 
 @pytest.mark.slow

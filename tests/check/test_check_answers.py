@@ -15,12 +15,13 @@ AXES = {"chip": "310p", "cann": "8.5.0", "plugin": "2.9.0"}
 
 def calls(op, outcome="fallback", count=1, size=0, where="a.py:1", **more):
     row = {"op": op, "outcome": outcome, "count": count, "bytes": size, "where": where}
-    return {**row, "dtype": "float32", "construction": False, "detail": "", **more}
+    return {**row, "dtype": "float32", "construction": False, "detail": "", "by": "", **more}
 
 
 def answer(*rows, known=None, **more):
     run = {"ending": "finished", "error": "", "at": "", "processes": None, "framework": "2.9.1"}
     run |= {"cuda": False, "replayed": False, "steps": 0, "dispatched": 5, "output": []}
+    run |= {"caught": "", "has_worked": True, "most_steps": None, "unchecked": 0}
     return make_answer("id", AXES, {**run, "calls": list(rows), **more}, known or {})
 
 
@@ -41,21 +42,72 @@ def test_rejections_come_first_and_the_rest_by_cost():
     text = " ".join(describe_answers([found], False).split())
     assert "3 operators fall back and 1 operator is rejected (traced)" in text
     assert "large fallback 2 3 MiB b.py:9 (+1)" in text
-    assert "cannot know the speed, the memory" in text[-250:]
+    assert "before the first forward pass: init at a.py:1 (fallback, 9999 calls)" in text
+    assert "cannot know the speed, the memory" in text[-300:]
 
 
 def test_exit_codes():
     clean, broken = answer(), no_answer("id", AXES, "traced", "error", "no disk")
     failed, found = answer(ending="failed"), answer(calls("fmax"))
     groups = ([clean], [answer(calls("x", "undecided"))], [clean, failed], [failed, found])
-    assert [exit_code(group) for group in (*groups, [found, broken])] == [0, 0, 3, 1, 4]
+    assert [exit_code(group) for group in (*groups, [found, broken])] == [0, 3, 3, 1, 4]
 
 
 def test_warnings_name_their_lines():
-    found = answer(calls("", "narrowed"), calls("", "bfloat16", where="a.py:2"))
+    found = answer(calls("", "narrowed"))
     assert "float64 is narrowed to float32 at a.py:1" in found.warnings[0]
-    assert "at a.py:2, but the 310p does not have it" in found.warnings[1]
     assert exit_code([found]) == 0
+
+
+def said(found):
+    return " ".join(describe_answers([found], False).split())
+
+
+@pytest.mark.parametrize(
+    ("rows", "facts", "ending", "words"),
+    [
+        (
+            [calls("allreduce_", "undecided")],
+            {},
+            "undecided",
+            "could not judge allreduce_ at a.py:1",
+        ),
+        ([calls("npu_x", "uncomputed")], {}, "zeros", "cannot compute npu_x at a.py:1"),
+        ([calls("fmax", "left", 5)], {}, "cpu", "Not judged: 5 calls that stayed on the CPU"),
+        ([], {"has_worked": False}, "empty", "no operator beyond building a model"),
+        ([], {"cuda": True}, "unported", "needs: import torch_npu from torch_npu.contrib import"),
+        ([calls("", "gpu")], {}, "unported", 'needs: paddle.set_device("npu")'),
+        ([calls("", "cpu", 5)], {}, "unported", "chooses the CPU at a.py:1"),
+    ],
+)
+def test_what_was_not_seen_or_not_decided_is_no_answer(rows, facts, ending, words):
+    found = answer(*rows, **facts)
+    assert (found.ending, found.finished, exit_code([found])) == (ending, False, 3)
+    assert words in said(found)
+    assert ": no fallback" not in said(found)
+    assert exit_code([answer(*rows, calls("erf"), **facts)]) == 1
+
+
+@pytest.mark.parametrize(
+    ("rows", "facts"),
+    [
+        ([calls("div", "host", 999)], {}),
+        ([calls("linear", "left", 2)], {}),
+        ([calls("", "cpu", 2)], {}),
+        ([calls("linear", "left", 999)], {"replayed": True, "cuda": True}),
+        ([calls("erfinv_", "rejected", construction=True)], {"replayed": True}),
+    ],
+)
+def test_work_that_is_meant_for_the_cpu_passes(rows, facts):
+    found = answer(*rows, **facts)
+    assert (found.finished, found.lines_to_add, exit_code([found])) == (True, [], 0)
+
+
+def test_the_answer_says_who_rejects_and_how_many_calls_had_no_rule():
+    found = answer(calls("add", "rejected", by="cann", detail="no bfloat16"), unchecked=2)
+    assert (found.operators[0].by, found.unchecked) == ("cann", 2)
+    assert "add (float32): rejected by CANN: no bfloat16" in said(found)
+    assert "No rule says what CANN accepts in 2 of the 5 dispatched calls" in said(found)
 
 
 def test_paddle_is_joined_by_kernel_and_dtype():

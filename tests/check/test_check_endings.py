@@ -1,15 +1,19 @@
 """The supervisor and the script's real process, with a watcher that needs no framework."""
 
 import json
+import random
 import re
 import subprocess
 import sys
+import tempfile
 import textwrap
+from pathlib import Path
 
 import pytest
 
 from harness.check.answer import exit_code, make_answer
 from harness.check.text import describe_answers
+from harness.payload.tracing import guards
 from harness.pipeline.stages.payload import PROBES, probe_code
 
 WATCHER = """
@@ -22,8 +26,16 @@ def start(settings):
 @contextlib.contextmanager
 def watching(journal, settings):
     builtins.operator = lambda *fields: journal.add(Finding(*fields))
+    builtins.look_for_cuda = lambda: journal.note(wants_cuda=True, replayed=not settings["cuda"])
     builtins.step, builtins.FOR_CUDA = journal.step, settings["cuda"]
     yield
+"""
+HELPER = """
+def quietly(work):
+    try:
+        work()
+    except Exception:
+        pass
 """
 AXES = {"chip": "910b", "cann": "9.1.0", "plugin": "2.12.0"}
 
@@ -31,22 +43,22 @@ AXES = {"chip": "910b", "cann": "9.1.0", "plugin": "2.12.0"}
 @pytest.fixture
 def check(tmp_path):
     def run(code, first="operator('fmax', 'fallback', 'float32', 8)", **limits):
-        script = tmp_path / "files/my 脚本.py"
+        home = Path(tempfile.mkdtemp(dir=tmp_path))
+        script = home / "files/my 脚本.py"
         files = {
             **probe_code("check", "torch"),
+            "files/helper.py": HELPER.encode(),
             f"{PROBES}/toy/tracer/script.py": WATCHER.encode(),
         }
         for name, data in {**files, script: f"{first}\n{textwrap.dedent(code)}".encode()}.items():
-            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-            (tmp_path / name).write_bytes(data)
+            (home / name).parent.mkdir(parents=True, exist_ok=True)
+            (home / name).write_bytes(data)
         options = {"folders": [], "links": [], "env": {}, "cuda": False, "steps": None, "time": 600}
         options |= {"files": "files", "folder": "files", "script": str(script), "arguments": ["-x"]}
         request = {"name": "check", "module": "check", "framework": "toy", "import_timeout": 600}
-        (tmp_path / "request").write_text(json.dumps({**request, "options": options | limits}))
-        subprocess.run(
-            [sys.executable, "-m", PROBES, "request", "record"], cwd=tmp_path, check=True
-        )
-        return make_answer("id", AXES, json.loads((tmp_path / "record").read_text())["run"], {})
+        (home / "request").write_text(json.dumps({**request, "options": options | limits}))
+        subprocess.run([sys.executable, "-m", PROBES, "request", "record"], cwd=home, check=True)
+        return make_answer("id", AXES, json.loads((home / "record").read_text())["run"], {})
 
     return run
 
@@ -59,7 +71,8 @@ def check(tmp_path):
         ("import subprocess; subprocess.run(['true'])", "finished", "ran to its end"),
         ("1 / 0", "failed", "failed at my 脚本.py:2: ZeroDivisionError"),
         ("raise SystemExit(7)", "failed", "at my 脚本.py:2: the script exited with 7"),
-        ("import threading; threading.Thread(target=lambda: 1 / 0).start()", "failed", "ZeroDiv"),
+        ("import os; os.system('cp *.py backup.py')", "finished", "ran to its end"),
+        ("import threading; threading.Thread(target=lambda: 1 / 0).start()", "caught", "ZeroDiv"),
         ("import os; os.abort()", "crashed", "was killed by SIGABRT"),
         ("input('Name: ')", "input", "asked for input at my 脚本.py:2"),
         ("import sys; list(sys.stdin)", "input", "asked for input"),
@@ -100,19 +113,154 @@ def test_a_run_that_shows_too_little_is_no_answer(check, code):
     assert ": no answer" in describe_answers([answer], False)
 
 
-def test_a_script_that_asks_for_cuda_is_started_again(check):
-    answer = check("assert FOR_CUDA, 'Torch not compiled with CUDA enabled'")
-    assert (answer.finished, answer.written_for, answer.operators[0].count) == (True, "cuda", 1)
+@pytest.mark.parametrize("steps", [None, 2])
+def test_a_time_limit_before_the_work_is_no_answer(check, steps):
+    first = "step()" if steps else ""
+    answer = check("while True: operator('add', 'dispatched')", first, time=1.5, steps=steps)
+    assert (answer.ending, exit_code([answer])) == ("early", 3)
+    assert f"before {'optimizer step 2' if steps else 'the first optimizer step'}" in answer.reason
 
 
-def test_model_construction_is_left_out(check):
+@pytest.mark.parametrize(
+    "asks", ["assert FOR_CUDA, 'Torch not compiled with CUDA enabled'", "look_for_cuda()"]
+)
+def test_a_script_that_asks_for_cuda_starts_again_in_a_clean_folder(check, asks):
+    first = "import os; os.mkdir('out'); os.remove('helper.py'); operator('add', 'dispatched')"
+    answer = check(asks, first)
+    assert (answer.ending, answer.written_for, answer.dispatched) == ("unported", "cuda", 1)
+    assert answer.lines_to_add[-1] == "from torch_npu.contrib import transfer_to_npu"
+    assert exit_code([answer]) == 3
+
+
+def test_construction_is_excused_only_before_the_first_forward_pass(check):
     answer = check("""
         Module = type("Module", (), {"__module__": "torch.nn.modules.module"})
         class Model(Module):
-            def __init__(self): operator("full", "fallback")
-            def forward(self): operator("erf", "fallback")
+            def __init__(self, op): operator(op, "fallback")
+            def apply(self): operator("own_apply", "fallback")
+            def forward(self): operator("add", "dispatched")
         class Other:
-            def __init__(self): Model().forward()
-        Other()
+            def __init__(self): operator("erf", "fallback")
+        model = Model("early")
+        Other(), model.apply(), model.forward(), Model("late")
         """)
-    assert ({o.op for o in answer.operators}, answer.in_construction) == ({"fmax", "erf"}, 1)
+    assert {o.op for o in answer.operators} == {"fmax", "erf", "own_apply", "late"}
+    assert ([o.op for o in answer.construction], answer.in_construction) == (["early"], 1)
+    assert "early at my 脚本.py:5" in " ".join(describe_answers([answer], False).split())
+
+
+def test_errors_that_choose_a_path_are_no_failures(check):
+    answer = check(
+        """
+        import contextlib, os
+        try:
+            import absent
+            absent.start()
+        except Exception:
+            pass
+        try:
+            state = open("checkpoint")
+            print(state)
+        except FileNotFoundError:
+            pass
+        operator("add", "dispatched")
+        try:
+            next(iter([]))
+            print("more")
+        except StopIteration:
+            pass
+        try:
+            os.mkdir(".")
+        except:
+            pass
+        with contextlib.suppress(OSError):
+            os.remove("absent")
+        """,
+        first="",
+    )
+    assert (answer.reason, exit_code([answer])) == ("the script ran to its end", 0)
+
+
+START = """
+import _thread, atexit, concurrent.futures, contextlib, logging, multiprocessing, os, subprocess
+import sys, threading, time, traceback, helper
+def work(outcome="OUTCOME"): operator("op", outcome)
+def late(): time.sleep(0.1); work()
+def broken(): open("absent"); work()
+operator("first", "dispatched")
+"""
+# In each of these, Python runs `work` once, and the check can see it.
+SEEN = [
+    "work()",
+    "threading.Thread(target=late).start()",
+    "threading.Timer(0.1, work).start()",
+    "atexit.register(work)",
+    "atexit.register(work); threading.Thread(target=sys.exit).start()",
+    "concurrent.futures.ThreadPoolExecutor().submit(late)",
+    "os.system('cp helper.py copy.py'); work()",
+    "multiprocessing.get_context('fork').Process(target=int).start(); work()",
+    "try: {}[0]\nexcept KeyError: work()",
+]
+# In each of these, `work` is never reached, or runs where it cannot be seen.
+UNSEEN = [
+    "multiprocessing.get_context('fork').Process(target=late).start()",
+    "multiprocessing.get_context('fork').Process(target=broken).start()",
+    "if not os.fork(): late(); os._exit(0)",
+    "atexit.register(os.system, f'cd . && A=1 env {sys.executable} -V')",
+    "subprocess.Popen([sys.executable, 'helper.py'])",
+    "threading.Thread(target=broken).start()",
+    "atexit.register(broken)",
+    "concurrent.futures.ThreadPoolExecutor().submit(broken)",
+    "helper.quietly(broken)",
+    "with contextlib.suppress(Exception): broken()",
+    "try:\n  open('absent')\n  work()\nexcept: pass",
+    "try: broken()\nexcept OSError: traceback.print_exc()",
+    "try: broken()\nexcept OSError: logging.exception('no data')",
+    "try: open('absent')\nexcept OSError: sys.exit(0)\nwork()",
+    "broken()",
+    "input(); work()",
+    "os.kill(os.getpid(), 15); work()",
+    "threading.Timer(600, work).start()",
+    "while True: operator('prepare', 'dispatched')\nwork()",
+]
+CODES = {"dispatched": 0, "fallback": 1, "rejected": 1, "undecided": 3, "uncomputed": 3}
+
+
+@pytest.mark.parametrize("way", SEEN + UNSEEN)
+def test_exit_code_0_needs_every_call_seen_and_accepted(check, way):
+    """Each way to end follows a few others, which are drawn with a seed."""
+    chance = random.Random(way)
+    parts = [*chance.choices(SEEN, k=chance.randrange(3)), way]
+    if "sys.exit(0)" in way:  # Later work would show that the script did not give up.
+        parts = ["work()", way]
+    is_endless = "600" in way or "while" in way
+    for outcome in ("dispatched", *([chance.choice([*CODES][1:])] if way in SEEN else [])):
+        first = START.replace("OUTCOME", outcome)
+        answer = check("\n".join(parts), first, time=1 if is_endless else 600)
+        code = exit_code([answer])
+        assert code == (CODES[outcome] if way in SEEN else 3), (parts, outcome, answer.reason)
+        assert answer.finished == (code != 3)
+        assert (": no fallback" in describe_answers([answer], False)) == (code == 0)
+        if code == 0:
+            assert answer.dispatched == 1 + len(parts)
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("cp train.py backup.py && rm -f run.sh", False),
+        ("mkdir -p python_logs; echo 'python a.py' > log", False),
+        ("timeout 5 cp a.py b.py", False),
+        ("find . -name '*.py' | wc -l", False),
+        ("bash -c 'cat a.py'", False),
+        ("cp a b;python3.11 b", True),
+        ("A=1 nohup timeout 5 torchrun a &", True),
+        ('echo "$(python a)"', True),
+        ("for n in 1 2; do $PYTHON a; done", True),
+        ("bash run", True),
+        ("cd tools && ./train", True),
+        ("find . -exec python {} +", True),
+    ],
+)
+def test_a_command_is_judged_by_its_programs(line, expected):
+    assert guards._line_runs_python(line) == expected

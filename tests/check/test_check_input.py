@@ -7,11 +7,12 @@ import pytest
 from support import ROOT, SHARED, needs_shared
 
 from harness.catalog.load import load_catalog
-from harness.check import visible
+from harness.check import question, visible
 from harness.check.kernels import from_catalog, from_checkout
 from harness.check.packages import gather_packages
 from harness.check.script import choose_framework, read_script
 from harness.check.workflow import plan_check
+from harness.cli.check import check
 from harness.config.problems import Problems
 from harness.errors import InputError
 from harness.matrix.load import load_settings
@@ -25,6 +26,7 @@ from harness.matrix.load import load_settings
         ("x.to(device)", ["--device=cuda"], True, 1),
         ("x.to('npu' if torch.npu.is_available() else 'cuda')", [], False, 1),
         ("import torch_npu; torch.cuda.is_available()", [], False, 1),
+        ("torch.cuda.manual_seed_all(0)", [], False, 1),
         ("torch.npu.set_device(3)", [], False, 4),
         ("print('no cuda here')  # cuda", [], False, 1),
         ("from tools import train", [], True, 1),
@@ -59,6 +61,8 @@ def test_the_framework_is_read_from_the_imports(project, data, framework):
         (["--chip", "4090", "a.py"], "--chip: "),
         (["--cann", "new", "a.py"], "--cann: "),
         (["--plugin", "new", "a.py"], "--plugin: 'new' is not a version"),
+        (["a.py", "--chip", "310p"], "--chip 310p comes after the script"),
+        (["--chip", "310p", "a.py", "--cann=8.5.0"], "--cann 8.5.0 comes after the script"),
         (["--steps", "0", "a.py"], "'0' is not a whole number above 0"),
         (["--time", "soon", "a.py"], "write it like 90s"),
         (["--pip", "numpy 2", "a.py"], "--pip: 'numpy 2' is not a requirement"),
@@ -85,6 +89,24 @@ def test_a_chip_that_upstream_rules_out_gets_no_answer(project):
     (cell,) = json.loads(done.stdout)["cells"]
     assert (cell["ending"], cell["finished"], cell["operators"]) == ("unsupported", False, [])
     assert "Unsupported soc version" in cell["reason"]
+
+
+@pytest.mark.parametrize(
+    ("code", "before", "after", "warns"),
+    [
+        ("add_argument('--chip')", [], ["--chip", "310p"], True),
+        ("", ["--chip", "910b"], ["--chip", "310p"], True),
+        ("", ["--chip", "310p"], ["--chip", "310p"], False),
+        ("", [], ["--chip", "potato", "--plugin", "mine", "--steps", "2"], False),
+    ],
+)
+def test_a_scripts_own_option_is_passed_on(project, monkeypatch, code, before, after, warns):
+    tasks = []
+    monkeypatch.setattr(question, "check_script", lambda _, task, *__: tasks.append(task) or [])
+    monkeypatch.chdir(project.path)
+    project.write("a.py", f"import torch\n{code}")
+    assert check.main([*before, "a.py", *after], standalone_mode=False) == 0
+    assert (list(tasks[0].script.arguments), bool(tasks[0].script.warnings)) == (after, warns)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

@@ -29,3 +29,16 @@ def test_the_prediction_for_paddle_equals_the_measured_fallbacks(check, project)
     assert (predicted["conv2d"], found["conv2d"]["where"]) == (40, "paddle_resnet.py:10")
     assert found["conv2d"]["bytes"] == workload["models"]["script"]["bytes_to_host"]["conv2d"]
     assert predicted["gaussian"] == 1  # For the images, and not for the weights.
+
+
+@pytest.mark.parametrize(
+    ("device", "lines"),
+    [
+        ('"gpu" if paddle.is_compiled_with_cuda() else "cpu"', ['paddle.set_device("npu")']),
+        ('"npu" if paddle.is_compiled_with_custom_device("npu") else "cpu"', []),
+    ],
+)
+def test_a_script_for_paddle_must_not_choose_the_cpu(check, project, device, lines):
+    project.write("a.py", f"import paddle\npaddle.set_device({device})\npaddle.ones([2]) + 1")
+    (cell,) = check("a.py", code=3 if lines else 0)
+    assert (cell["lines_to_add"], cell["finished"]) == (lines, not lines)

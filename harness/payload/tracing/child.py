@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import faulthandler
 import importlib
 import json
@@ -11,11 +12,10 @@ import threading
 import traceback
 import warnings
 from pathlib import Path
-from types import TracebackType
 
 from ..failures import SoftwareFault, describe
 from ..user_script import run_as_main
-from . import guards
+from . import caught, guards
 from .journal import Journal
 
 
@@ -27,41 +27,38 @@ def main(settings_file: str) -> None:
     version = watcher.start(settings)
     faulthandler.enable(terminal)
     journal.start(version)
-    guards.install(journal)
+    guards.install(journal, settings["script"])
+    caught.install(journal)
     os.chdir(settings["folder"])
-
-    def fail_in_thread(failure: threading.ExceptHookArgs) -> None:
-        if failure.exc_value and not isinstance(failure.exc_value, SystemExit):
-            _fail(journal, failure.exc_value)
 
     def show_warning(message: object, kind: type, file: str, line: int, *_: object) -> None:
         """A framework's warning would otherwise name the line of ours that passed the call on."""
         where = journal.line() if str(__package__).partition(".")[0] in file else f"{file}:{line}"
         print(f"{where}: {kind.__name__}: {message}", file=sys.stderr)
 
-    threading.excepthook = fail_in_thread
     warnings.showwarning = show_warning  # type: ignore[assignment]
-    try:
-        with watcher.watching(journal, settings):
-            run_as_main(settings["script"], settings["arguments"])
-            threading._shutdown()  # type: ignore[attr-defined]
-    except BaseException as error:
-        _fail(journal, error)
-    journal.end("finished")
+    code = 0
+    with watcher.watching(journal, settings):
+        try:
+            run_as_main(settings["script"], settings["arguments"], caught.compile_watched)
+        except BaseException as error:
+            code = 1
+            _note_failure(journal, error)
+        # Python ends in this way, after an error too. A handler joins multiprocessing's children.
+        threading._shutdown()  # type: ignore[attr-defined]
+        atexit._run_exitfuncs()
+    journal.end("finished", code)
 
 
-def _fail(journal: Journal, error: BaseException) -> None:
-    """Print the traceback from the script's first frame on, and end the process."""
+def _note_failure(journal: Journal, error: BaseException) -> None:
+    """Print the traceback from the script's first frame on."""
     is_exit = isinstance(error, SoftwareFault)
-    entries: list[TracebackType] = []
-    entry = ((is_exit and error.__cause__) or error).__traceback__
-    while entry:
-        entries += [entry] if journal.file_name(entry.tb_frame) else []
-        entry = entry.tb_next
+    journal.settle(
+        "failed", describe(error), caught.place(journal, (is_exit and error.__cause__) or error)
+    )
     if not is_exit:
+        entries = caught.own_entries(journal, error.__traceback__)
         traceback.print_exception(type(error), error, entries[0] if entries else None)
-    at = f"{journal.file_name(entries[-1].tb_frame)}:{entries[-1].tb_lineno}" if entries else ""
-    journal.end("failed", describe(error), at, code=1)
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ device = sys.argv[1]
 class Orthogonal(nn.Linear):
     def __init__(self):
         super().__init__(4, 4, device=device)
-        self.floor = torch.fmin(self.weight, self.weight)  # Construction is left out.
+        self.floor = torch.fmin(self.weight, self.weight)  # Construction is excused.
 
 
 Orthogonal()

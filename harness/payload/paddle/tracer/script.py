@@ -12,8 +12,9 @@ from types import FrameType
 from typing import TYPE_CHECKING, Any, Iterator
 
 from ...tracing.journal import Finding, Journal
-from ...user_script import following_construction
+from ...user_script import following_construction, is_forward_pass, is_loading_data
 from . import kernel_log
+from .devices import Devices
 
 if TYPE_CHECKING:
     from ...schema import Options
@@ -28,31 +29,22 @@ def start(settings: Options) -> str:
     # Paddle's NPU images also turn strided kernels off.
     os.environ.update(GLOG_vmodule=kernel_log.MODULES, FLAGS_use_stride_kernel="0")
     sys.stderr = os.fdopen(os.dup(2), "w", buffering=1, errors="backslashreplace")
-    with tempfile.TemporaryFile("a+b") as log:
-        fcntl.fcntl(log, fcntl.F_SETFL, os.O_APPEND)  # It is emptied whenever it has been read.
-        os.dup2(log.fileno(), 2)
-    os.register_at_fork(after_in_child=lambda: os.dup2(os.open(os.devnull, os.O_WRONLY), 2))
+    _open_log()
+    os.register_at_fork(after_in_child=_open_log)
     with warnings.catch_warnings(record=True):  # These are about the installation, which is ours.
         import paddle
 
     del os.environ["GLOG_vmodule"]  # noqa: SIM112 - glog's own spelling.
     os.ftruncate(2, 0)
     paddle.jit.enable_to_static(False)
-    _send_devices_to_the_cpu(paddle)
     return str(paddle.__version__)
 
 
-def _send_devices_to_the_cpu(paddle: Any) -> None:
-    def on_cpu(original: Any) -> Any:
-        return lambda place: original("cpu" if isinstance(place, str) else place)
-
-    for name in ("_convert_to_place", "_get_paddle_place"):
-        for module in [m for n, m in sys.modules.items() if n.startswith("paddle") and m]:
-            if name in vars(module):
-                setattr(module, name, on_cpu(getattr(module, name)))
-    place = type("Place", (), {"__new__": lambda *_: paddle.CPUPlace()})
-    paddle.CustomPlace = paddle.CUDAPlace = place
-    paddle.Tensor.cuda = lambda tensor, *_, **__: tensor
+def _open_log() -> None:
+    """Each process has a log of its own. That of a data loader's worker is not needed."""
+    with open(os.devnull, "wb") if is_loading_data() else tempfile.TemporaryFile("a+b") as log:
+        fcntl.fcntl(log, fcntl.F_SETFL, os.O_APPEND)  # It is emptied whenever it has been read.
+        os.dup2(log.fileno(), 2)
 
 
 @contextlib.contextmanager
@@ -80,6 +72,7 @@ class _Watch:
     def __init__(self, paddle: Any, journal: Journal) -> None:
         self._journal, self._optimizer = journal, paddle.optimizer.Optimizer
         self._where, self._in_construction, self._in_step = "", False, False
+        self._devices = Devices(paddle, journal, self.read_log)
         table = paddle.base.core._get_registered_phi_kernels("all")
         # Paddle itself gives these kernels to every plugin.
         self._generic = {
@@ -100,6 +93,8 @@ class _Watch:
             outcome = "dispatched" if (kernel, dtype) in self._generic else "ran"
             finding = Finding(kernel, outcome, dtype, size)
             self._journal.add(finding, self._where, self._in_construction)
+            if self._devices.chose_cpu_at is not None and not self._in_construction:
+                self._journal.add(Finding("", "cpu"), self._devices.chose_cpu_at, False)
 
     def on_construction(self, is_inside: bool) -> None:
         self.read_log()
@@ -107,13 +102,14 @@ class _Watch:
 
     def on_call(self, frame: FrameType) -> Any:
         code = frame.f_code
-        if self._journal.is_forked:
+        if self._journal.is_forked and is_loading_data():
             return None
+        if is_forward_pass(frame):  # One line of the script, such as fit(), may run for long.
+            self.read_log()
+            self._journal.is_past_construction = True
         if self._journal.file_name(frame):
             return self._on_line
-        if code.co_name == "forward":  # One line of the script, such as fit(), may run for long.
-            self.read_log()
-        elif (code.co_name, os.path.basename(code.co_filename)) in _STATIC_GRAPHS:
+        if (code.co_name, os.path.basename(code.co_filename)) in _STATIC_GRAPHS:
             self._journal.add(Finding("", "static"), self._where, False)
         elif code.co_name in _STEPS and not self._in_step:
             self._in_step = isinstance(frame.f_locals.get("self"), self._optimizer)

@@ -1,7 +1,8 @@
-"""For a script that uses no device: repeat each of its calls there, on copies of the tensors.
+"""Repeat on the device the calls that a script makes on the CPU, on copies of the tensors.
 
 The script itself stays on the CPU, so it behaves exactly as it does without a check. A call is
-repeated once for each combination of shapes, dtypes and settings.
+repeated once for each combination of shapes, dtypes and settings. If the script uses the device
+too, the repetition only shows whether the calls that it left on the CPU could hide a finding.
 """
 
 from __future__ import annotations
@@ -13,12 +14,11 @@ from typing import Any, Callable, Iterator, Sequence
 import torch
 from torch.utils._pytree import tree_map
 
-from ...tracing.guards import is_loading_data
 from ...tracing.journal import Finding
-from ...user_script import callers, constructs
+from ...user_script import callers, constructs, is_loading_data
 from .findings import ScriptOperators
 from .operators import plugin_error
-from .tensors import DEVICE, dtype_name, tensors_in
+from .tensors import DEVICE, dtype_name, is_on_device, tensors_in
 
 # These depend on where a tensor's memory lies, or on Python's objects.
 _HOST_ONLY = {
@@ -33,38 +33,66 @@ class Replay:
     def __init__(self, operators: ScriptOperators, run: Callable[[Any, Any, Any], Any]) -> None:
         self._operators, self._run = operators, run
         self._known: dict[object, tuple[list[Finding], list[Finding]]] = {}
+        self._also_on_device: set[str] = set()
 
     def repeat(self, function: Any, args: Sequence[Any], kwargs: Any, result: Any) -> None:
         """Report what the device would do for a call that has just given this result."""
         name, given = getattr(function, "__name__", ""), (args, kwargs)
         inputs, outputs = list(tensors_in(given)), list(tensors_in(result))
+        journal, uses_device = self._operators.journal, self._operators.script_uses_device
+        if name in self._also_on_device:
+            return
+        if any(map(is_on_device, (*inputs, *outputs))):
+            self._also_on_device.add(name)
+            journal.forget_on_host(name)
+            return
         changes_input = name == "__setitem__" or (name.endswith("_") and not name.endswith("__"))
         if name in _HOST_ONLY or not (outputs or changes_input):
             return
         if not inputs and kwargs.get("device") is None:  # It would be made on the host, and copied.
             return
-        if any(tensor.device.type != "cpu" for tensor in (*inputs, *outputs)) or _stays_on_host():
+        if any(tensor.device.type != "cpu" for tensor in (*inputs, *outputs)) or _prepares_data():
             return
+        construction, where = journal.is_constructing(), journal.line()
+        is_work = not construction and _is_work(inputs, outputs)
+        has_weights = any(isinstance(tensor, torch.nn.Parameter) for tensor in inputs)
+        forward: list[Finding] = []
+        backward: list[Finding] = []
         node = next((tensor.grad_fn for tensor in outputs if tensor.grad_fn), None)
-        half = outputs and outputs[0].dtype in _HALVES and torch.is_autocast_enabled("cpu")
-        cast = outputs[0].dtype if half else None
-        key = (function, _signature(given), cast, bool(node))
-        if key not in self._known:
-            if len(self._known) > _MOST_KEPT:
-                self._known.clear()
-            self._known[key] = self._observe(function, given, cast, bool(node))
-        forward, backward = self._known[key]
-        journal = self._operators.journal
+        if not uses_device or (is_work and not has_weights):
+            forward, backward = self._findings(function, given, outputs, bool(node))
+        if is_work:
+            # float64 is a usual reason to keep a call on the CPU.
+            is_refused = all(tensor.dtype != torch.float64 for tensor in inputs) and any(
+                finding.outcome in ("fallback", "rejected") for finding in (*forward, *backward)
+            )
+            journal.add(
+                Finding(name, "left" if has_weights or is_refused else "host"), where, False
+            )
+        if uses_device:
+            return
         journal.note(replayed=True)
-        where = journal.line()
 
         def report(findings: list[Finding]) -> None:
             for finding in () if self._operators.script_uses_device else findings:
-                journal.add(finding, where, construction=False)
+                journal.add(finding, where, construction)
 
         report(forward)
         if node and backward:
             node.register_prehook(lambda _: report(backward))
+
+    def _findings(
+        self, function: Any, given: Any, outputs: Sequence[Any], gradient: bool
+    ) -> tuple[list[Finding], list[Finding]]:
+        """Those of the call, and those of its gradient."""
+        half = outputs and outputs[0].dtype in _HALVES and torch.is_autocast_enabled("cpu")
+        cast = outputs[0].dtype if half else None
+        key = (function, _signature(given), cast, gradient)
+        if key not in self._known:
+            if len(self._known) > _MOST_KEPT:
+                self._known.clear()
+            self._known[key] = self._observe(function, given, cast, gradient)
+        return self._known[key]
 
     def _observe(
         self, function: Any, given: Any, cast: Any, gradient: bool
@@ -135,11 +163,22 @@ def _known(findings: list[Finding]) -> list[Finding]:
     return [finding for finding in findings if finding.outcome != "uncomputed"]
 
 
-def _stays_on_host() -> bool:
-    """Whether this call prepares data or builds a model, which a ported script also does there."""
-    frames = list(callers(sys._getframe()))
-    transforms = any("/torchvision/transforms/" in frame.f_code.co_filename for frame in frames)
-    return transforms or is_loading_data() or any(map(constructs, frames))
+def _is_called_from(*folders: str) -> bool:
+    files = (frame.f_code.co_filename for frame in callers(sys._getframe()))
+    return any(folder in file for file in files for folder in folders)
+
+
+def _prepares_data() -> bool:
+    """A ported script also does this on the host."""
+    return _is_called_from("/torchvision/transforms/") or is_loading_data()
+
+
+def _is_work(inputs: Sequence[Any], outputs: Sequence[Any]) -> bool:
+    """Whether a call computes something. An optimizer uses other functions on each device."""
+    bases = {id(tensor._base if tensor._is_view() else tensor) for tensor in inputs}
+    is_view = outputs and all(id(tensor._base) in bases for tensor in outputs)
+    is_set_up = any(map(constructs, callers(sys._getframe())))
+    return bool(inputs) and not (is_view or is_set_up or _is_called_from("/torch/optim/"))
 
 
 def _signature(value: Any) -> object:

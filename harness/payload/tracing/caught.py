@@ -1,0 +1,137 @@
+"""Notice the failures that a script survives, since the work that they cut short is never seen."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import concurrent.futures
+import functools
+import importlib.machinery
+import sys
+import sysconfig
+import threading
+import traceback
+from types import CodeType, TracebackType
+from typing import Any
+
+from ..failures import describe
+from .journal import Journal
+
+_HOOK = "__cann_matrix_caught__"
+_EVERYTHING = {"Exception", "BaseException"}
+_EXITS = {"exit", "_exit", "quit", "SystemExit"}
+
+
+def own_entries(journal: Journal, entry: TracebackType | None) -> list[TracebackType]:
+    """The entries of a traceback that lie in the user's code, the innermost last."""
+    entries = []
+    while entry:
+        entries += [entry] if journal.file_name(entry.tb_frame) else []
+        entry = entry.tb_next
+    return entries
+
+
+def place(journal: Journal, error: BaseException) -> str:
+    """FILE:LINE of the user's innermost code that an error passed through."""
+    entries = own_entries(journal, error.__traceback__)
+    return f"{journal.file_name(entries[-1].tb_frame)}:{entries[-1].tb_lineno}" if entries else ""
+
+
+def compile_watched(source: bytes, path: str) -> CodeType:
+    """Compile the user's code so that each of its handlers first reports what it has caught."""
+    tree = ast.parse(source, path)
+    for node in list(ast.walk(tree)):
+        if isinstance(node, ast.With) and _name(node.items[-1].context_expr) == "suppress":
+            kinds = ast.Tuple(getattr(node.items[-1].context_expr, "args", []), ast.Load())
+            handler = ast.ExceptHandler(kinds, None, [ast.Raise(None, None)])
+            node.body = [ast.Try(node.body, [handler], [], [])]
+            _report_from(handler, node.body[0])
+        elif isinstance(node, ast.Try):
+            for handler in node.handlers:
+                last = handler.body[-1]
+                if not isinstance(last, ast.Raise) or last.exc:
+                    _report_from(handler, node)
+    return compile(ast.fix_missing_locations(tree), path, "exec", dont_inherit=True)
+
+
+def _name(node: ast.AST) -> str:
+    node = node.func if isinstance(node, ast.Call) else node
+    return str(getattr(node, "attr", getattr(node, "id", "")))
+
+
+def _report_from(handler: ast.ExceptHandler, block: Any) -> None:
+    is_broad = not handler.type or any(_name(n) in _EVERYTHING for n in ast.walk(handler.type))
+    guarded = [node for part in (*block.body, *block.orelse) for node in ast.walk(part)]
+    statements = [node for node in guarded if isinstance(node, ast.stmt)]
+    works = (ast.Call, ast.BinOp, ast.AugAssign)
+    last_work = max(
+        (s.lineno for s in statements if any(isinstance(n, works) for n in ast.walk(s))), default=0
+    )
+    leaves = any(
+        _name(node) in _EXITS
+        or isinstance(node, (ast.Break, ast.Continue))
+        or (isinstance(node, ast.Return) and not node.value)
+        for node in ast.walk(handler)
+    )
+    facts: list[ast.expr] = [ast.Constant(fact) for fact in (is_broad, last_work, leaves)]
+    handler.body.insert(0, ast.Expr(ast.Call(ast.Name(_HOOK, ast.Load()), facts, [])))
+
+
+def _on_caught(journal: Journal, is_broad: bool, last_work: int, leaves: bool) -> None:
+    """Scripts also catch errors to choose a path, such as a missing checkpoint or package."""
+    _, error, entry = sys.exc_info()
+    is_unplanned = is_broad or isinstance(error, (RuntimeError, MemoryError))
+    if not (
+        entry and isinstance(error, Exception) and (is_unplanned or isinstance(error, OSError))
+    ):
+        return
+    is_from_own_function = len(own_entries(journal, entry)) > 1
+    if isinstance(error, (ImportError, StopIteration)) and not is_from_own_function:
+        return
+    files = [frame.f_code.co_filename for frame, _ in traceback.walk_tb(entry.tb_next)]
+    standard = (sysconfig.get_paths()["stdlib"], "<frozen")
+    is_from_library = any("-packages" in file or not file.startswith(standard) for file in files)
+    is_from_model = any(frame.f_code.co_name == "forward" for frame, _ in traceback.walk_tb(entry))
+    skips_work = is_from_own_function or is_from_model or entry.tb_lineno < last_work
+    if is_unplanned and skips_work:
+        _note(journal, error)
+    elif skips_work or is_from_library or leaves:
+        journal.note(gave_up=_text(journal, error))
+
+
+def _text(journal: Journal, error: BaseException) -> str:
+    at = place(journal, error)
+    return f"{at and f' at {at}'}: {describe(error)}"
+
+
+def _note(journal: Journal, error: BaseException) -> None:
+    journal.mark("caught", _text(journal, error))
+
+
+def install(journal: Journal) -> None:
+    def report_before(owner: Any, name: str, find_error: Any, anywhere: bool = False) -> None:
+        original = getattr(owner, name)
+
+        def reporting(*args: Any, **kwargs: Any) -> Any:
+            error = find_error(*args)
+            if isinstance(error, Exception) and (anywhere or place(journal, error)):
+                _note(journal, error)
+            return original(*args, **kwargs)
+
+        setattr(owner, name, reporting)
+
+    report_before(threading, "excepthook", lambda failure: failure.exc_value, anywhere=True)
+    report_before(sys, "unraisablehook", lambda failure: failure.exc_value)
+    report_before(concurrent.futures.Future, "set_exception", lambda _, error=None: error)
+    # Whatever prints or logs a traceback comes here.
+    report_before(traceback.TracebackException, "__init__", lambda *args: (*args, 0, 0)[2])
+    setattr(builtins, _HOOK, functools.partial(_on_caught, journal))
+    loader: Any = importlib.machinery.SourceFileLoader
+    get_code = loader.get_code
+
+    def get_watched_code(self: Any, name: str) -> Any:
+        if not journal.name_of(self.path):
+            return get_code(self, name)
+        return compile_watched(self.get_data(self.path), self.path)
+
+    loader.get_code = get_watched_code
