@@ -77,7 +77,8 @@ def is_forward_pass(frame: FrameType) -> bool:
 
 
 def _is_of_model(frame: FrameType) -> bool:
-    classes = type(frame.f_locals.get("self")).__mro__
+    first = frame.f_code.co_varnames[:1]
+    classes = type(frame.f_locals.get(first[0]) if first else None).__mro__
     return any(f"{kind.__module__}.{kind.__name__}" in _MODEL_CLASSES for kind in classes)
 
 
