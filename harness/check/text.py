@@ -11,9 +11,9 @@ from harness.report.terminal import table, wrap
 from harness.text import plural, printable
 
 _MOST_OPERATORS = 20
-_REPLAYED = (
-    "The script uses no device, so each of its calls was repeated on the NPU. On an Ascend host it "
-    'stays on the CPU until you move its model and tensors with .to("npu").'
+_REPLAYED = "The script used no device, so each of its calls was repeated on the NPU."
+_TO_MOVE = (
+    'On an Ascend host it stays on the CPU until you move its model and tensors with .to("npu").'
 )
 _BY = {"plugin": "rejected by the plugin: ", "cann": "rejected by CANN: "}
 
@@ -36,7 +36,7 @@ def _describe(answer: Answer, everything: bool) -> Iterator[str]:
     if answer.kernels_from:
         facts.append(f"The plugin's kernels are from {answer.kernels_from}.")
     elif answer.written_for == "cpu":
-        facts.append(_REPLAYED)
+        facts += [_REPLAYED, _TO_MOVE] if answer.is_complete else [_REPLAYED]
     if answer.on_cpu:
         facts.append(f"Not judged: {plural(answer.on_cpu, 'call')} that stayed on the CPU.")
     if answer.unchecked:

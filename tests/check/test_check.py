@@ -19,10 +19,6 @@ ON_EVERY_CHIP = {
 }
 
 
-def found(cell):
-    return {operator["op"]: operator for operator in cell["operators"]}
-
-
 def line_of(name):
     lines = (SCRIPTS / "fallbacks.py").read_text().splitlines()
     (number,) = [n for n, line in enumerate(lines, 1) if name in line.partition("# ")[2].split()]
@@ -42,13 +38,15 @@ def test_known_fallbacks_are_found_at_their_lines(check, device, chip, more):
     ending = "unported" if device == "cuda" else "finished"
     assert (cell["ending"], cell["written_for"]) == (ending, device), cell["reason"]
     assert "fmin" in {operator["op"] for operator in cell["construction"]}
-    places = {op: operator["where"] for op, operator in found(cell).items()}
+    fallbacks = [operator for operator in cell["operators"] if operator["outcome"] == "fallback"]
+    places = {operator["op"]: operator["where"] for operator in fallbacks}
     assert places == {op: line_of(op) for op in ON_EVERY_CHIP | more}
-    first = cell["operators"][0]
-    assert (first["op"], first["outcome"], first["count"]) == ("fmax", "fallback", 3)
-    assert first["bytes"] >= 3 * 2 * 512 * 512 * 4
+    assert (fallbacks[0]["op"], fallbacks[0]["count"]) == ("fmax", 3)
+    assert fallbacks[0]["bytes"] >= 3 * 2 * 512 * 512 * 4
+    rejected = {(o["by"], o["where"]) for o in cell["operators"] if o["outcome"] == "rejected"}
+    assert rejected == ({("cann", line_of("bfloat16"))} if more else set())
     warned = {re.search(r"fallbacks.py:\d+", text)[0] for text in cell["warnings"]}
-    assert warned == {line_of("float64"), *([line_of("bfloat16")] if more else [])}
+    assert warned == {line_of("float64")}
 
 
 def test_models_train_with_true_values_and_no_false_alarm(check):

@@ -19,6 +19,7 @@ from .journal import Journal
 
 _HOOK = "__cann_matrix_caught__"
 _EVERYTHING = {"Exception", "BaseException"}
+_STANDARD = (sysconfig.get_paths()["stdlib"], "<frozen")
 _EXITS = {"exit", "_exit", "quit", "SystemExit"}
 
 
@@ -41,8 +42,8 @@ def compile_watched(source: bytes, path: str) -> CodeType:
     """Compile the user's code so that each of its handlers first reports what it has caught."""
     tree = ast.parse(source, path)
     for node in list(ast.walk(tree)):
-        if isinstance(node, ast.With) and _name(node.items[-1].context_expr) == "suppress":
-            kinds = ast.Tuple(getattr(node.items[-1].context_expr, "args", []), ast.Load())
+        if isinstance(node, ast.With) and _suppressed(node):
+            kinds = ast.Tuple(_suppressed(node), ast.Load())
             handler = ast.ExceptHandler(kinds, None, [ast.Raise(None, None)])
             node.body = [ast.Try(node.body, [handler], [], [])]
             _report_from(handler, node.body[0])
@@ -57,6 +58,13 @@ def compile_watched(source: bytes, path: str) -> CodeType:
 def _name(node: ast.AST) -> str:
     node = node.func if isinstance(node, ast.Call) else node
     return str(getattr(node, "attr", getattr(node, "id", "")))
+
+
+def _suppressed(node: ast.With) -> list[ast.expr]:
+    """The classes that are given to contextlib.suppress."""
+    calls = [item.context_expr for item in node.items if _name(item.context_expr) == "suppress"]
+    given = [argument for call in calls for argument in getattr(call, "args", ())]
+    return [argument for argument in given if isinstance(argument, (ast.Name, ast.Attribute))]
 
 
 def _report_from(handler: ast.ExceptHandler, block: Any) -> None:
@@ -89,8 +97,7 @@ def _on_caught(journal: Journal, is_broad: bool, last_work: int, leaves: bool) -
     if isinstance(error, (ImportError, StopIteration)) and not is_from_own_function:
         return
     files = [frame.f_code.co_filename for frame, _ in traceback.walk_tb(entry.tb_next)]
-    standard = (sysconfig.get_paths()["stdlib"], "<frozen")
-    is_from_library = any("-packages" in file or not file.startswith(standard) for file in files)
+    is_from_library = any("-packages" in file or not file.startswith(_STANDARD) for file in files)
     is_from_model = any(frame.f_code.co_name == "forward" for frame, _ in traceback.walk_tb(entry))
     skips_work = is_from_own_function or is_from_model or entry.tb_lineno < last_work
     if is_unplanned and skips_work:
