@@ -10,7 +10,6 @@ import torch
 from torch.utils._pytree import tree_map
 
 from ...outcomes import Event, Observation, bytes_to_host, decide, names
-from ...tracing.guards import is_loading_data
 from ...tracing.journal import Finding, Journal
 from .operators import Operators
 from .tensors import dtype_name
@@ -46,8 +45,8 @@ class ScriptOperators(Operators):
         self.script_uses_device = False
 
     def watches(self, call: Call) -> bool:
-        if self.journal.is_forked and not is_loading_data():
-            self.journal.note_other_process()
+        if self.journal.is_forked:
+            self.journal.note_forked_work()
         if self.journal.is_forked or not super().watches(call):
             return False
         if not self.script_uses_device and self.state.collected is None:

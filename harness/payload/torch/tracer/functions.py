@@ -45,8 +45,7 @@ class Functions(TorchFunctionMode):  # type: ignore[misc]
         if name == "ctc_loss":
             args, kwargs = _with_plain_lengths(args, kwargs)
         result = self._on_device(function, args, kwargs)
-        if not operators.script_uses_device:
-            self._replay.repeat(function, args, kwargs, result)
+        self._replay.repeat(function, args, kwargs, result)
         return result
 
     def _on_device(self, function: Any, args: Sequence[Any], kwargs: Any) -> Any:

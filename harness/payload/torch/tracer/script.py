@@ -2,8 +2,13 @@
 
 from __future__ import annotations
 
+import _thread
+import atexit
 import contextlib
+import functools
 import importlib
+import itertools
+import sys
 import threading
 import warnings
 from typing import TYPE_CHECKING, Any, Iterator
@@ -13,6 +18,7 @@ from torch.optim.optimizer import register_optimizer_step_post_hook
 
 from ...tracing.events import take
 from ...tracing.journal import Journal
+from ...user_script import callers
 from .findings import ScriptOperators
 from .functions import Functions
 
@@ -24,9 +30,10 @@ def start(settings: Options) -> str:
     """Returns the framework's version."""
     plain_lstm, plain_join = torch.nn.LSTM.forward, torch.distributed.init_process_group
     with warnings.catch_warnings(record=True):  # These are about the installation, which is ours.
-        importlib.import_module("torch_npu")
+        plugin = importlib.import_module("torch_npu")
         if settings["cuda"]:
             importlib.import_module("torch_npu.contrib.transfer_to_npu")
+    atexit.unregister(getattr(plugin, "_npu_shutdown", print))  # There is no card to release.
     own_lstm = torch.nn.LSTM.forward
 
     def lstm(layer: Any, input: Any, hx: Any = None) -> Any:
@@ -54,6 +61,10 @@ def watching(journal: Journal, settings: Options) -> Iterator[None]:
 
     register_optimizer_step_post_hook(lambda *_: journal.step())
     _wrap(threading.Thread, "_bootstrap_inner", in_this_thread)
+    start_thread: Any = _thread.start_new_thread
+    _thread.start_new_thread = lambda run, *rest: start_thread(in_this_thread()(run), *rest)  # type: ignore[assignment]
+    for name in () if settings["cuda"] else ("is_available", "device_count", "_lazy_init"):
+        _wrap(torch.cuda, name, lambda: _asking_for_cuda(journal))
     # backward() is itself a watched function, so what it calls back would not be watched.
     _wrap(torch.autograd, "_engine_run_backward", lambda: functions)
     # torch leaves out its fused layers while a mode is active, and it asks this function.
@@ -62,10 +73,22 @@ def watching(journal: Journal, settings: Options) -> Iterator[None]:
         yield
 
 
+def _asking_for_cuda(journal: Journal) -> Any:
+    """torch asks for its own purposes, and so does a library while it is being imported."""
+    frames = list(callers(sys._getframe(3)))
+    package = str(frames[0].f_globals.get("__name__")).partition(".")[0]
+    in_library = itertools.takewhile(lambda frame: not journal.file_name(frame), frames)
+    is_import = any(frame.f_code.co_name == "<module>" for frame in in_library)
+    if package not in ("torch", "torch_npu") and not is_import:
+        journal.note(wants_cuda=True)
+    return contextlib.nullcontext()
+
+
 def _wrap(owner: Any, name: str, context: Any) -> None:
     """Make a function run inside a context manager."""
     original = getattr(owner, name)
 
+    @functools.wraps(original)
     def wrapped(*args: Any, **kwargs: Any) -> Any:
         with context():
             return original(*args, **kwargs)
