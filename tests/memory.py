@@ -21,6 +21,7 @@ from support import wheel_bytes
 from harness.engines.protocol import Abilities, Environment, Machine, Prefix
 from harness.executor.store import Outcome
 from harness.files import digest
+from harness.messages import pack
 from harness.pipeline.stages.payload import PROBES
 from harness.stops import UnavailableError
 
@@ -234,7 +235,7 @@ class MemorySandbox:
             record = self.software.probes.get(name, VERIFIED if name == "verify" else PASSED)
             record = record(self, request) if callable(record) else record
             self.step.log.say(f"== probe {name} {record.get('status')}")
-        self.files[path] = json.dumps(record).encode()
+        self.files[path] = json.dumps(pack(record)).encode()
 
     def _shell(self, script):
         if "npu-smi" in script and {c.device for c in self.lease.chips} & {

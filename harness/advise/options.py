@@ -181,7 +181,7 @@ def _evidence(job: Job, cell: CellResult | None) -> Iterator[str]:
         if add_on and not cell.probes:
             parts.append(message("option.program-not-run", program=add_on.target.extends))
         yield clauses(*parts)
-    yield pairing.note + (f" ({pairing.source})" if pairing.source else "")
+    yield f"{pairing.note} ({pairing.source})" if pairing.source else pairing.note
     if not cell or cell.device != "ascend":
         yield message("option.no-card")
 

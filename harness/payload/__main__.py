@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, cast
 from .failures import Inconclusive, WorkerError, describe, probe_bug
 from .records import conclude
 from .watch import quotes_for
+from .wording import pack
 
 if TYPE_CHECKING:
     from .schema import ProbeRecord, Request
@@ -43,7 +44,7 @@ def main(request_file: str, record_file: str) -> None:
     record["seconds"] = round(time.monotonic() - started, 2)
     print(f"== probe {request['name']} {record['status']}: {record['summary']}", flush=True)
     Path(record_file).parent.mkdir(parents=True, exist_ok=True)
-    Path(record_file).write_text(json.dumps(record), encoding="utf-8")
+    Path(record_file).write_text(json.dumps(pack(record)), encoding="utf-8")
 
 
 if __name__ == "__main__":

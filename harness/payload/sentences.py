@@ -168,10 +168,10 @@ ENGLISH = {
     "probe.process": "the process",
     "probe.process.status": "exited with status {code}",
     "probe.process.signal": "was killed by {signal}",
-    "probe.process.exited": "{process} exited with status {code}",
-    "probe.process.exited-in": "{process} exited with status {code} in {frame}",
-    "probe.process.killed": "{process} was killed by {signal}",
-    "probe.process.killed-in": "{process} was killed by {signal} in {frame}",
+    "probe.process.signal-number": "was killed by signal {number}",
+    "probe.process.ended": "{process} {ending}",
+    "probe.process.frame": "{detail} in {frame}",
+    "probe.process.from": "{native}, from {python}",
     "probe.process.last-words": '{detail}, after it printed "{words}"',
     "probe.process.hung": 'the process printed "{words}" and then hung',
     "probe.process.place": "{detail} (it was in {place})",
@@ -193,7 +193,6 @@ ENGLISH = {
     "of {limit}",
     "probe.workload.slow": "the device runs at {speedup} times the CPU's speed, which is under the "
     "required {least}",
-    "probe.process.signal-number": "{process} was killed by signal {number}",
 }
 
 

@@ -15,6 +15,7 @@ from typing import Any, Sequence
 
 from . import stacks
 from .records import WAITING
+from .sentences import message
 
 _FIRST_NOTICE, _BETWEEN_NOTICES = 15, 60
 # After a fatal message, the seconds of silence that show that a process will not end by itself.
@@ -49,11 +50,11 @@ def quotes_for(text: str) -> list[str]:
 def describe_exit(code: int) -> str:
     """How a process ended, from its return code."""
     if code >= 0:
-        return f"exited with status {code}"
+        return message("probe.process.status", code=code)
     try:
-        return f"was killed by {signal.Signals(-code).name}"
+        return message("probe.process.signal", signal=signal.Signals(-code).name)
     except ValueError:
-        return f"was killed by signal {-code}"
+        return message("probe.process.signal-number", number=-code)
 
 
 class Watched:
@@ -126,9 +127,11 @@ class Watched:
     def explain_exit(self, subject: str, code: int) -> str:
         self.relay()
         words, frames = self._find_last_words(_LAST_WORDS[:1]), stacks.python_frames(self._tail)
-        detail = f"{subject} {describe_exit(code)}" + (f" in {frames[0]}" if frames else "")
+        detail = message("probe.process.ended", process=subject, ending=describe_exit(code))
+        if frames:
+            detail = message("probe.process.frame", detail=detail, frame=frames[0])
         if words:
-            detail += f', after it printed "{words}"'
+            detail = message("probe.process.last-words", detail=detail, words=words)
         lines = [self._find_last_words(), *_frames("Python", frames)]
         return _quoting(detail, lines if lines[0] else self.lines()[-8:])
 
@@ -140,10 +143,9 @@ class Watched:
         for name, frames in zip(("Python", "native"), found):
             print("\n".join(_frames(name, frames, len(frames))), flush=True)
         self._tail += "\n".join(["", *_frames("Python", found.python), ""])
-        detail = detail or f'the process printed "{words}" and then hung'
-        places = [", called by ".join(found.native[:2]), *found.python[:1]]
-        if any(places):
-            detail += f" (it was in {', from '.join(filter(None, places))})"
+        detail = detail or message("probe.process.hung", words=words)
+        if found.native or found.python:
+            detail = message("probe.process.place", detail=detail, place=_place(found))
         return _quoting(
             detail, [last, *_frames("native", found.native), *_frames("Python", found.python)]
         )
@@ -155,7 +157,8 @@ class Watched:
         naming = [line for line in lines if _FAILING_KERNEL.search(line)]
         kernel = _FAILING_KERNEL.search("".join(naming[:1]))
         if kernel and (kernel[1] or kernel[2]) not in detail:
-            detail = f"the kernel {kernel[1] or kernel[2]} failed: {detail}"
+            name = kernel[1] or kernel[2]
+            detail = message("probe.process.kernel-failed", kernel=name, detail=detail)
         errors = [line for line in lines if _EXCEPTION.match(line) and "In user code" not in line]
         frames = [
             line
@@ -189,6 +192,15 @@ class Watched:
                 is_own = int(fields[3]) == self.process.pid
                 ticks += int(fields[11]) + int(fields[12]) if is_own else 0
         return ticks
+
+
+def _place(found: stacks.Stacks) -> str:
+    native, python = "".join(found.native[:1]), "".join(found.python[:1])
+    if found.native[1:]:
+        native = message("probe.process.caller", function=native, caller=found.native[1])
+    if native and python:
+        return message("probe.process.from", native=native, python=python)
+    return native or python
 
 
 def _frames(language: str, frames: list[str], most: int = _MOST_FRAMES) -> list[str]:

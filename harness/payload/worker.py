@@ -19,12 +19,15 @@ from typing import TYPE_CHECKING, Any, Callable
 
 from . import adapters
 from .failures import WorkerError, describe, is_probe_bug, probe_bug, time_allowed, timeout_error
+from .sentences import message
 from .watch import Watched
+from .wording import pack, unpack
 
 if TYPE_CHECKING:
     from .schema import Request
 
 Note = Callable[[str], None]
+_IMPORT = message("probe.import")
 
 
 class Worker:
@@ -61,9 +64,9 @@ class Worker:
         if self._watched is None:
             self._start()
         self.calls += 1
-        message = {"module": function.__module__, "name": function.__name__, "args": arguments}
+        call = {"module": function.__module__, "name": function.__name__, "args": arguments}
         with contextlib.suppress(BrokenPipeError):  # The answer will then report the death.
-            os.write(self._requests, json.dumps(message).encode() + b"\n")
+            os.write(self._requests, json.dumps(pack(call)).encode() + b"\n")
         named = [value for value in arguments.values() if isinstance(value, str)]
         step = " ".join(named) or function.__name__.replace("_", " ")
         return self._answer(timeout, step, "", self._import_seconds if control == 0 else control)
@@ -93,7 +96,7 @@ class Worker:
             os.close(pipe)
         started = time.monotonic()
         try:
-            self._answer(self._request["import_timeout"], "the import", "import", None)
+            self._answer(self._request["import_timeout"], "the import", _IMPORT, None)
         except Exception:
             self.stop()
             raise
@@ -108,18 +111,18 @@ class Worker:
         while True:
             while b"\n" in self._pending:
                 line, self._pending = self._pending.split(b"\n", 1)
-                message = json.loads(line)
-                if "note" in message:
+                answer = unpack(json.loads(line))
+                if "note" in answer:
                     if phase == "cpu":
                         control = time.monotonic() - started
-                    phase = message["note"]
+                    phase = answer["note"]
                     continue
                 watched.relay()
-                if message.get("bug"):
-                    raise probe_bug(message["raised"])
-                if "raised" in message:
-                    raise WorkerError("raised", watched.explain_exception(message["raised"]), phase)
-                return message["result"]
+                if answer.get("bug"):
+                    raise probe_bug(answer["raised"])
+                if "raised" in answer:
+                    raise WorkerError("raised", watched.explain_exception(answer["raised"]), phase)
+                return answer["result"]
             if select.select([self._answers], [], [], 0.2)[0]:
                 data = os.read(self._answers, 1 << 20)
                 self._pending += data
@@ -129,11 +132,12 @@ class Worker:
             code = watched.process.poll()
             error: Exception
             if code is not None:
-                error = WorkerError("crash", watched.explain_exit("the process", code), phase)
+                detail = watched.explain_exit(message("probe.process"), code)
+                error = WorkerError("crash", detail, phase)
             elif watched.is_stuck(step if phase in step else f"{step} ({phase})", timeout):
                 error = WorkerError("crash", watched.explain_hang(), phase)
             elif self._abandoned or time.monotonic() > deadline:
-                detail = f"no answer within {timeout:g} s"
+                detail = message("probe.process.no-answer", seconds=f"{timeout:g}")
                 detail = detail if self._abandoned else watched.explain_hang(detail)
                 similar = None if phase == "cpu" else control
                 error = timeout_error(self._request, timeout, detail, phase, similar)
@@ -154,8 +158,8 @@ def device_count(request: Request) -> int:
 def _serve(requests: str, answers: str, subject: str) -> None:
     channel = os.fdopen(int(answers), "w")
 
-    def send(**message: Any) -> None:
-        channel.write(json.dumps(message) + "\n")
+    def send(**answer: Any) -> None:
+        channel.write(json.dumps(pack(answer)) + "\n")
         channel.flush()
 
     def fail(error: Exception) -> None:
@@ -170,7 +174,7 @@ def _serve(requests: str, answers: str, subject: str) -> None:
     faulthandler.enable()  # Only now, since a framework sets handlers of its own as it is imported.
     send(result=None)
     for line in os.fdopen(int(requests)):
-        call = json.loads(line)
+        call = unpack(json.loads(line))
         function = getattr(importlib.import_module(call["module"]), call["name"])
         try:
             send(result=function(adapter, lambda phase: send(note=phase), **call["args"]))

@@ -11,7 +11,7 @@ import pytest
 import standin
 
 from harness.matrix.probe_options import Custom, Probes
-from harness.messages import chinese
+from harness.messages import chinese, unpack
 from harness.pipeline.stages.payload import PROBES, probe_code
 from harness.results.record import validate_probe
 
@@ -79,8 +79,8 @@ def probe(tmp_path_factory):
         env = {**os.environ, "TOY": fault, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
         command = [sys.executable, "-m", PROBES, "request.json", "record.json"]
         subprocess.run(command, cwd=folder, env=env, check=True)
-        record = validate_probe(name, json.loads((folder / "record.json").read_text()))
-        assert chinese(record["summary"]) != record["summary"], "add it to messages/probes.yaml"
+        record = validate_probe(name, unpack(json.loads((folder / "record.json").read_text())))
+        assert chinese(record["summary"]) != record["summary"], "it has lost its key"
         return record
 
     return run

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from memory import native_wheel
+from memory import VERIFIED, native_wheel
 from records import result
 
 from harness.catalog.load import load_catalog
@@ -86,7 +86,11 @@ def test_every_call_names_a_key_and_gives_exactly_its_values() -> None:
 def test_every_key_is_used() -> None:
     written = {node.value for _, node in nodes() if isinstance(node, ast.Constant)}
     unused = entries().keys() - written - COMPUTED
-    assert [key for key in unused if not key.startswith(("probe.", "composed."))] == []
+    assert [
+        key
+        for key in unused
+        if not key.startswith(("probe.more", "probe.trace.", "probe.workload.script", "composed."))
+    ] == []
 
 
 def test_no_stop_or_warning_is_a_literal_sentence() -> None:
@@ -221,11 +225,30 @@ def test_a_warning_about_a_wheel_is_chinese_on_the_page_also_from_the_cache(publ
     assert page_of(published)[warning] == page_of(published)[warning] == chinese(warning)
 
 
+@pytest.mark.rules
+def test_a_probes_sentences_are_chinese_on_the_page_also_from_the_cache(published) -> None:
+    detail = message("probe.ops.device-stopped", error=EVIDENCE)
+    summary = message("probe.ops.crash", names="add")
+    cases = [
+        {"op": "add", "dtype": "float32", "outcome": "crash", "detail": detail},
+        {"op": "mul", "dtype": "float32", "outcome": "unsupported", "detail": EVIDENCE},
+    ]
+    ops = {"status": "failed", "summary": summary, "cases": cases}
+    published.software.probes = {"verify": VERIFIED, "ops": ops}
+    expected = {
+        f"ops: {summary}": "ops：崩溃：add",
+        summary: "崩溃：add",
+        detail: f"设备在出现以下错误后停止工作：{EVIDENCE}",
+    }
+    assert page_of(published) == page_of(published) == expected
+    assert published.software.calls["ops"] == 1
+
+
 @pytest.mark.parametrize("part", ["read", "probed"])
 def test_what_an_earlier_release_stored_keeps_its_english(part: str) -> None:
     path = STORED / part / "results.json"
     cells = read_results(path).cells
     reasons = [cell["reason"] for cell in json.loads(path.read_bytes())["cells"]]
     assert any(reasons)
-    assert [cell.worded(cell.reason) for cell in cells] == reasons
+    assert [chinese(cell.worded(cell.reason)) for cell in cells] == reasons
     assert [cell.messages for cell in cells] == [{}] * len(cells)

@@ -12,6 +12,7 @@ from memory import VERIFIED
 from records import result, save
 from support import wheel_bytes
 
+from harness.messages import clauses, message
 from harness.pipeline import nightly
 from harness.report.site.build import write_site
 
@@ -71,7 +72,8 @@ def test_no_output_holds_a_secret_of_any_input(lab, monkeypatch, capsys, seed):
         lines = leak(sandbox)
         sandbox.files[f"artifacts/{ambient}.txt"] = "\n".join(lines).encode()
         sandbox.files["artifacts/core"] = b"\0" + " ".join(lines).encode()
-        texts = {"summary": " ".join(lines), "warnings": lines, "excerpt": lines}
+        warnings = [message("probe.bug", detail=line) for line in lines]
+        texts = {"summary": clauses(*warnings), "warnings": [*lines, *warnings], "excerpt": lines}
         return {**VERIFIED, **texts, "status": draw.choice(["passed", "failed"])}
 
     lab.software.on_build = leak

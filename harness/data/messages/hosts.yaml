@@ -2,13 +2,9 @@
 hosts.no_chip:
   en: "the cell does not name a chip"
   zh: "该组合没有指定芯片"
-  earlier:
-    - "the cell names no chip"
 hosts.remote_cards:
   en: "the cards of a remote Docker host cannot be used"
   zh: "无法使用远程 Docker 主机上的卡"
-  earlier:
-    - "the cards of a remote Docker host cannot be leased"
 hosts.smi_fails:
   en: "npu-smi fails on this host ({error})"
   zh: "npu-smi 在本机上运行失败（{error}）"
@@ -24,13 +20,9 @@ hosts.other_cards:
 hosts.chips_needed:
   en: "{count} must be free at the same time"
   zh: "需要同时有 {count} 个空闲"
-  earlier:
-    - "it takes {count}"
 hosts.none_free:
   en: "no {chip} is free ({why}); run again when one is free"
   zh: "没有空闲的 {chip}（{why}）；请等有卡空闲后重新运行"
-  earlier:
-    - "no {chip} is free ({why}); run again when one is"
 hosts.no_device_file:
   en: "missing from /dev"
   zh: "不在 /dev 中"
@@ -79,8 +71,6 @@ hosts.wrong_card:
 hosts.without_cards:
   en: "pass --without-cards to build and link without a card"
   zh: "加上 --without-cards 可以在没有卡的情况下构建和链接"
-  earlier:
-    - "--without-cards builds and links without one"
 hosts.no_adapter:
   en: "cann-matrix has no adapter to probe {framework}"
   zh: "cann-matrix 没有用于探测 {framework} 的适配器"
@@ -93,18 +83,12 @@ hosts.no_device:
 hosts.other_cann:
   en: "this host has {found}; install the cell's CANN version, or use Docker"
   zh: "本机安装的是 {found}；请安装该组合的 CANN 版本，或使用 Docker"
-  earlier:
-    - "this host has {found}; install the cell's, or use Docker"
 hosts.no_cann:
   en: "this host has no CANN; install the cell's CANN version, or use Docker"
   zh: "本机没有安装 CANN；请安装该组合的 CANN 版本，或使用 Docker"
-  earlier:
-    - "this host has no CANN; install the cell's, or use Docker"
 hosts.image_other_cann:
   en: "the image has {found}, not {wanted}; check its `image` or installers"
   zh: "镜像中是 {found}，而不是 {wanted}；请检查 `image` 或安装包"
 hosts.image_no_cann:
   en: "the image has no CANN, but the cell needs {wanted}; check its `image` or installers"
   zh: "镜像中没有 CANN，但该组合需要 {wanted}；请检查 `image` 或安装包"
-  earlier:
-    - "the image has no CANN, not {wanted}; check its `image` or installers"

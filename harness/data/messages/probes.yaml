@@ -132,10 +132,10 @@ probe.verify.few-kernels: 插件注册了 {count} 个 kernel，少于要求的 {
 probe.process: 进程
 probe.process.status: 退出，退出码为 {code}
 probe.process.signal: 被 {signal} 终止
-probe.process.exited: '{process}已退出，退出码为 {code}'
-probe.process.exited-in: '{process}已退出，退出码为 {code}，位置：{frame}'
-probe.process.killed: '{process}被 {signal} 终止'
-probe.process.killed-in: '{process}被 {signal} 终止，位置：{frame}'
+probe.process.signal-number: 被信号 {number} 终止
+probe.process.ended: '{process}{ending}'
+probe.process.frame: '{detail}，位置：{frame}'
+probe.process.from: '{native}，来自 {python}'
 probe.process.last-words: '{detail}，此前输出了“{words}”'
 probe.process.hung: 进程输出“{words}”后卡死
 probe.process.place: '{detail}（当时位于 {place}）'
@@ -153,4 +153,3 @@ probe.workload.loss-count: 设备给出了 {count} 个 loss，而 CPU 给出了 
 probe.workload.loss-differs: 第 {step} 步的 loss 是 {got}，而 CPU 上是 {expected}
 probe.workload.many-fallbacks: '{count} 次调用回退到 CPU，超过了 {limit} 次的上限'
 probe.workload.slow: 设备的速度是 CPU 的 {speedup} 倍，低于要求的 {least} 倍
-probe.process.signal-number: '{process}被信号 {number} 终止'

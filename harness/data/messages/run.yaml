@@ -35,8 +35,6 @@ run.ended_early:
 run.index_unreachable:
   en: "{project} comes from {page}, which is out of reach ({cause}); run on a host that can reach it, or add a mirror of it to pip's extra-index-url"
   zh: "{project} 来自 {page}，但无法访问该地址（{cause}）；请在能访问它的主机上运行，或把它的镜像源加入 pip 的 extra-index-url"
-  earlier:
-    - "{project} comes from {page}, which is out of reach ({cause}); run where it is not, or add a mirror of it to pip's extra-index-url"
 run.index_silent:
   en: "the package index did not answer at {page} ({cause}); check the network, the proxy and pip's index-url"
   zh: "软件包索引 {page} 没有响应（{cause}）；请检查网络、代理和 pip 的 index-url"
@@ -46,13 +44,9 @@ run.not_listed:
 run.newest_version:
   en: "the newest version there is {version}"
   zh: "索引中最新的版本是 {version}"
-  earlier:
-    - "the newest there is {version}"
 run.no_version:
   en: "it has no wheel of any other version either"
   zh: "其他版本也没有"
-  earlier:
-    - "it has none of any version"
 run.no_wheel:
   en: "the package index has no {requirement} wheel for {platform}"
   zh: "软件包索引中没有适用于 {platform} 的 {requirement} wheel 包"

@@ -5,18 +5,12 @@ stages.build_failed:
 stages.script_made_no_wheel:
   en: "the build ended but made no wheel; the build command must leave one in $WHEEL_DIR"
   zh: "构建已结束，但没有生成 wheel 包；构建命令必须把 wheel 包放到 $WHEEL_DIR 中"
-  earlier:
-    - "the build ended but made no wheel; leave one in $WHEEL_DIR"
 stages.cmake_made_no_wheel:
   en: "the build ended but made no wheel; add install() rules to the CMake project"
   zh: "构建已结束，但没有生成 wheel 包；请在 CMake 项目中添加 install() 规则"
-  earlier:
-    - "the build ended but made no wheel; give it install() rules"
 stages.several_wheels:
   en: "the build made several wheels ({names}); it must leave only one"
   zh: "构建生成了多个 wheel 包（{names}）；请只保留一个"
-  earlier:
-    - "the build made several wheels ({names}); make it leave one"
 stages.paddle_not_started:
   en: "Paddle did not start: {error}"
   zh: "Paddle 未能启动：{error}"
@@ -149,8 +143,6 @@ stages.adapter_lacks:
 stages.probe_broke:
   en: "the probe broke (exit {code}): {error}"
   zh: "探针异常退出（退出码 {code}）：{error}"
-  earlier:
-    - "the probes broke (exit {code}): {error}"
 stages.few_cards:
   en: "only {free} of {wanted} cards were free, so it will run again next time"
   zh: "需要 {wanted} 张卡，但只有 {free} 张空闲，因此下次会重新运行"
@@ -187,8 +179,6 @@ stages.no_source_folder:
 stages.links_leave:
   en: "source: these links point outside the source, so their files were not copied: {names}"
   zh: "source：以下链接指向源码之外，因此没有复制对应的文件：{names}"
-  earlier:
-    - "source: these links leave it, so their files were not copied: {names}"
 stages.trace_needs_axes:
   en: "a trace needs a cell with both a `chip` and a `cann`"
   zh: "追踪要求组合同时指定 `chip` 和 `cann`"

@@ -9,7 +9,7 @@ from typing import cast
 from harness.errors import InfrastructureError
 from harness.executor.step import StageContext
 from harness.executor.store import Outcome
-from harness.messages import message
+from harness.messages import clauses, labelled, listed, message
 from harness.payload.installation import describe_absent, describe_missing_kernels
 from harness.payload.schema import LinkRecord, LinkRun, Request
 from harness.pipeline.stages.context import Caveat, CellContext, Findings
@@ -20,7 +20,6 @@ from harness.pipeline.stages.runtime import InstalledCann, Runtime
 from harness.pipeline.stages.sandboxes import cann_script, install, with_cann
 from harness.pipeline.stages.variables import cell_variables, passed_key
 from harness.stops import SoftwareError
-from harness.text import listed
 
 
 @dataclass(frozen=True)
@@ -63,8 +62,8 @@ def check_link(cell: CellContext, found: Findings) -> Iterator[Linked | Caveat]:
     linked = Linked(**cell.runner.run("link", "probes", inputs, work).data)
     record = linked.record
     yield linked
-    yield from (Caveat(f"link: {text}") for text in record["warnings"])
-    yield from (Caveat(f"link: {text}") for text in _gaps_in_cann(cell, record))
+    yield from (Caveat(labelled("link", text)) for text in record["warnings"])
+    yield from (Caveat(labelled("link", text)) for text in _gaps_in_cann(cell, record))
     if missing := _missing(record):
         cann = found.get(InstalledCann)
         against = f"CANN {cann.version}" if cann else message("stages.the_image")
@@ -77,17 +76,18 @@ def _gaps_in_cann(cell: CellContext, record: LinkRecord) -> Iterator[str]:
     if cann and cell.chip and folders is not None:
         wanted = cell.services.catalog.kernel_folders(cann, cell.chip)
         if wanted and not set(wanted) & set(folders):
-            yield f"{describe_missing_kernels(cell.chip, folders)}; {message('stages.install_kernels')}"
+            lack = describe_missing_kernels(cell.chip, folders)
+            yield clauses(lack, message("stages.install_kernels"))
     if cell.build.cann and (absent := record.get("absent_functions")):
         yield describe_absent(absent)
 
 
 def _missing(record: LinkRecord) -> str:
-    clauses = []
+    parts = []
     if names := record["missing_libraries"]:
-        clauses.append(message("stages.missing_libraries", names=listed(names, 8)))
+        parts.append(message("stages.missing_libraries", names=listed(names, 8)))
     if names := record["missing_versions"]:
-        clauses.append(message("stages.missing_versions", names=listed(names, 8)))
+        parts.append(message("stages.missing_versions", names=listed(names, 8)))
     if names := record["missing_symbols"]:
-        clauses.append(message("stages.missing_symbols", names=listed(names, 8)))
-    return "; ".join(clauses)
+        parts.append(message("stages.missing_symbols", names=listed(names, 8)))
+    return clauses(*parts)

@@ -10,7 +10,7 @@ from harness.engines.protocol import Sandbox
 from harness.errors import InfrastructureError
 from harness.executor.step import StageContext
 from harness.files import PACKAGE, digest
-from harness.messages import message
+from harness.messages import message, unpack
 from harness.payload.schema import Options, ProbeRecord, Request
 from harness.pipeline.stages.context import CellContext
 from harness.results.record import validate_probe
@@ -90,7 +90,7 @@ def call_payload(
     try:
         # JSON has no NaN, and a record with one could not be read again.
         data = json.loads(written[0].read_bytes(), parse_constant=lambda _: None)
-        record = json.loads(readable(json.dumps(data, ensure_ascii=False)))
+        record = unpack(json.loads(readable(json.dumps(data, ensure_ascii=False))))
         valid: ProbeRecord = cell.services.executor.redactor.record(
             validate_probe(request["name"], record)
         )

@@ -15,7 +15,7 @@ from harness.errors import InfrastructureError
 from harness.executor.runner import Work
 from harness.executor.step import StageContext
 from harness.executor.store import Outcome
-from harness.messages import message
+from harness.messages import message, pack, unpack
 from harness.payload.records import EARLIER
 from harness.payload.schema import Arithmetic, ProbeRecord, Request, VerifyRecord
 from harness.pipeline.stages.context import CellContext, Findings
@@ -142,7 +142,7 @@ def _run_probe(
     name, timeout = PROBE_STAGE + probe.name, request["deadline"] + _GRACE
     outcome = cell.runner.run_holding(name, "probes", stage_inputs, acquire, timeout=timeout)
     artifacts = dict(outcome.files)
-    record = json.loads(store.blob(artifacts.pop("/record")).read_bytes())
+    record = unpack(json.loads(store.blob(artifacts.pop("/record")).read_bytes()))
     return ProbeRun(
         name=probe.name, record=record, key=key, artifacts=artifacts, chips=outcome.data["chips"]
     )
@@ -183,7 +183,7 @@ def _work(
     if lease and short:
         free = message("stages.few_cards", free=len(lease.chips), wanted=wanted)
         record["warnings"] = [*record.get("warnings", ()), free]
-    (step.scratch / "record").write_text(json.dumps(record), encoding="utf-8")
+    (step.scratch / "record").write_text(json.dumps(pack(record)), encoding="utf-8")
     repeatable = not short and _is_repeatable(record, executor.reuses_failures)
     partial = "remaining" in record and (bool(record["remaining"]) or not repeatable)
     return Outcome(

@@ -10,7 +10,7 @@ from pathlib import Path
 from harness.errors import InfrastructureError
 from harness.executor.step import StageContext
 from harness.executor.store import Outcome
-from harness.messages import message
+from harness.messages import labelled, message, pack, unpack
 from harness.payload.schema import TraceSweep
 from harness.pipeline.stages.context import Caveat, CellContext, Findings
 from harness.pipeline.stages.link import Linked
@@ -52,7 +52,7 @@ def trace_operators(cell: CellContext, found: Findings) -> Iterator[Traced | Cav
     available = linked.operators if linked else None
     made = make_trace_environment(cell, wheel, available)
     sweep = _sweep(cell, made, available is not None)
-    yield from (Caveat(f"trace: {text}") for text in sweep.get("warnings", ()))
+    yield from (Caveat(labelled("trace", text)) for text in sweep.get("warnings", ()))
     yield Traced(
         Trace.model_construct(  # The sweep's record was validated when it was made.
             framework=sweep["framework"],
@@ -88,12 +88,12 @@ def _sweep(cell: CellContext, made: TraceEnvironment, real_operators: bool) -> T
             Trace.check_cases(record.get("cases"))
         except ValueError:
             raise InfrastructureError(message("stages.bad_cases")) from None
-        (step.scratch / "record").write_text(json.dumps(record), encoding="utf-8")
+        (step.scratch / "record").write_text(json.dumps(pack(record)), encoding="utf-8")
         return Outcome(files={"record": store.add(step.scratch / "record")})
 
     assert made.runtime
     runtime = [made.runtime.sha256, made.runtime.names]
     inputs = [made.environment.key, runtime, made.variables, request_key(request)]
     stored = cell.runner.run("trace", "probes", inputs, work).files["record"]
-    sweep: TraceSweep = json.loads(store.blob(stored).read_bytes())
+    sweep: TraceSweep = unpack(json.loads(store.blob(stored).read_bytes()))
     return sweep
