@@ -6,6 +6,8 @@ import difflib
 import errno
 from collections.abc import Iterable
 
+from harness.messages import message
+
 _FULL = (errno.ENOSPC, errno.EDQUOT)
 
 
@@ -40,7 +42,7 @@ class Interrupted(HarnessError):
 def describe_os_error(error: OSError) -> str:
     where = f": {error.filename}" if error.filename else ""
     if error.errno in _FULL:
-        return f"the disk is full ({error.strerror}{where}); free some space, and run again"
+        return message("run.no_space", cause=f"{error.strerror}{where}")
     return f"{error.strerror}{where}" if error.strerror else str(error)
 
 
@@ -62,7 +64,7 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     """A remedy for an unknown word: the likely one, else all of them."""
     known = list(choices)
     if guess := closest(word, known):
-        return f"did you mean {str(guess)!r}?"
+        return message("run.did_you_mean", guess=repr(str(guess)))
     if not known:
-        return "there are none"
-    return "choose from " + ", ".join(known[:20]) + (", ..." if len(known) > 20 else "")
+        return message("run.no_choices")
+    return message("run.choices", choices=", ".join(known[:20]) + (", ..." if known[20:] else ""))

@@ -12,6 +12,7 @@ from pathlib import Path
 from filelock import FileLock, SoftFileLease, Timeout
 
 from harness.errors import InfrastructureError
+from harness.messages import message
 from harness.text import printable
 
 STOPPED_AFTER = 10.0
@@ -73,4 +74,4 @@ def _take(lock: FileLock | SoftFileLease, held: contextlib.ExitStack, timeout: f
 
 
 def describe_holders(pids: set[int]) -> str:
-    return " and ".join(f"process {pid}" for pid in sorted(pids)) or "another process"
+    return " and ".join(f"process {pid}" for pid in sorted(pids)) or message("run.another_process")

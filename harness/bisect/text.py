@@ -10,10 +10,11 @@ from typing import Any
 
 from harness.bisect.symptom import Symptom
 from harness.bisect.workflow import Bisection
+from harness.messages import listed
 from harness.pipeline.session import Options
 from harness.report.terminal import failure_details, wrap
 from harness.results.record import TRACE_NOTE, CellResult
-from harness.text import listed, plural, printable
+from harness.text import plural, printable
 
 _MOST_CANDIDATES = 20
 

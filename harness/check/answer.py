@@ -9,9 +9,9 @@ from typing import Literal
 
 from harness.check.kernels import Registrations
 from harness.check.releases import Release, Table, release_without
+from harness.messages import listed
 from harness.payload.schema import CheckedCalls, ScriptRun
 from harness.payload.user_script import cost
-from harness.text import listed
 
 Evidence = Literal["traced", "declared"]
 NOTES: dict[Evidence, str] = {

@@ -20,7 +20,7 @@ from harness.cli.options import (
     tell,
 )
 from harness.errors import InputError
-from harness.text import listed
+from harness.messages import listed
 
 if TYPE_CHECKING:
     from harness.results.gate import Gate

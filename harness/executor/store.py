@@ -155,7 +155,7 @@ class Store:
     def _lock(self, held: contextlib.ExitStack, is_shared: bool) -> bool:
         """Try to lock the whole cache, until `held` closes or this process ends."""
         if filelock.ReadWriteLock is None:
-            raise InfrastructureError("this Python has no sqlite3 module; use one that has it")
+            raise InfrastructureError(message("run.no_sqlite"))
         try:
             lock = filelock.ReadWriteLock(self.root / _IN_USE, is_singleton=False)
             with contextlib.ExitStack() as tried:

@@ -31,6 +31,7 @@ from harness.fleet.messages import (
     release,
     store_files,
 )
+from harness.messages import message
 from harness.stops import explain
 
 T = TypeVar("T")
@@ -44,7 +45,7 @@ class WorkerError(ConnectionLostError):
     """One worker could not finish a task, and another may."""
 
     def __init__(self, info: WorkerInfo, why: str) -> None:
-        super().__init__(f"the worker {info.name} was lost: {why}")
+        super().__init__(message("hosts.worker_lost", name=info.name, cause=why))
         self.address = info.address
 
 
@@ -177,7 +178,8 @@ class Connection:
         for info in self.live:
             if info.address not in present:
                 was_silent = info.address in self.silent
-                self._lose(info, "it stopped answering" if was_silent else "it left the fleet")
+                why = message("hosts.worker_silent" if was_silent else "hosts.worker_left")
+                self._lose(info, why)
         self.silent = {address for address, (_, answers) in present.items() if not answers}
 
     def _follow(self) -> None:

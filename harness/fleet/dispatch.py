@@ -14,6 +14,7 @@ from harness.fleet.access import Access
 from harness.fleet.connection import Connection, WorkerError, connect
 from harness.fleet.messages import NO_CARDS, Reply, RunRequest, Task
 from harness.fleet.placement import Choices, Placement, choose, with_images
+from harness.messages import clauses, message
 from harness.pipeline.cell import Handover, stages_before, try_cell
 from harness.pipeline.recording import Trial, record_cell, write_rendered
 from harness.pipeline.run import Backend
@@ -159,8 +160,8 @@ class Fleet:
                 failures[worker.address] = WorkerError(worker, why)
         if declined and not failures:
             return next(iter(declined.values()))
-        cause = next(iter(failures.values()), "every worker that could serve this cell was lost")
-        raise InfrastructureError(f"{cause}; restart it, and run again")
+        cause = next(iter(failures.values()), message("hosts.workers_lost"))
+        raise InfrastructureError(clauses(cause, message("hosts.restart_worker")))
 
     def _receive(self, reply: Reply, rendered: Rendered) -> Results:
         assert reply.results is not None

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from harness.catalog.catalog import Catalog
 from harness.fleet.messages import IMAGES, NO_CARDS, WorkerInfo
-from harness.messages import message
+from harness.messages import clauses, message
 from harness.pipeline.session import Options
 from harness.pipeline.stages.trace import will_be_traced
 from harness.plan.plan import Job
@@ -56,10 +56,14 @@ class Placement:
         """Why no worker can serve a cell, and the remedy."""
         arch, chip = job.build.arch, job.axes.get("chip")
         if self._needs_a_card(job):
-            cause = f"no {arch} worker has a {chip}" if chip else message("hosts.no_chip")
-            return f"{cause}; {message('hosts.without_cards')}"
-        emulation = ", or pass --emulate" if workers and not self.options.emulate else ""
-        return f"no worker is {arch}; start `cann-matrix worker` on such a host{emulation}"
+            cause = message("hosts.no_chip")
+            if chip:
+                cause = message("hosts.no_worker_with_chip", arch=arch, chip=chip)
+            return clauses(cause, message("hosts.without_cards"))
+        may_emulate = workers and not self.options.emulate
+        return message(
+            "hosts.no_worker_or_emulate" if may_emulate else "hosts.no_worker", arch=arch
+        )
 
     def _needs_a_card(self, job: Job) -> bool:
         return bool(job.build.cann) and not self.options.without_cards

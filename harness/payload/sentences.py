@@ -132,8 +132,6 @@ ENGLISH = {
     "{second}",
     "probe.trace.no-case": "no case ran; check `only`, `skip` and `dtypes`",
     "probe.trace.dispatched": "{count}/{total} dispatched",
-    "probe.trace.cpu-limit": "the process reached its limit of CPU time",
-    "probe.trace.cpu-limit-in": "the process reached its limit of CPU time in {frame}",
     "probe.exception.gap": "the recording runtime does not implement {names}",
     "probe.exception.collective": "a collective runs on the host alone, so the plugin did not see it",
     "probe.exception.packed": "a packed sequence cannot be traced, "
@@ -169,6 +167,7 @@ ENGLISH = {
     "probe.process.status": "exited with status {code}",
     "probe.process.signal": "was killed by {signal}",
     "probe.process.signal-number": "was killed by signal {number}",
+    "probe.process.cpu-limit": "reached its limit of CPU time",
     "probe.process.ended": "{process} {ending}",
     "probe.process.frame": "{detail} in {frame}",
     "probe.process.from": "{native}, from {python}",

@@ -10,6 +10,7 @@ from types import FrameType
 from typing import Any, Callable, Iterator, Sequence
 
 from .failures import SoftwareFault
+from .sentences import message
 
 # A fallback waits for the device, however little it copies. This many bytes stand for that wait.
 CALL_COST = 16 << 10
@@ -32,7 +33,7 @@ def run_as_main(path: str, arguments: Sequence[str] = ()) -> None:
         runpy.run_path(path, run_name="__main__")
     except SystemExit as stop:
         if stop.code:
-            raise SoftwareFault(f"the script exited with {stop.code}") from stop
+            raise SoftwareFault(message("probe.workload.script-exited", code=stop.code)) from stop
 
 
 def callers(frame: FrameType | None) -> Iterator[FrameType]:

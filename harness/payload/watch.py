@@ -51,6 +51,8 @@ def describe_exit(code: int) -> str:
     """How a process ended, from its return code."""
     if code >= 0:
         return message("probe.process.status", code=code)
+    if code == -signal.SIGPROF:
+        return message("probe.process.cpu-limit")
     try:
         return message("probe.process.signal", signal=signal.Signals(-code).name)
     except ValueError:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from harness.config.problems import Problems
 from harness.matrix.model import Target
+from harness.messages import listed
 from harness.plan.file_lists import (
     clean_files,
     link_destination,
@@ -14,7 +15,6 @@ from harness.plan.file_lists import (
     unwanted_submodules,
 )
 from harness.plan.recipe import Build, SourceLocation
-from harness.text import listed
 
 
 def check_files(build: Build, target: Target, problems: Problems) -> None:

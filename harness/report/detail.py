@@ -9,11 +9,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from harness.files import format_size
+from harness.messages import listed
 from harness.payload.schema import TraceCase
 from harness.report.terminal import failure_details, table, wrap
 from harness.report.wheels import count_operators, describe_target
 from harness.results.record import TRACE_NOTE, CellResult, Results, Trace, WheelRecord
-from harness.text import listed, plural, printable
+from harness.text import plural, printable
 
 _DEVICES = {
     "ascend": "an Ascend card",

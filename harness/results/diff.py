@@ -10,10 +10,10 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from harness.catalog.load import built_in_frameworks
+from harness.messages import listed
 from harness.results.comparison import Change, Comparison, Moved, gain
 from harness.results.precedence import depth, supersedes
 from harness.results.record import TRACE_NOTE, CellResult
-from harness.text import listed
 
 BISECT = "To find the first bad commit or release"
 

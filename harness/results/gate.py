@@ -12,11 +12,11 @@ from dataclasses import dataclass
 from pydantic import BaseModel
 
 from harness.errors import InfrastructureError, NothingToRunError
+from harness.messages import listed
 from harness.results.comparison import Change
 from harness.results.diff import Changes, still_holds
 from harness.results.record import CellResult, exit_code
 from harness.results.status import Status
-from harness.text import listed
 
 
 class OpenRegressions(BaseModel):

@@ -36,9 +36,10 @@ STORED_TEXT = {
     *("Caveat", "Disagreement", "Stop", "HostFaultError", "InfrastructureError"),
     *("OtherWheelError", "SoftwareError", "UnavailableError", "UnsupportedError"),
 }
-# The code puts these keys together from a status or an outcome.
+# The code puts most of these keys together from a status or an outcome.
 COMPUTED = {
     *(f"option.{s}" for s in ("verified", "degraded", "built", "traced", "inspected")),
+    "probe.more",  # It is used in the file that defines it.
     *(f"probe.ops.{outcome}" for outcome in ("wrong", "crash", "timeout")),
 }
 
@@ -85,12 +86,7 @@ def test_every_call_names_a_key_and_gives_exactly_its_values() -> None:
 
 def test_every_key_is_used() -> None:
     written = {node.value for _, node in nodes() if isinstance(node, ast.Constant)}
-    unused = entries().keys() - written - COMPUTED
-    assert [
-        key
-        for key in unused
-        if not key.startswith(("probe.more", "probe.trace.", "probe.workload.script", "composed."))
-    ] == []
+    assert sorted(entries().keys() - written - COMPUTED) == []
 
 
 def test_no_stop_or_warning_is_a_literal_sentence() -> None:

@@ -134,3 +134,12 @@ engines.local_lacks:
 engines.retried:
   en: "{error} (tried {count} times); check the daemon, and run again"
   zh: "{error}（已尝试 {count} 次）；请检查守护进程，然后重新运行"
+engines.pull_image:
+  en: "pull {image}"
+  zh: "拉取 {image}"
+engines.tag_image:
+  en: "tag {image}"
+  zh: "为 {image} 打标签"
+engines.inspect_image:
+  en: "inspect {image}"
+  zh: "查看 {image}"

@@ -92,3 +92,27 @@ hosts.image_other_cann:
 hosts.image_no_cann:
   en: "the image has no CANN, but the cell needs {wanted}; check its `image` or installers"
   zh: "镜像中没有 CANN，但该组合需要 {wanted}；请检查 `image` 或安装包"
+hosts.no_worker_with_chip:
+  en: "no {arch} worker has a {chip}"
+  zh: "没有配备 {chip} 的 {arch} 工作节点"
+hosts.workers_lost:
+  en: "every worker that could serve this cell was lost"
+  zh: "能运行该组合的工作节点都已失联"
+hosts.no_worker:
+  en: "no worker is {arch}; start `cann-matrix worker` on such a host"
+  zh: "没有 {arch} 架构的工作节点；请在该架构的主机上启动 `cann-matrix worker`"
+hosts.no_worker_or_emulate:
+  en: "no worker is {arch}; start `cann-matrix worker` on such a host, or pass --emulate"
+  zh: "没有 {arch} 架构的工作节点；请在该架构的主机上启动 `cann-matrix worker`，或加上 --emulate"
+hosts.worker_lost:
+  en: "the worker {name} was lost: {cause}"
+  zh: "工作节点 {name} 已失联：{cause}"
+hosts.worker_left:
+  en: "it left the fleet"
+  zh: "它退出了集群"
+hosts.worker_silent:
+  en: "it stopped answering"
+  zh: "它不再响应"
+hosts.restart_worker:
+  en: "restart it, and run again"
+  zh: "请重启后重新运行"

@@ -100,8 +100,6 @@ probe.profiler.set-state: set_state 会恢复计数，并忽略负数
 probe.profiler.wrong-state: 先后设为 7 和 -1 之后，计数分别为 {first} 和 {second}
 probe.trace.no-case: 没有运行任何用例；请检查 `only`、`skip` 和 `dtypes`
 probe.trace.dispatched: '{count}/{total} 个用例已下发'
-probe.trace.cpu-limit: 进程达到了 CPU 时间上限
-probe.trace.cpu-limit-in: 进程达到了 CPU 时间上限，位置：{frame}
 probe.exception.gap: '记录用运行时没有实现 {names}'
 probe.exception.collective: '集合通信只在主机上运行，插件没有看到它'
 probe.exception.packed: '打包序列无法追踪，插件没有看到这一层'
@@ -133,6 +131,7 @@ probe.process: 进程
 probe.process.status: 退出，退出码为 {code}
 probe.process.signal: 被 {signal} 终止
 probe.process.signal-number: 被信号 {number} 终止
+probe.process.cpu-limit: 达到了 CPU 时间上限
 probe.process.ended: '{process}{ending}'
 probe.process.frame: '{detail}，位置：{frame}'
 probe.process.from: '{native}，来自 {python}'

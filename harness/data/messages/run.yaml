@@ -96,3 +96,21 @@ run.cache_in_use:
   en: "a run is using {folder}; wait for it to finish"
   zh: "有任务正在使用 {folder}；请等待该任务结束"
 run.from_image: {en: cann.from is image, zh: cann.from 为 image}
+run.no_space:
+  en: "the disk is full ({cause}); free some space, and run again"
+  zh: "磁盘已满（{cause}）；请释放空间后重新运行"
+run.did_you_mean:
+  en: "did you mean {guess}?"
+  zh: "是否想写 {guess}？"
+run.no_choices:
+  en: "there are none"
+  zh: "没有可选项"
+run.choices:
+  en: "choose from {choices}"
+  zh: "可选值有 {choices}"
+run.another_process:
+  en: "another process"
+  zh: "其他进程"
+run.no_sqlite:
+  en: "this Python has no sqlite3 module; use one that has it"
+  zh: "此 Python 没有 sqlite3 模块；请改用带有该模块的 Python"

@@ -151,7 +151,7 @@ class Daemon:
     @_repeatable
     def image_id(self, name: str, arch: str | None = None) -> str | None:
         """The id of a stored image, provided that it is of this architecture."""
-        with _asking(f"inspect {name}"):
+        with _asking(message("engines.inspect_image", image=name)):
             try:
                 image = self._api.inspect_image(name)
             except docker.errors.NotFound:
@@ -177,7 +177,7 @@ class Daemon:
 
     @_repeatable
     def tag(self, image: str, name: str) -> None:
-        with _asking(f"tag {name}"):
+        with _asking(message("engines.tag_image", image=name)):
             self._api.tag(image, *parse_repository_tag(name), force=True)
 
     def pull(self, step: StageContext, name: str, arch: str) -> None:
@@ -187,7 +187,7 @@ class Daemon:
 
         self._follow(
             step,
-            f"pull {name}",
+            message("engines.pull_image", image=name),
             lambda api: api.pull(name, stream=True, decode=True, platform=PLATFORMS[arch]),
             show,
         )
@@ -336,7 +336,7 @@ class Daemon:
             self._remove(name)
 
     def _search_path(self, image: str) -> str:
-        with _asking(f"inspect {image}"):
+        with _asking(message("engines.inspect_image", image=image)):
             variables = (self._api.inspect_image(image)["Config"] or {}).get("Env") or ()
         return next((v[5:] for v in variables if v.startswith("PATH=")), _USUAL_PATH)
 

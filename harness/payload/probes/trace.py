@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Iterator
 
 from ..failures import Inconclusive, WorkerError, probe_bug
 from ..selection import choose_operators
+from ..sentences import message
 from ..values import FLOATS
 from ..worker import Worker
 
@@ -25,11 +26,11 @@ def run(request: Request, options: Options) -> TraceSweep:
             for dtype in options["dtypes"]:
                 cases += _directions(worker, request, options, op, dtype)
     if not cases:
-        raise Inconclusive("no case ran; check `only`, `skip` and `dtypes`")
+        raise Inconclusive(message("probe.trace.no-case"))
     dispatched = sum(case["outcome"] == "dispatched" for case in cases)
     return {
         "status": "passed",
-        "summary": f"{dispatched}/{len(cases)} dispatched",
+        "summary": message("probe.trace.dispatched", count=dispatched, total=len(cases)),
         "warnings": warnings,
         "framework": found["version"],
         "cases": cases,
@@ -67,7 +68,6 @@ def _settle(worker: Worker, request: Request, arguments: dict[str, Any]) -> Trac
             raise
         if error.kind == "raised":  # run_case catches whatever the framework raises.
             raise probe_bug(error.detail) from None
-        detail = error.detail.replace("was killed by SIGPROF", "reached its limit of CPU time")
-        print(f"trace: {arguments['op']} {arguments['dtype']}: {detail}", flush=True)
-        return {"outcome": "undecided", "calls": [], "detail": detail}
+        print(f"trace: {arguments['op']} {arguments['dtype']}: {error.detail}", flush=True)
+        return {"outcome": "undecided", "calls": [], "detail": error.detail}
     return result

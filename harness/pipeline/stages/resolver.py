@@ -20,7 +20,7 @@ from harness.errors import InfrastructureError
 from harness.executor.step import StageContext
 from harness.executor.store import Outcome
 from harness.files import file_digest
-from harness.messages import message
+from harness.messages import labelled, message
 from harness.network.download import download
 from harness.network.uv import Interpreter, lock_wheels
 from harness.pipeline.stages.context import CellContext, Findings
@@ -259,6 +259,6 @@ def _explain(cell: CellContext, step: StageContext, blame: Blame | None) -> NoRe
         sides = list(step.log.matching(r"^ +(The user requested|\S+ \S+ depends on) "))
         cause = "; ".join(sides[:4]).replace("The user requested", "the cell has")
         # The index may gain a version that fits, or a mirror may have lacked it.
-        reason = f"{message('stages.conflict')}: {cause or step.error_line()}"
+        reason = labelled(message("stages.conflict"), cause or step.error_line())
         raise SoftwareError(reason, reusable=False)
     raise InfrastructureError(message("stages.packages_not_downloaded", error=step.error_line()))
