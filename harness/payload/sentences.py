@@ -132,8 +132,6 @@ ENGLISH = {
     "{second}",
     "probe.trace.no-case": "no case ran; check `only`, `skip` and `dtypes`",
     "probe.trace.dispatched": "{count}/{total} dispatched",
-    "probe.trace.cpu-limit": "the process reached its limit of CPU time",
-    "probe.trace.cpu-limit-in": "the process reached its limit of CPU time in {frame}",
     "probe.limit.chip": "the {chip} has no {dtype}, and {function} was called with it (the "
     "chip's dtypes in the catalog)",
     "probe.limit.absent": "{function} does not run on the {chip} ({source})",
@@ -174,10 +172,11 @@ ENGLISH = {
     "probe.process": "the process",
     "probe.process.status": "exited with status {code}",
     "probe.process.signal": "was killed by {signal}",
-    "probe.process.exited": "{process} exited with status {code}",
-    "probe.process.exited-in": "{process} exited with status {code} in {frame}",
-    "probe.process.killed": "{process} was killed by {signal}",
-    "probe.process.killed-in": "{process} was killed by {signal} in {frame}",
+    "probe.process.signal-number": "was killed by signal {number}",
+    "probe.process.cpu-limit": "reached its limit of CPU time",
+    "probe.process.ended": "{process} {ending}",
+    "probe.process.frame": "{detail} in {frame}",
+    "probe.process.from": "{native}, from {python}",
     "probe.process.last-words": '{detail}, after it printed "{words}"',
     "probe.process.hung": 'the process printed "{words}" and then hung',
     "probe.process.place": "{detail} (it was in {place})",
@@ -199,7 +198,6 @@ ENGLISH = {
     "of {limit}",
     "probe.workload.slow": "the device runs at {speedup} times the CPU's speed, which is under the "
     "required {least}",
-    "probe.process.signal-number": "{process} was killed by signal {number}",
 }
 
 

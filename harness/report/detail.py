@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from harness.files import format_size
+from harness.messages import listed
 from harness.payload.schema import TraceCase
 from harness.report.terminal import failure_details, table, wrap
 from harness.report.trace import REJECTED_BY, trace_notes
@@ -21,7 +22,7 @@ from harness.results.record import (
     WheelRecord,
     shown_outcome,
 )
-from harness.text import listed, plural, printable
+from harness.text import plural, printable
 
 _DEVICES = {
     "ascend": "an Ascend card",

@@ -100,8 +100,6 @@ probe.profiler.set-state: set_state 会恢复计数，并忽略负数
 probe.profiler.wrong-state: 先后设为 7 和 -1 之后，计数分别为 {first} 和 {second}
 probe.trace.no-case: 没有运行任何用例；请检查 `only`、`skip` 和 `dtypes`
 probe.trace.dispatched: '{count}/{total} 个用例已下发'
-probe.trace.cpu-limit: 进程达到了 CPU 时间上限
-probe.trace.cpu-limit-in: 进程达到了 CPU 时间上限，位置：{frame}
 probe.limit.chip: '{chip} 不支持 {dtype}，而 {function} 的调用使用了该类型（依据：目录中该芯片的数据类型）'
 probe.limit.absent: '{function} 不能在 {chip} 上运行（依据：{source}）'
 probe.limit.dtype: '在 {chip} 上，{function} 的 `{name}` 只接受 {dtypes}，不接受 {dtype}（依据：{source}）'
@@ -135,10 +133,11 @@ probe.verify.few-kernels: 插件注册了 {count} 个 kernel，少于要求的 {
 probe.process: 进程
 probe.process.status: 退出，退出码为 {code}
 probe.process.signal: 被 {signal} 终止
-probe.process.exited: '{process}已退出，退出码为 {code}'
-probe.process.exited-in: '{process}已退出，退出码为 {code}，位置：{frame}'
-probe.process.killed: '{process}被 {signal} 终止'
-probe.process.killed-in: '{process}被 {signal} 终止，位置：{frame}'
+probe.process.signal-number: 被信号 {number} 终止
+probe.process.cpu-limit: 达到了 CPU 时间上限
+probe.process.ended: '{process}{ending}'
+probe.process.frame: '{detail}，位置：{frame}'
+probe.process.from: '{native}，来自 {python}'
 probe.process.last-words: '{detail}，此前输出了“{words}”'
 probe.process.hung: 进程输出“{words}”后卡死
 probe.process.place: '{detail}（当时位于 {place}）'
@@ -156,4 +155,3 @@ probe.workload.loss-count: 设备给出了 {count} 个 loss，而 CPU 给出了 
 probe.workload.loss-differs: 第 {step} 步的 loss 是 {got}，而 CPU 上是 {expected}
 probe.workload.many-fallbacks: '{count} 次调用回退到 CPU，超过了 {limit} 次的上限'
 probe.workload.slow: 设备的速度是 CPU 的 {speedup} 倍，低于要求的 {least} 倍
-probe.process.signal-number: '{process}被信号 {number} 终止'

@@ -35,8 +35,6 @@ run.ended_early:
 run.index_unreachable:
   en: "{project} comes from {page}, which is out of reach ({cause}); run on a host that can reach it, or add a mirror of it to pip's extra-index-url"
   zh: "{project} 来自 {page}，但无法访问该地址（{cause}）；请在能访问它的主机上运行，或把它的镜像源加入 pip 的 extra-index-url"
-  earlier:
-    - "{project} comes from {page}, which is out of reach ({cause}); run where it is not, or add a mirror of it to pip's extra-index-url"
 run.index_silent:
   en: "the package index did not answer at {page} ({cause}); check the network, the proxy and pip's index-url"
   zh: "软件包索引 {page} 没有响应（{cause}）；请检查网络、代理和 pip 的 index-url"
@@ -46,13 +44,9 @@ run.not_listed:
 run.newest_version:
   en: "the newest version there is {version}"
   zh: "索引中最新的版本是 {version}"
-  earlier:
-    - "the newest there is {version}"
 run.no_version:
   en: "it has no wheel of any other version either"
   zh: "其他版本也没有"
-  earlier:
-    - "it has none of any version"
 run.no_wheel:
   en: "the package index has no {requirement} wheel for {platform}"
   zh: "软件包索引中没有适用于 {platform} 的 {requirement} wheel 包"
@@ -105,3 +99,21 @@ run.cache_in_use:
   en: "a run is using {folder}; wait for it to finish"
   zh: "有任务正在使用 {folder}；请等待该任务结束"
 run.from_image: {en: cann.from is image, zh: cann.from 为 image}
+run.no_space:
+  en: "the disk is full ({cause}); free some space, and run again"
+  zh: "磁盘已满（{cause}）；请释放空间后重新运行"
+run.did_you_mean:
+  en: "did you mean {guess}?"
+  zh: "是否想写 {guess}？"
+run.no_choices:
+  en: "there are none"
+  zh: "没有可选项"
+run.choices:
+  en: "choose from {choices}"
+  zh: "可选值有 {choices}"
+run.another_process:
+  en: "another process"
+  zh: "其他进程"
+run.no_sqlite:
+  en: "this Python has no sqlite3 module; use one that has it"
+  zh: "此 Python 没有 sqlite3 模块；请改用带有该模块的 Python"
