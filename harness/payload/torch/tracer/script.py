@@ -62,7 +62,7 @@ def watching(journal: Journal, settings: Options) -> Iterator[None]:
     register_optimizer_step_post_hook(lambda *_: journal.step())
     _wrap(threading.Thread, "_bootstrap_inner", in_this_thread)
     start_thread: Any = _thread.start_new_thread
-    _thread.start_new_thread = lambda run, *rest: start_thread(in_this_thread()(run), *rest)  # type: ignore[assignment]
+    _thread.start_new_thread = lambda run, *rest: start_thread(in_this_thread()(run), *rest)
     for name in () if settings["cuda"] else ("is_available", "device_count", "_lazy_init"):
         _wrap(torch.cuda, name, lambda: _asking_for_cuda(journal))
     # backward() is itself a watched function, so what it calls back would not be watched.
