@@ -28,6 +28,7 @@ from harness.messages import message
 
 R = TypeVar("R", bound=CatalogRule)
 _UNKNOWN_FRAMEWORK = Framework.model_construct()
+DEBIAN_PYTHON = "3.11"  # conda-forge also has the most builds of torch for it.
 _PACKAGES = ("toolkit", "kernels", "nnal")  # The order in which they must be installed.
 
 
@@ -145,7 +146,10 @@ class Catalog:
                 "plugin": pair.plugin if pair else "",
                 "python": next(iter(pair.python), "") if pair else "",
             }
-            if not own_image and (base := self.base(product, given, route)):
+            if route == "recording":  # It needs no image of CANN, and Debian's Python costs least.
+                if not pair or DEBIAN_PYTHON in (pair.python or [DEBIAN_PYTHON]):
+                    found["python"] = DEBIAN_PYTHON
+            elif not own_image and (base := self.base(product, given, route)):
                 found |= {"os": base.os, "python": base.python}
             elif own_image and pair and len(pair.python) > 1:
                 del found["python"]  # The image's own will do.

@@ -29,6 +29,7 @@ _WARNINGS = {
 }
 _TRANSFER = ["import torch_npu", "from torch_npu.contrib import transfer_to_npu"]
 _SET_DEVICE = ['paddle.set_device("npu")']
+_ENABLE_NPU = ['config.enable_custom_device("npu")']
 # With these endings, the script has run as far as the user wanted, and all of that was judged.
 _COMPLETE = ("finished", "steps", "time")
 
@@ -70,6 +71,10 @@ class Answer:
     framework: str = ""
     written_for: str = ""
     """npu, cuda or cpu."""
+    plugin: str = ""
+    """The plugin's name."""
+    wheel: str = ""
+    """The file name of the plugin's wheel, if one ran."""
     kernels_from: str = ""
     steps: int = 0
     dispatched: int = 0
@@ -117,7 +122,6 @@ def make_answer(
     """`known` are the traces for torch, and the plugin's kernels for Paddle."""
     calls, dispatched = run["calls"], run["dispatched"]
     if isinstance(known, Registrations):
-        run = {**run, "cuda": False}  # Only torch has a way to send CUDA to the NPU.
         calls = [_declare(row, known) for row in calls]
         dispatched += sum(row["count"] for row in calls if row["outcome"] == "ran")
     evidence: Evidence = "declared" if isinstance(known, Registrations) else "traced"
@@ -275,8 +279,8 @@ def _obstacles(
     if found := _named(calls, "static"):
         yield _Obstacle(
             "static",
-            f"It ran a static graph at {found[1]}, whose kernels were not seen; "
-            "check the model in dynamic mode",
+            f"It ran a static graph at {found[1]}, whose operators could not be read; "
+            "check it with Paddle 3, or in dynamic mode",
         )
     on_device = dispatched + _count(calls, "fallback", "rejected", "undecided")
     found = None if run["replayed"] else _named(calls, "left")
@@ -295,7 +299,7 @@ def _obstacles(
         yield _Obstacle(
             "zeros",
             f"The CPU cannot compute {found[0]} at {found[1]}, so the script continued with zeros "
-            "and may have taken a different path; use torch's own operators there, or try it on a card",
+            "and may have taken a different path; use standard operators there, or try it on a card",
         )
     if found := _named(calls, "undecided"):
         yield _Obstacle(
@@ -310,7 +314,10 @@ def _missing_lines(
     run: ScriptRun, calls: Sequence[CheckedCalls], total: int
 ) -> Iterator[_Obstacle]:
     """The check sent these scripts to the NPU, which an Ascend host would not do."""
-    if found := _named(calls, "gpu"):
+    if found := _named(calls, "predictor"):
+        reason = f"Its predictor at {found[1]} is not set up for the NPU; before that line, add"
+        yield _Obstacle("unported", f"{reason} `{_ENABLE_NPU[0]}`", _ENABLE_NPU)
+    elif found := _named(calls, "gpu"):
         reason = (
             f"It asks for a GPU at {found[1]}, which fails on an Ascend host; remove that, and use"
         )

@@ -72,7 +72,11 @@ def from_cell(cells: Sequence[CellResult], wanted: str, place: str) -> Registrat
 def from_checkout(folder: Path) -> Registrations:
     """Every branch of an #if counts, since the build's options are not known."""
     npu = folder / "backends/npu"
-    paths = (npu if npu.is_dir() else folder).rglob("*")
+    top = npu if npu.is_dir() else folder
+    # A project that lies inside another one is a plugin of its own.
+    lists = top.glob("*/CMakeLists.txt") if (top / "CMakeLists.txt").exists() else ()
+    others = {file.parent for file in lists if re.search(rb"(?mi)^project\(", file.read_bytes())}
+    paths = (path for path in top.rglob("*") if others.isdisjoint(path.parents))
     sources = [
         p for p in sorted(paths) if p.suffix in (".cc", ".cpp", ".h", ".hpp") and p.is_file()
     ]

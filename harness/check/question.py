@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 from packaging.version import InvalidVersion, Version
 
 from harness.catalog.axes import canonical
@@ -19,7 +20,7 @@ from harness.check.releases import Table, known_traces
 from harness.check.sandbox import ScriptTask
 from harness.check.script import Script, choose_framework, read_script
 from harness.check.visible import find_visible
-from harness.check.workflow import check_script, plan_check
+from harness.check.workflow import check_script, plan_check, with_wheel
 from harness.errors import InputError
 from harness.executor.runner import Listener
 from harness.matrix.load import load_own_catalog, load_settings
@@ -41,6 +42,7 @@ class Question:
     cann: str | None
     plugin: str | None
     python: str | None
+    wheel: Path | None
     framework: str | None
     pip: Sequence[str]
     requirements: Sequence[Path]
@@ -58,6 +60,8 @@ class Question:
 def ask(question: Question, options: Options, listener: Listener) -> list[Answer]:
     """Run the script, and return one answer for each chip."""
     script = read_script(question.script, question.arguments)
+    if question.wheel:
+        question = replace(question, plugin=question.plugin or _release_of(question.wheel))
     framework = question.framework or choose_framework(script)
     packages = gather_packages(question.pip, question.requirements)
     known = _known(question, framework, options.out / "results.json")
@@ -67,6 +71,9 @@ def ask(question: Question, options: Options, listener: Listener) -> list[Answer
     if isinstance(known, Registrations) and known.id:
         chips = chips[:1]  # The answer is then about that plugin, and no chip.
     plan = plan_check(framework, chips, axes, catalog, load_settings(question.file))
+    if question.wheel:
+        wheel, python = question.wheel.resolve(), axes.get("python", "")
+        plan = replace(plan, jobs=[with_wheel(job, wheel, python) for job in plan.jobs])
     task = ScriptTask(
         script=script,
         framework=framework,
@@ -75,8 +82,21 @@ def ask(question: Question, options: Options, listener: Listener) -> list[Answer
         steps=question.steps,
         time=question.time,
         online=question.online,
+        has_own_wheel=bool(question.wheel),
+        framework_version=axes.get("plugin", "") if question.wheel else "",
     )
     return check_script(plan, task, packages, known, options, listener)
+
+
+def _release_of(wheel: Path) -> str | None:
+    """A vendor's plugin has the version of its framework. Any other number says nothing."""
+    try:
+        version = parse_wheel_filename(wheel.name)[1]
+    except InvalidWheelFilename as error:
+        raise InputError(f"--wheel: {error}; give it the name that it was built with") from None
+    if not wheel.is_file():
+        raise InputError(f"--wheel: there is no file {wheel}; correct the path")
+    return version.public if version.major in (2, 3) else None
 
 
 def _axes(question: Question, catalog: Catalog) -> tuple[list[str], dict[str, str]]:
@@ -128,13 +148,15 @@ def _misplaced_options(question: Question, script: Script, catalog: Catalog) -> 
 def _known(question: Question, framework: str, last: Path) -> Table | Registrations | None:
     """The traces for torch, or the kernels for Paddle. `last` is the record of the last run."""
     kernels, results = question.kernels, question.results
+    if question.wheel and (kernels or question.cell):
+        raise InputError("--wheel runs the plugin itself; leave out --kernels and --cell")
     if framework == "torch":
         if kernels or question.cell:
             raise InputError("--kernels and --cell are for Paddle; leave them out")
         return known_traces(_cells(results or last) if results or last.exists() else [])
     if kernels and kernels.is_dir() and not (kernels / "results.json").exists():
         return from_checkout(kernels)
-    if kernels or results or question.cell:
+    if kernels or question.cell or (results and not question.wheel):
         place = kernels or results or last
         return from_cell(_cells(place), question.cell or "", str(place))
     return None

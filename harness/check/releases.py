@@ -30,9 +30,10 @@ class Release:
 
 
 def _is_release(cell: CellResult) -> bool:
-    """Whether a published wheel was traced. A build from source is no release."""
+    """Whether a published torch-npu was traced. A build from source is no release."""
     version = re.fullmatch(VERSION_PATTERN, cell.traced_release or "", re.VERBOSE | re.IGNORECASE)
-    return bool(version) and not cell.source_tree
+    is_torch = cell.trace and cell.trace.tracer == "torch"
+    return bool(version and is_torch) and not cell.source_tree
 
 
 def tabulate_traces(cells: Sequence[CellResult]) -> Table:

@@ -1,4 +1,4 @@
-"""Run a user's script for `check`: on the recording runtime, or on CPU Paddle."""
+"""Run a user's script for `check`: on the recording runtime, or on Paddle with no plugin."""
 
 from __future__ import annotations
 
@@ -33,6 +33,9 @@ class ScriptTask:
     steps: int | None
     time: float
     online: bool
+    has_own_wheel: bool = False
+    framework_version: str = ""
+    """The release that the user's own wheel of a plugin is for, if that is known."""
 
 
 def run_script(cell: CellContext, task: ScriptTask, made: TraceEnvironment) -> ScriptRun:
@@ -64,6 +67,7 @@ def run_script(cell: CellContext, task: ScriptTask, made: TraceEnvironment) -> S
         if record["status"] == "failed":
             raise made.failed_start(record["summary"])
         run = TypeAdapter(ScriptRun).validate_python(record.get("run"))
+        run["cuda"] &= task.framework == "torch"  # Only torch has a way to send CUDA to the NPU.
         if run["ending"] == "crashed":
             try:
                 sandbox.check_memory()

@@ -70,7 +70,7 @@ def _describe(answer: Answer, everything: bool) -> Iterator[str]:
 
 
 def _title(answer: Answer) -> str:
-    axes, plugin = answer.axes, "torch-npu" if answer.evidence == "traced" else "paddle-custom-npu"
+    axes, plugin = answer.axes, answer.plugin
     if not {"chip", "cann", "plugin"} <= axes.keys():
         return answer.id
     return (

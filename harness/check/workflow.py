@@ -11,7 +11,7 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from harness.catalog.catalog import Catalog
+from harness.catalog.catalog import DEBIAN_PYTHON, Catalog
 from harness.catalog.versions import parse_cann
 from harness.check.answer import Answer, Evidence, make_answer, no_answer
 from harness.check.kernels import Registrations, from_catalog
@@ -24,17 +24,17 @@ from harness.messages import message
 from harness.pipeline.cell import Handover, open_cell, run_stages, stages_before
 from harness.pipeline.run import on_this_host, session_aside
 from harness.pipeline.session import Options, Session
-from harness.pipeline.stages.context import CellContext, Findings
+from harness.pipeline.stages.context import CellContext
 from harness.pipeline.stages.inspect import InspectedWheel
-from harness.pipeline.stages.preconditions import check_host, check_support
-from harness.pipeline.stages.trace_environment import make_trace_environment, traceable_wheel
+from harness.pipeline.stages.preconditions import check_host
+from harness.pipeline.stages.trace_environment import make_trace_environment, plugin_wheel
 from harness.plan.plan import Job, Plan, plan_blocks
+from harness.plan.recipe import wheel_project
 from harness.redaction.patterns import doubtful_parts, is_secret
-from harness.stops import StopCause, StoppedError, UnavailableError, stop_of
+from harness.stops import SoftwareError, StopCause, StoppedError, UnavailableError, stop_of
 from harness.tracing.frameworks import TRACERS
 from harness.tracing.tracer import Packages
 
-_PYTHON = "3.11"  # Debian's own, and the one for which conda-forge has the most builds of torch.
 _ENDINGS = {StopCause.UNSUPPORTED: "unsupported", StopCause.UNAVAILABLE: "not-run"}
 _OFFLINE = re.compile(r"(?i)connect|URLError|offline|name resolution|download|cached files")
 
@@ -63,7 +63,7 @@ def _choose(target: str, axes: Mapping[str, str], catalog: Catalog) -> dict[str,
     pairs = [pair for pair in pairs if axes["chip"] in (pair.chips or [axes["chip"]])] or pairs
     cann = axes.get("cann") or str(max((pair.cann for pair in pairs), key=parse_cann))
     pair = catalog.pair(target, {**axes, "cann": cann})
-    python = {"python": _PYTHON} if pair and _PYTHON in pair.python else {}
+    python = {"python": DEBIAN_PYTHON} if pair and DEBIAN_PYTHON in pair.python else {}
     return {"target": target, "cann": cann, **python, **axes}
 
 
@@ -75,7 +75,7 @@ def check_script(
     options: Options,
     listener: Listener,
 ) -> list[Answer]:
-    """`known` are the traces for torch. For Paddle they are the kernels, or None for the catalog's."""
+    """`known` are the traces for torch. For Paddle they are the kernels, or None to use the plugin."""
     secrets = [value for name, value in task.env.items() if is_secret(name, value)]
     secrets += doubtful_parts(" ".join(packages.requirements))
     here = functools.partial(on_this_host, secrets=secrets)
@@ -103,41 +103,61 @@ def _check_cell(
     packages: Packages,
     known: Table | Registrations | None,
 ) -> Answer:
-    tracer = TRACERS[task.framework]
-    evidence: Evidence = "traced" if tracer.plugin else "declared"
-    known = from_catalog(job.axes["plugin"]) if known is None else known
     own = known if isinstance(known, Registrations) and known.id else None
     name, axes = (own or job).id, (own or job).axes
     cell = open_cell(session, replace(job, id=name))
+    about = {"plugin": wheel_project(job.build.wheel) or ""}
+    evidence: Evidence = "declared" if own else "traced"
     try:
-        if tracer.plugin:
-            made = make_trace_environment(cell, _plugin_wheel(cell), None, packages)
-        else:
-            if not own:
-                check_support(cell, Findings())
-            version = known.paddle if isinstance(known, Registrations) else ""
-            version = version or session.services.catalog.framework_version(job.target, job.axes)
-            made = make_trace_environment(cell, None, None, packages, version)
+        wheel, lack = (None, "") if own else _plugin_wheel(cell, task)
+        if wheel:
+            axes = {**axes, "plugin": wheel.inspection.version}
+            about |= {"wheel": wheel.file.name}
+            if task.framework == "paddle":
+                about["kernels_from"] = f"{wheel.file.name}, which ran on the recording runtime"
+        elif not own:
+            listed = from_catalog(axes["plugin"])
+            evidence, known = "declared", replace(listed, source=f"{listed.source}. {lack}")
+        version = own.paddle if own else task.framework_version
+        if not version and not task.has_own_wheel:
+            version = session.services.catalog.framework_version(job.target, job.axes)
+        made = make_trace_environment(cell, [wheel] if wheel else [], None, packages, version)
         session.services.executor.listener.say(f"{name}: running {task.script.path}")
-        answer = make_answer(name, axes, run_script(cell, task, made), known)
+        answer = make_answer(name, axes, run_script(cell, task, made), known or {})
     except Interrupted:
         raise
     except Exception as error:
         stop = stop_of(error)
-        if stop.cause == StopCause.SOFTWARE:  # Nothing is built here but the user's packages.
-            raise InputError(stop.reason) from None
         reason = session.services.executor.redactor.text(stop.reason)
-        return no_answer(name, axes, evidence, _ENDINGS.get(stop.cause, "error"), reason)
-    return _with_advice(answer, task, None if own else job)
+        if (
+            stop.cause == StopCause.SOFTWARE
+        ):  # Only the user's own packages or wheel can be at fault.
+            raise InputError(reason) from None
+        answer = no_answer(name, axes, evidence, _ENDINGS.get(stop.cause, "error"), reason)
+        return replace(answer, plugin=about["plugin"])
+    return _with_advice(replace(answer, **about), task, None if own else job)  # type: ignore[arg-type]
 
 
-def _plugin_wheel(cell: CellContext) -> InspectedWheel:
+def _plugin_wheel(cell: CellContext, task: ScriptTask) -> tuple[InspectedWheel | None, str]:
+    """The wheel to run. If Paddle's cannot be had, its list of kernels serves, and this says why."""
     found = run_stages(cell, stages_before(check_host), Handover())
-    if found.stop:
-        raise StoppedError(found.stop)
-    if not (wheel := traceable_wheel(cell, found)):
-        raise UnavailableError(message("run.no_wheel_at_all", wheel=cell.build.wheel))
-    return wheel
+    if not found.stop and (wheel := plugin_wheel(cell, found)):
+        return wheel, ""
+    if not found.stop and task.has_own_wheel:
+        raise SoftwareError(f"--wheel {cell.build.wheel} is no NPU plugin of {task.framework}")
+    absent = UnavailableError(message("run.no_wheel_at_all", wheel=cell.build.wheel))
+    stop = found.stop or stop_of(absent)
+    if task.framework == "torch" or task.has_own_wheel or stop.cause == StopCause.UNSUPPORTED:
+        raise StoppedError(stop)
+    return None, f"No wheel could be had ({stop.reason}); give one with --wheel to run the plugin"
+
+
+def with_wheel(job: Job, wheel: Path, python: str) -> Job:
+    """The wheel decides the versions. Upstream's statements hold only if it is upstream's plugin."""
+    recipe = replace(job.recipe, build=replace(job.build, wheel=wheel, pip=(), python=python))
+    if wheel_project(wheel) != wheel_project(job.build.wheel):
+        recipe = replace(recipe, unsupported=None, pairing=None)
+    return replace(job, recipe=recipe)
 
 
 def _with_advice(answer: Answer, task: ScriptTask, job: Job | None) -> Answer:

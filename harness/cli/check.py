@@ -55,6 +55,7 @@ def _variable(text: str) -> tuple[str, str]:
     metavar="VERSION",
     help="The Python version. The default is 3.11, if the plugin supports it.",
 )
+@option("--wheel", type=FILE, help="Run this wheel of the plugin, and not the published one.")
 @option(
     "--framework",
     type=Choice(["torch", "paddle"]),

@@ -78,11 +78,11 @@ class LocalEngine:
 
     def admit(self, job: Job) -> None:
         build = job.build
-        lacks = None
+        lacks, needs_cann = None, build.cann and build.cann.version and not build.cann.is_recording
         compiler = os.environ.get("CXX", "c++").split()[0]
         if sys.platform != "linux" or build.arch != self.machine.arch:
             lacks = message("engines.needs_host", arch=build.arch)
-        elif build.cann and build.cann.version and not self._ascend.cann_version():
+        elif needs_cann and not self._ascend.cann_version():
             lacks = message("engines.needs_cann")
         elif build.image != DEBIAN_IMAGE and not build.cann:
             lacks = message("engines.needs_image", image=build.image)

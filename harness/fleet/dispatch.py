@@ -104,7 +104,8 @@ class Fleet:
         placement, ever, live = self._placement, self._connection.ever, self._connection.live
         to_probe = placement.to_probe(job, ever)
         best = choose(to_probe, live)
-        if not (job.build.source and best and choose(with_images([best]), live)):
+        can_move = job.build.source and not job.build.is_on_recording
+        if not (can_move and best and choose(with_images([best]), live)):
             whole = Task(job=job, given=given, build_only=False)
             return self._place(whole, placement.to_run(job, ever))
 

@@ -45,6 +45,7 @@ class Placement:
             if chip and self.catalog.reported_family(name) == chip
         }
         cards = [{f"arch:{job.build.arch}", f"chip:{family}"} for family in sorted(families)]
+        cards = [] if job.build.is_on_recording else cards
         return cards if self._needs_a_card(job) else cards + self.to_build(job)
 
     def to_run(self, job: Job, workers: Sequence[WorkerInfo]) -> Choices:
@@ -66,4 +67,6 @@ class Placement:
         )
 
     def _needs_a_card(self, job: Job) -> bool:
-        return bool(job.build.cann) and not self.options.without_cards
+        return bool(job.build.cann) and not (
+            self.options.without_cards or job.build.is_on_recording
+        )

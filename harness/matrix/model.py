@@ -150,8 +150,10 @@ def _every_stage(value: Any) -> Any:
 
 
 class CannSettings(Section):
-    from_: Annotated[str, one_of("auto", "image", "installers")] = Field("auto", alias="from")
-    """`auto` takes an official image where there is one, and the installers elsewhere."""
+    from_: Annotated[str, one_of("auto", "image", "installers", "recording")] = Field(
+        "auto", alias="from"
+    )
+    """`auto` takes an official image, or else the installers. `recording` builds with no CANN."""
     installers: Line = ""
     """A folder or the URL of a mirror. The vendor's host, when absent."""
     accept_licence: Flag = False

@@ -192,7 +192,7 @@ class Custom(Probe):
 
 
 class TraceSettings(Section):
-    """Where torch-npu sends each operator, found with no card."""
+    """Where a plugin sends each operator, found with no card."""
 
     enabled: Flag = True
     only: Many[Word] = Field(default_factory=list)

@@ -20,6 +20,7 @@ class Fallback(NamedTuple):
     kernel: str
     bytes: int = 0
     """What it moved to the host, if the framework tells."""
+    dtype: str = ""
 
 
 def kernels_of(calls: Iterable[Fallback]) -> list[str]:

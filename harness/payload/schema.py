@@ -223,7 +223,6 @@ class TraceCase(TraceResult):
 
 
 class TraceSweep(ProbeRecord):
-    framework: str
     cases: List[TraceCase]
 
 
@@ -235,7 +234,7 @@ class CheckedCalls(TypedDict):
     """fallback, rejected or undecided; or ran, for a kernel of Paddle on the CPU.
 
     host is a call of torch that stayed on the CPU. left is such a call that uses a model's weights,
-    or that the device would not take. cpu and gpu are the places that a script for Paddle chose.
+    or that the device would not take. cpu, gpu and predictor are devices that a script for Paddle chose.
     The others are narrowed, float64, uncomputed and static.
     """
     dtype: str

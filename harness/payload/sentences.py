@@ -131,6 +131,17 @@ ENGLISH = {
     "probe.profiler.wrong-state": "setting 7 and then -1 left the count at {first} and then "
     "{second}",
     "probe.trace.no-case": "no case ran; check `only`, `skip` and `dtypes`",
+    "probe.trace.hang": "it did not end",
+    "probe.trace.loaded": "{names} loaded",
+    "probe.trace.started": "the plugin started, with {count} kernels",
+    "probe.trace.one-device": "run_check() ran to its end on one device",
+    "probe.trace.two-devices": "run_check() ran to its end on two devices",
+    "probe.trace.exit": "a process that only imports Paddle opens {count} of 2 devices, and exits",
+    "probe.trace.profiler": "the plugin starts and stops CANN's profiler, and a trace is written",
+    "probe.trace.host-only": "the plugin does not use CANN's profiler",
+    "probe.trace.queries": "queries of the free memory in a `.to` that moves nothing: {count}",
+    "probe.trace.no-input": "no input can be made for `{name}`, whose type is {kind}",
+    "probe.trace.made-up": "it refused the input that was made from its schema",
     "probe.trace.dispatched": "{count}/{total} dispatched",
     "probe.limit.chip": "the {chip} has no {dtype}, and {function} was called with it (the "
     "chip's dtypes in the catalog)",

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from harness.errors import Interrupted
 from harness.executor.capacity import Need
 from harness.executor.runner import Limits, StageRun, StageRunner
+from harness.messages import clauses, message
 from harness.pipeline.recording import Trial, gather_evidence, record_cell
 from harness.pipeline.session import Session
 from harness.pipeline.stages.build import announce_build, build_wheel, resolve_build_packages
@@ -29,6 +30,7 @@ from harness.pipeline.stages.probe import run_probes
 from harness.pipeline.stages.probe_inputs import read_probe_inputs
 from harness.pipeline.stages.runtime import check_cann_version, make_runtime
 from harness.pipeline.stages.source import find_source, take_source
+from harness.pipeline.stages.toolkit import make_toolkit
 from harness.pipeline.stages.trace import NotTraced, trace_operators
 from harness.pipeline.stages.variables import check_variables
 from harness.pipeline.stages.wheel_files import (
@@ -40,7 +42,7 @@ from harness.plan.plan import Job
 from harness.results.record import PROBE_STAGE, Attempt, Results
 from harness.results.status import Status
 from harness.results.verdict import judge
-from harness.stops import StopCause, stop_of
+from harness.stops import Stop, StopCause, stop_of
 from harness.text import now
 
 # inspect_wheels reads the wheels that have arrived since it last ran.
@@ -69,6 +71,7 @@ STAGES: tuple[Stage, ...] = (
     check_cann_version,
     # The wheel.
     resolve_build_packages,
+    make_toolkit,
     build_wheel,
     inspect_wheels,
     complete_packages,
@@ -77,6 +80,24 @@ STAGES: tuple[Stage, ...] = (
     check_device,
     read_probe_inputs,
     run_probes,
+)
+# A build against the recording toolkit passes these over. It has the environment of a trace.
+_NOT_ON_RECORDING: tuple[Stage, ...] = (
+    check_index,
+    resolve_packages,
+    make_runtime,
+    check_cann_version,
+    resolve_build_packages,
+    complete_packages,
+    check_link,
+)
+_GETTING_CANN: tuple[Stage, ...] = (
+    check_host,
+    admit,
+    fetch_installers,
+    resolve_packages,
+    make_runtime,
+    check_cann_version,
 )
 # A cell goes on through these when this host lacks something that it needs to reach a device.
 WITHOUT_A_DEVICE: tuple[Stage, ...] = (trace_operators,)
@@ -132,8 +153,10 @@ def try_cell(
 
 
 def _go_on_without_a_device(cell: CellContext, found: Findings) -> Findings:
-    """The cell keeps its stop. Whatever goes wrong here is no verdict."""
+    """The cell keeps its stop. A fault here is a verdict only for a build that gets no other test."""
     more = run_stages(cell, WITHOUT_A_DEVICE, Handover(found=replace(found, stop=None)))
+    if more.stop and cell.build.is_on_recording and more.stop.cause != StopCause.UNAVAILABLE:
+        return more
     if more.stop:
         more = more.plus(trace_operators, NotTraced(more.stop.reason))
     return replace(more, stop=found.stop)
@@ -164,6 +187,8 @@ def run_stages(cell: CellContext, stages: Sequence[Stage], given: Handover) -> F
     done = {stage for stage, _ in found.entries}
     try:
         for stage in stages:
+            if cell.build.is_on_recording and stage in _NOT_ON_RECORDING:
+                continue
             if stage in done:
                 for name in given.found.cached_by(stage):
                     cell.runner.adopt(name, given.journal[name])
@@ -176,7 +201,16 @@ def run_stages(cell: CellContext, stages: Sequence[Stage], given: Handover) -> F
     except Interrupted:
         raise
     except Exception as error:
-        return replace(found, stop=stop_of(error))
+        return replace(found, stop=_with_remedy(cell, stage, stop_of(error)))
     finally:
         cell.runner.forget_build()
     return found
+
+
+def _with_remedy(cell: CellContext, stage: Stage, stop: Stop) -> Stop:
+    """A source that can get no CANN here may still be built against the recording toolkit."""
+    build, is_native = cell.build, not cell.emulated
+    lacks_cann = stop.cause == StopCause.UNAVAILABLE and stage in _GETTING_CANN and is_native
+    if lacks_cann and build.source and build.cann and not build.cann.is_recording:
+        return replace(stop, reason=clauses(stop.reason, message("hosts.try_recording")))
+    return stop

@@ -14,6 +14,7 @@ from harness import files
 from harness.catalog.catalog import Pairing
 from harness.executor.excerpt import excerpt
 from harness.matrix.probe_options import NIGHTLY_DTYPES, NightlyTrace
+from harness.messages import message
 from harness.pipeline.diagnosis import diagnose_cell
 from harness.pipeline.session import Session
 from harness.pipeline.stages.build import BuildPackages
@@ -27,6 +28,7 @@ from harness.pipeline.stages.probe import ProbeRun
 from harness.pipeline.stages.resolver import versions
 from harness.pipeline.stages.runtime import InstalledCann, Runtime
 from harness.pipeline.stages.source import Snapshot
+from harness.pipeline.stages.toolkit import Toolkit
 from harness.pipeline.stages.trace import NotTraced, Traced
 from harness.pipeline.stages.wheel_files import WheelFile
 from harness.plan.commands import install_commands
@@ -39,6 +41,7 @@ from harness.results.record import (
     Host,
     Results,
     StageRecord,
+    Trace,
     WheelRecord,
 )
 from harness.results.status import Status
@@ -63,13 +66,14 @@ class Trial:
 def gather_evidence(trial: Trial) -> Evidence:
     cell, found = trial.cell, trial.found
     probes = found.all(ProbeRun)
-    not_traced = found.get(NotTraced)
+    traced, not_traced = found.get(Traced), found.get(NotTraced)
     leased = any(probe.chips for probe in probes)
     return Evidence(
         stop=found.stop,
         inspected=any(wheel.file.layer == 0 for wheel in stack(found)),
         linked=bool(found.get(Linked)),
-        traced=bool(found.get(Traced)),
+        traced=bool(traced),
+        trace_notes=_trace_notes(traced.record) if traced else (),
         trace_obstacle=not_traced.reason if not_traced else None,
         probes={probe.name: probe.record for probe in probes},
         real_card=leased and cell.services.cards.host.is_real and not cell.emulated,
@@ -79,6 +83,12 @@ def gather_evidence(trial: Trial) -> Evidence:
             for rule in cell.job.known_failures
         ],
     )
+
+
+def _trace_notes(trace: Trace) -> list[str]:
+    started = [check["detail"] for check in trace.checks[:1]]
+    notes = [message("run.on_recording", started=text) for text in started]
+    return [*notes, *([message("run.trace_note")] if trace.cases else [])]
 
 
 def record_cell(session: Session, trial: Trial) -> Results:
@@ -113,14 +123,14 @@ def _with_files(session: Session, trial: Trial) -> CellResult:
     wheels = dict(_copy_wheels(trial, out, folder))
     stages = list(_stage_records(trial, out))
     wheel, recipe, stop = wheels.pop(0, None), trial.cell.job.recipe, trial.found.stop
-    is_other_wheel = stop and stop.cause == StopCause.OTHER_WHEEL
+    is_of_no_use = recipe.build.is_on_recording or (stop and stop.cause == StopCause.OTHER_WHEEL)
     result = CellResult(
         **_identity(session, trial),
         **_verdict(trial),
         **_findings(trial),
         wheel=wheel,
         addons=[addon for _, addon in sorted(wheels.items())],
-        install=[] if is_other_wheel else install_commands(recipe, wheel.name if wheel else None),
+        install=[] if is_of_no_use else install_commands(recipe, wheel.name if wheel else None),
         artifacts=[path.relative_to(out).as_posix() for path in _copy_artifacts(trial, folder)],
         stages=stages,
         logs=_logs(stages, out),
@@ -131,7 +141,9 @@ def _with_files(session: Session, trial: Trial) -> CellResult:
     if result.status in (Status.FAILED, Status.DEGRADED, Status.ERROR):
         result.log, result.excerpt = _explaining_log(result, out)
         result.causes = diagnose_cell(result, trial.cell.build.framework, out)
-    result.remember([*map(vars, result.causes), result.trace and result.trace.cases])
+    result.remember(
+        [*map(vars, result.causes), result.trace and [result.trace.checks, result.trace.cases]]
+    )
     result.command = _command(trial.cell, result)
     remove_stale_files(result, out)
     return result
@@ -178,6 +190,10 @@ def _findings(trial: Trial) -> dict[str, Any]:
         keys["source_tree"] = {"sha256": source.sha256, "commit": source.commit}
     if tools := found.get(BuildPackages):
         keys["build_packages"] = versions(tools.files)
+    if toolkit := found.get(Toolkit):
+        release = trial.cell.job.axes["cann"]
+        keys["built_against"] = {"kind": "recording", "cann": release, "headers": toolkit.headers}
+        keys["build_packages"] = toolkit.packages
     if installers := found.get(Installers):
         keys["installers"] = installers.files
     if runtime := found.get(Runtime):
@@ -219,7 +235,7 @@ def _copy_artifacts(trial: Trial, folder: Path) -> list[Path]:
         for name, sha256 in probe.artifacts.items():
             hashes[f"{probe.name}-{name}" if name in hashes else name] = sha256
     paths = {name: trial.cell.runner.store.blob(sha256) for name, sha256 in hashes.items()}
-    if traced := trial.found.get(Traced):
+    if (traced := trial.found.get(Traced)) and traced.script:
         paths["repeat.py"] = traced.script
     return [files.copy(paths[name], folder / "artifacts" / name) for name in sorted(paths)]
 

@@ -17,6 +17,7 @@ from harness.pipeline.stages.build import (
     build_command,
     build_variables,
     build_wheel,
+    in_builder,
     load_source,
     make_builder,
 )
@@ -27,9 +28,10 @@ from harness.pipeline.stages.packages import wheels_to_install
 from harness.pipeline.stages.payload import all_probe_code
 from harness.pipeline.stages.preconditions import check_host
 from harness.pipeline.stages.runtime import Runtime
-from harness.pipeline.stages.sandboxes import install, with_cann
+from harness.pipeline.stages.sandboxes import install
 from harness.pipeline.stages.source import Snapshot
-from harness.pipeline.stages.trace_environment import make_trace_environment, traceable_wheel
+from harness.pipeline.stages.trace import wheels_to_trace
+from harness.pipeline.stages.trace_environment import make_trace_environment
 from harness.pipeline.stages.variables import cell_variables
 from harness.plan.plan import Job, Plan
 from harness.results.verdict import stage_status
@@ -63,7 +65,10 @@ def open_shell(
         raise InputError(f"{job.id} uses a ready wheel, so it has no builder; leave out --build")
     with session_aside(plan, job, options, listener) as session:
         cell = open_cell(session, job)
-        found = run_stages(cell, stages_before(_FIRST_NOT_RUN[place]), Handover())
+        first_not_run = _FIRST_NOT_RUN[place]
+        if job.build.is_on_recording and place != "builder":  # Its wheel runs nowhere else.
+            place, first_not_run = "trace", check_link
+        found = run_stages(cell, stages_before(first_not_run), Handover())
         try:
             if found.stop:
                 raise StoppedError(found.stop)
@@ -96,18 +101,19 @@ def _enter(cell: CellContext, found: Findings, builder: bool, command: list[str]
         else:
             sandbox.put(all_probe_code())
             install(cell, step, environment, sandbox, wheels_to_install(found))
-        return sandbox.interact(with_cann(found, sandbox, command), env)
+        return sandbox.interact(in_builder(found, sandbox, command), env)
 
 
 def _enter_trace(cell: CellContext, found: Findings, command: list[str]) -> int:
-    if not (wheel := traceable_wheel(cell, found)):
-        raise InputError(f"{cell.job.id} has no ready torch-npu wheel; leave out --trace")
-    made = make_trace_environment(cell, wheel)
+    if not (wheels := wheels_to_trace(cell, found)):
+        raise InputError(f"{cell.job.id} has no ready wheel of a plugin; leave out --trace")
+    made = make_trace_environment(cell, wheels)
     with (
         cell.runner.context("shell", "probes", _LIFETIME, 1) as step,
         cell.services.engine.sandbox(step, made.environment, online=False) as sandbox,
     ):
-        sandbox.put({"repeat.py": made.tracer.repeat_script})
+        if made.tracer.repeat_script:
+            sandbox.put({"repeat.py": made.tracer.repeat_script, **all_probe_code()})
         cell.services.executor.listener.say("This is the recording runtime. It computes no values.")
         return sandbox.interact([*made.command(sandbox), *command], {})
 

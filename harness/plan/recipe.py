@@ -70,6 +70,8 @@ class Cann:
     """What an installation of it may call itself."""
     installers: tuple[Installer, ...] = ()
     """Empty when the image holds CANN already."""
+    is_recording: bool = False
+    """No real CANN is used. A source is built against the recording toolkit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,6 +103,11 @@ class Build:
     """Wheels of either kind to install above it."""
     axes: Pairs
     """Empty unless users' templates, which may depend on any axis, are in use."""
+
+    @property
+    def is_on_recording(self) -> bool:
+        """Whether its source is built against the recording toolkit."""
+        return bool(self.source and self.cann and self.cann.is_recording)
 
     @property
     def runtime(self) -> tuple[object, ...]:
@@ -227,6 +234,11 @@ class Resolver:
         """The base image, and how CANN gets into it."""
         catalog, target, axes = self._catalog, self._target, self._axes
         own = self._image()
+        if target.cann.from_ == "recording" and "cann" in axes:
+            return own or self._system(), Cann(version=axes["cann"], is_recording=True)
+        if target.cann.from_ == "recording" and "chip" in axes:
+            remedy = f"give the cells of {self._name!r} a `cann`, such as 8.5.0"
+            self._problems.error(self._where, f"`from: recording` needs a CANN release; {remedy}")
         if "cann" not in axes:
             return own or self._system(), Cann() if "chip" in axes else None
         base = None if own else catalog.base(target.catalog, axes, target.cann.from_)
@@ -253,7 +265,7 @@ class Resolver:
         first = self._framework_packages(wheel)
         if any(own.enabled and own.pytest for own in target.probes.custom.values()):
             first.append("pytest")
-        if "cann" in self._axes:
+        if "cann" in self._axes and not (cann and cann.is_recording):
             first += self._catalog.requirements(target.catalog, self._axes)
         pip = self._packages(target.pip, "all", "pip", first)
         return Build(
@@ -421,8 +433,8 @@ class Resolver:
         if folder:
             top = locate(source.folder, folder)
             return location(path=top / path, root=top)
-        if path == "bundled:reference":
-            return location(path=BUNDLED / "reference")
+        if re.fullmatch(r"bundled:reference(/[\w-]+)?", path):
+            return location(path=BUNDLED / path.partition(":")[2])
         if path.startswith("checkout:"):  # A built-in target's default: beside the user's file.
             return location(path=(self._problems.file.parent / path.partition(":")[2]).resolve())
         return location(path=locate(source.path, path)) if path else None

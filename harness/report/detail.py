@@ -179,20 +179,23 @@ def _trace(cell: CellResult, trace: Trace, every_op: bool) -> Iterator[str]:
     outcomes = trace.figures.outcomes
     counts = ", ".join(f"{count} {outcome}" for outcome, count in outcomes.items())
     operators = sum(not op.endswith("_grad") for op in {case["op"] for case in trace.counted_cases})
+    summary = f"{plural(outcomes.total(), 'case')} of {plural(operators, 'operator')}: {counts}"
+    framework = f" with {trace.tracer} {trace.framework} ({trace.origin})" if trace.tracer else ""
     exports = "that this CANN has" if trace.real_operators else "that the wheel names"
-    yield "\n".join(
-        [
-            wrap(f"trace: {outcomes.total()} cases of {plural(operators, 'operator')}: {counts}"),
-            wrap(
-                f"The wheel ran with torch {trace.framework} ({trace.origin}) on the recording "
-                f"runtime, which reported {trace.soc} and CANN {trace.cann}, and offered every "
-                f"aclnn operator {exports}. Note that {TRACE_NOTE}.",
-                "  ",
-                "",
-            ),
-            *(wrap(note, "  ", "") for note in trace_notes(trace)),
-        ]
-    )
+    notes = [
+        f"The wheel ran{framework} on the recording runtime, which reported {trace.soc} and CANN "
+        f"{trace.cann}, and offered every aclnn operator {exports}. Note that {TRACE_NOTE}.",
+        *trace_notes(trace),
+    ]
+    if toolkit := cell.built_against:
+        notes.append(
+            f"It was built against the recording toolkit, with the headers of {toolkit['headers']}."
+        )
+    title = wrap(f"trace: {summary if trace.cases else 'the wheel has no operator to trace'}")
+    yield "\n".join([title, *(wrap(note, "  ", "") for note in notes)])
+    if trace.checks:
+        checks = [[check["name"], check["status"], check["detail"]] for check in trace.checks]
+        yield table(checks, ["check", "outcome", "with no values checked"])
     rows: dict[str, list[TraceCase]] = defaultdict(list)
     for case in trace.cases:
         rows[case["op"]].append(case)
@@ -209,9 +212,12 @@ def _trace(cell: CellResult, trace: Trace, every_op: bool) -> Iterator[str]:
     if len(shown) < len(rows):
         yield f"{len(rows) - len(shown)} more are dispatched or views in every dtype; --all lists them."
     yield from _explanations(trace, every_op)
+    if not trace.script and cell.built_against:
+        yield f"To run its code on the recording runtime: cann-matrix shell --trace {cell.id}"
+        return
     first = next(iter(shown.values()), trace.cases)[0]
     yield (
-        "To repeat a case, run repeat.py on a card, or here:\n"
+        f"To repeat a case{', run repeat.py on a card, or here' * (trace.tracer == 'torch')}:\n"
         f"    cann-matrix shell --trace {cell.id} \\\n"
         + printable(f"        -c 'python repeat.py {first['op']} {first['dtype']} {trace.samples}'")
     )

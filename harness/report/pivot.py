@@ -53,7 +53,8 @@ def entry(cell: CellResult | None) -> str:
     if not cell:
         return ABSENT
     coverage = " {}/{} native".format(*cell.coverage) if cell.coverage else ""
-    coverage += " {}/{} dispatched".format(*cell.trace.coverage) if cell.trace else ""
+    if cell.trace and cell.trace.cases:
+        coverage += " {}/{} dispatched".format(*cell.trace.coverage)
     marks = {
         "partial": cell.is_partial,
         "emulated": cell.emulated,

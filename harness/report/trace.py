@@ -11,6 +11,8 @@ REJECTED_BY = {"plugin": "rejected by the plugin", "cann": "rejected by CANN"}
 
 
 def trace_notes(trace: Trace) -> Iterator[str]:
+    if not trace.cases:
+        return
     figures = trace.figures
     dispatched = figures.outcomes["dispatched"]
     yield message(

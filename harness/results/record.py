@@ -29,6 +29,7 @@ from harness.messages import entries
 from harness.payload.schema import (
     RECORD_TYPES,
     Case,
+    Check,
     LifecycleRecord,
     LinkRecord,
     OpsRecord,
@@ -153,6 +154,14 @@ class SourceRecord(TypedDict, total=False):
     commit: str | None
 
 
+class ToolkitRecord(TypedDict):
+    kind: str
+    """recording: the wheel was built against our stand-in, and never against a real CANN."""
+    cann: str
+    headers: str
+    """The wheel that the headers came from."""
+
+
 class Attempt(TypedDict, total=False):
     status: str
     reason: str
@@ -208,6 +217,8 @@ class Trace(_Record):
     """Where the plugin sent each operator, on the recording runtime. No card was used."""
 
     note: str = TRACE_NOTE
+    tracer: str = "torch"
+    """The framework: torch or paddle. It is empty for a wheel that has none."""
     framework: str
     """The version that ran."""
     plugin: str = ""
@@ -229,6 +240,8 @@ class Trace(_Record):
     """Changes with our own rules: the tracer, the recording runtime and CANN's limits."""
     script: str = ""
     """A program that repeats any case: python repeat.py OP DTYPE SAMPLES."""
+    checks: list[Check] = Field(default_factory=list)
+    """Whether the wheel started, and the parts of the probes that need no values."""
     cases: list[TraceCase]
     extra_dtypes: list[str] = Field(default_factory=list)
     """Those that a nightly job added. They are in no figure, so that a plain run gives the same."""
@@ -301,6 +314,7 @@ class CellResult(_Record):
     build_packages: dict[str, str] = Field(default_factory=dict)
     """What the builder had beyond `packages`."""
     source_tree: SourceRecord | None = None
+    built_against: ToolkitRecord | None = None
     wheel: WheelRecord | None = None
     addons: list[WheelRecord] = Field(default_factory=list)
     """The wheels that are installed above it."""
@@ -428,7 +442,7 @@ class CellResult(_Record):
         if self.status != Status.FAILED:
             return None
         stage = next((stage.name for stage in self.stages if stage.status == "failed"), "")
-        if self.probes:
+        if self.probes or stage == "trace":
             return "verify"
         if self.link:
             return "link"

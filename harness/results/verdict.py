@@ -36,6 +36,8 @@ class Evidence:
     inspected: bool = False
     linked: bool = False
     traced: bool = False
+    trace_notes: Sequence[str] = ()
+    """What the trace shows, and what it does not."""
     trace_obstacle: str | None = None
     """Why a trace that was due could not be made."""
     probes: Mapping[str, ProbeRecord] = field(default_factory=dict)
@@ -80,10 +82,8 @@ def _judge_stop(stop: Stop, evidence: Evidence) -> Verdict:
         status = Status.TRACED
     elif keeps_its_step and evidence.inspected:
         status = Status.INSPECTED
-    reasons = [stop.reason]
-    if evidence.traced:
-        reasons.insert(0, message("run.trace_note"))
-    elif evidence.trace_obstacle and evidence.trace_obstacle != stop.reason:
+    reasons = [*evidence.trace_notes, stop.reason]
+    if evidence.trace_obstacle and evidence.trace_obstacle != stop.reason:
         reasons.append(labelled(message("run.no_trace"), evidence.trace_obstacle))
     return Verdict(
         status=status,

@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from harness.errors import InfrastructureError
+from harness.catalog.catalog import DEBIAN_PYTHON
 from harness.files import PACKAGE
 from harness.messages import message
 from harness.plan.recipe import Build
 from harness.results.record import Inspection
 from harness.stops import UnavailableError
-from harness.tracing.tracer import Index, Recipe, Tracer
+from harness.tracing.tracer import Index, Recipe, Tracer, python_for
 
 # Until then, the aarch64 wheels of torch with no local version were CPU builds.
 _FIRST_ARM_WITH_CUDA = Version("2.11")
@@ -23,7 +23,8 @@ _FIRST_ARM_WITH_CUDA = Version("2.11")
 
 class Torch(Tracer):
     framework, target, plugin, imports = "torch", "torch-npu", "torch-npu", ("torch_npu",)
-    repeat_script = PACKAGE / "payload/scripts/repeat_case.py"
+    extension_cases = "torch.tracer.extension"
+    repeat_script = PACKAGE / "payload/scripts/repeat_torch.py"
     variables: Mapping[str, str] = {
         "TASK_QUEUE_ENABLE": "0",  # Operators are called in order, on the caller's thread.
         "PYTORCH_NO_NPU_MEMORY_CACHING": "1",  # No tensor starts with another's old values.
@@ -34,9 +35,9 @@ class Torch(Tracer):
 
     def recipe(self, build: Build, wheel: Inspection | None, version: str, index: Index) -> Recipe:
         assert wheel
-        release, tagged = _torch_release(build, wheel), re.match(r"cp3(\d+)-cp3", wheel.tags[0])
-        if not (python := f"3.{tagged[1]}" if tagged else build.python):
-            raise UnavailableError(message("stages.no_python_version"))
+        python = python_for(build, wheel)
+        if not (release := _pinned("torch", (*wheel.requires, *build.pip))):
+            raise UnavailableError(message("stages.no_torch_version"))
         is_plain_cpu = build.arch == "aarch64" and release < _FIRST_ARM_WITH_CUDA
         torch = f"torch=={release}{'' if is_plain_cpu else '+cpu'}"
         indexes = index.indexes_with(torch, python)
@@ -69,39 +70,54 @@ class Torch(Tracer):
     def failed_start(self, error: str, from_conda: bool) -> Exception:
         if from_conda and (symbol := re.search(r"undefined symbol: (_Z\w+)", error)):
             return UnavailableError(message("stages.conda_symbol", symbol=symbol[1]))
-        return UnavailableError(message("stages.plugin_not_started", error=error))
+        return super().failed_start(error, from_conda)
 
 
-def _torch_release(build: Build, wheel: Inspection) -> Version:
-    """The release that the wheel asks for, or else the one that the cell installs."""
-    for wanted in map(Requirement, (*wheel.requires, *build.pip)):
+def _pinned(package: str, requirements: Sequence[str]) -> Version | None:
+    """The release that the first exact requirement of a package asks for."""
+    for wanted in map(Requirement, requirements):
         pins = [clause.version for clause in wanted.specifier if clause.operator == "=="]
-        if canonicalize_name(wanted.name) == "torch" and pins and "*" not in pins[0]:
+        if canonicalize_name(wanted.name) == package and pins and "*" not in pins[0]:
             return Version(Version(pins[0]).public)
-    raise UnavailableError(message("stages.no_torch_version"))
+    return None
 
 
 class Paddle(Tracer):
     framework, target = "paddle", "paddle-npu"
+    observer = PACKAGE / "tracing/paddle_observer.cc"
+    plugin_checks = "paddle.tracer.checks.check_plugin"
+    repeat_script = PACKAGE / "payload/scripts/repeat_paddle.py"
+    variables: Mapping[str, str] = {
+        "FLAGS_use_stride_kernel": "0",  # As in Paddle's NPU images.
+        "FLAGS_use_system_allocator": "1",  # No tensor starts with another's old values.
+        "FLAGS_new_executor_serial_run": "1",  # A static graph runs one kernel at a time.
+        "OMP_NUM_THREADS": "1",
+        "PYTHONHASHSEED": "0",
+    }
+
+    def is_plugin(self, wheel: Inspection) -> bool:
+        is_loaded = any(name.startswith("paddle_custom_device/") for name in wheel.libraries)
+        return is_loaded and bool(wheel.cann_libraries)
 
     def recipe(self, build: Build, wheel: Inspection | None, version: str, index: Index) -> Recipe:
         """That release, or else the first later patch, so that a new upload changes nothing."""
-        wanted, python = Version(version), "3.11"
-        series = f"paddlepaddle=={wanted.major}.{wanted.minor}.*"
-        found = index.releases(series, python)
-        nearest = min((v for v in found if v >= wanted), default=max(found, default=None))
+        python = DEBIAN_PYTHON if version and not wheel else python_for(build, wheel)
+        requirement = "paddlepaddle"
+        given = [f"paddlepaddle=={version}"] if version else build.pip
+        if wanted := _pinned(requirement, [*(wheel.requires if wheel else ()), *given]):
+            series = f"paddlepaddle=={wanted.major}.{wanted.minor}.*"
+            found = index.releases(series, python)
+            nearest = min((v for v in found if v >= wanted), default=max(found, default=None))
+            requirement = f"paddlepaddle=={nearest}" if nearest else series
         return Recipe(
             package="paddlepaddle",
             python=python,
-            requirements=[f"paddlepaddle=={nearest}" if nearest else series, "setuptools"],
+            requirements=[requirement, "setuptools"],
             warm_up=("paddle",),
         )
 
-    def script_variables(self, cpus: int) -> dict[str, str]:
-        return {"OMP_NUM_THREADS": "1"}  # Paddle asks for 1.
-
-    def failed_start(self, error: str, from_conda: bool) -> Exception:
-        return InfrastructureError(message("stages.paddle_not_started", error=error))
+    def site_variables(self, site: str) -> dict[str, str]:
+        return {"CUSTOM_DEVICE_ROOT": f"{site}/paddle_custom_device"}
 
 
 TRACERS: dict[str, Tracer] = {tracer.framework: tracer for tracer in (Torch(), Paddle())}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import zipfile
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,10 +18,12 @@ from harness.messages import message
 from harness.results.record import Inspection
 
 LIBRARY = "librecording.so"
-_SOURCES = files.PACKAGE / "tracing/runtime"
+SOURCES = files.PACKAGE / "tracing/runtime"
 _LOADED_BY_NAME = ("libopapi.so", "libnnopbase.so")
 # The names that a library looks up while it runs are strings in its file.
-_NAME = re.compile(rb"(?:acl[a-z]*[A-Z]|Hccl[A-Z]|Msprof[A-Z])\w*(?=\0)")
+_NAME = re.compile(
+    rb"(?:acl[a-z]*[A-Z]|Hccl[A-Z]|Msprof[A-Z]|(?:UnInit|Init|Release)HugeMem)\w*(?=\0)"
+)
 _PLANNER = "GetWorkspaceSize"
 _ANSWERS = re.compile("Get|Query|Create|Malloc|Can[A-Z]")
 # The functions that may do nothing. Calling any other that runtime.c lacks is a gap.
@@ -30,16 +32,18 @@ _HARMLESS = re.compile(
         (
             # They start or end something that holds nothing here.
             r"acl(Init|Finalize)|acl(rt|op|prof|tdt)?Destroy\w+|aclrtResetDevice",
+            r"(UnInit|Init|Release)HugeMem\w*|HcclCommDestroy",
             # They wait or order work, which is always finished already.
             r"aclrt(Synchronize\w+|RecordEvent|ResetEvent|StreamWaitEvent|PeekAtLastError)",
             # They describe a call, or change how a card would compute it.
             r"aclopSetAttr\w+|aclSetTensor(DescName|Format|PlaceMent|Shape)|aclSetCompileopt",
+            r"aclSetTensor(Const|OriginFormat|OriginShape|StorageFormat|StorageShape)|HcclSetConfig",
             r"aclrt(Ctx)?SetSysParamOpt|aclrtSetDeviceSatMode|aclrtSetOp\w+Time[oO]ut(V2)?",
             r"aclrtSetStream(Attribute|FailureMode|OverflowSwitch)|aclrt(Set|Reset)\w+ResLimit",
             r"aclrt(Use|Unuse)StreamResInCurrentThread|aclrtDeviceEnablePeerAccess|aclrtCmoAsync",
             # They only log, profile or dump.
             r"aclAppLog|Msprof(RegisterCallback|Report\w+|SysCycleTime)",
-            r"aclprof(Init|Finalize|Start|Stop|Warmup|SetConfig|MarkEx|RegisterDeviceCallback)",
+            r"aclprof(Init|Finalize|GetStepTimestamp|Warmup|SetConfig|MarkEx|RegisterDeviceCallback)",
             r"aclmdl(Init|Set|Finalize)Dump|aclop(Start|Stop)DumpArgs",
         )
     )
@@ -69,7 +73,7 @@ class RecordingRuntime:
 
 def source_digest() -> str:
     return files.digest(
-        [path.read_bytes() for path in (*sorted(_SOURCES.iterdir()), Path(__file__))]
+        [path.read_bytes() for path in (*sorted(SOURCES.iterdir()), Path(__file__))]
     )
 
 
@@ -77,17 +81,19 @@ def build_runtime(
     engine: Engine,
     runner: StageRunner,
     builder: Environment,
-    sha256: str,
-    wheel: Inspection,
+    wheels: Sequence[tuple[str, Inspection]],
     available: list[str] | None,
 ) -> RecordingRuntime:
-    """The chip and the release are given when it runs, so all the cells of a wheel share it."""
+    """For these wheels, by their hashes. The chip and the release are given when it runs."""
     store = runner.store
-    sources = {path.name: path.read_bytes() for path in sorted(_SOURCES.iterdir())}
+    sources = {path.name: path.read_bytes() for path in sorted(SOURCES.iterdir())}
 
     def work(step: StageContext) -> Outcome:
-        names = named_functions(store.blob(sha256), wheel.libraries)
-        source = exports_source(names, wheel.cann_symbols, available)
+        named = {
+            n for sha256, w in wheels for n in named_functions(store.blob(sha256), w.libraries)
+        }
+        linked = {name for _, wheel in wheels for name in wheel.cann_symbols}
+        source = exports_source(named, linked, available)
         command = (
             "mkdir out && ${CC:-cc} -std=gnu11 -shared -fPIC -pthread "
             f"-Wl,-Bsymbolic runtime.c exports.c -o out/{LIBRARY}"
@@ -100,9 +106,9 @@ def build_runtime(
                 )
             return Outcome(files={LIBRARY: store.add(sandbox.fetch("out")[0])})
 
-    inputs = [builder.key, sha256, available, source_digest()]
+    inputs = [builder.key, [sha256 for sha256, _ in wheels], available, source_digest()]
     built = runner.run("runtime", "image", inputs, work).files[LIBRARY]
-    names = {*wheel.cann_libraries, *_LOADED_BY_NAME}
+    names = {*(name for _, wheel in wheels for name in wheel.cann_libraries), *_LOADED_BY_NAME}
     return RecordingRuntime(file=store.blob(built), sha256=built, names=tuple(sorted(names)))
 
 

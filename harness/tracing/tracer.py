@@ -5,7 +5,7 @@ The half of a tracer that runs in the sandbox is the folder payload/FRAMEWORK/tr
 
 from __future__ import annotations
 
-import abc
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,8 +13,11 @@ from typing import Protocol
 
 from packaging.version import Version
 
+from harness.catalog.catalog import DEBIAN_PYTHON
+from harness.messages import message
 from harness.plan.recipe import Build
 from harness.results.record import Inspection
+from harness.stops import UnavailableError
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,7 @@ class Recipe:
     """If no index has it: the builds to try from conda-forge, the best first."""
     companions: tuple[str, ...] = ()
     """Packages that are compiled for one build of it, and so must come from conda-forge too."""
-    warm_up: tuple[str, ...]
+    warm_up: tuple[str, ...] = ()
     """Modules to import once, while their compiled files can still be written."""
 
 
@@ -52,26 +55,47 @@ class Index(Protocol):
         """The final releases that have wheels on the host's own indexes."""
 
 
-class Tracer(abc.ABC):
-    framework: str
+class Tracer:
+    """By itself, this class serves a wheel that has no framework."""
+
+    framework = ""
     """Its adapter's name, which is also its folder in the payload."""
-    target: str
+    target = ""
     """The built-in target whose cells `check` uses."""
     plugin = ""
-    """The wheel that runs on the recording runtime. With none, the framework runs on the CPU."""
+    """The name of a plugin that is installed with the framework, and that other wheels build on."""
     imports: tuple[str, ...] = ()
     variables: Mapping[str, str] = {}
-    repeat_script: Path
-    """For a tracer with a plugin: a program that repeats one case."""
+    observer: Path | None = None
+    """A C++ file that must be compiled against the framework, to observe a plugin."""
+    plugin_checks = ""
+    """A function of the payload that checks a plugin before its operators are traced."""
+    extension_cases = ""
+    """A module of the payload that has the cases of a wheel that is no plugin."""
+    repeat_script: Path | None = None
+    """A program that repeats one case of a plugin."""
 
-    @abc.abstractmethod
+    def is_plugin(self, wheel: Inspection) -> bool:
+        """Whether a wheel gives the framework the device."""
+        return wheel.name == self.plugin
+
     def recipe(self, build: Build, wheel: Inspection | None, version: str, index: Index) -> Recipe:
-        """A tracer with a plugin is given its `wheel`, and any other the framework's `version`."""
+        """`version` is that of the framework. A wheel's own requirement goes before it."""
+        return Recipe(package="", python=python_for(build, wheel), requirements=["numpy"])
 
-    @abc.abstractmethod
+    def site_variables(self, site: str) -> dict[str, str]:
+        """The variables that lead the framework to the wheels that are installed in this folder."""
+        return {}
+
     def script_variables(self, cpus: int) -> dict[str, str]:
         """The variables that a user's script gets, beside `variables`."""
+        return {}
 
-    @abc.abstractmethod
     def failed_start(self, error: str, from_conda: bool) -> Exception:
         """What to raise when the import has failed."""
+        return UnavailableError(message("stages.plugin_not_started", error=error))
+
+
+def python_for(build: Build, wheel: Inspection | None) -> str:
+    tagged = wheel and re.match(r"cp3(\d+)-cp3", wheel.tags[0])
+    return f"3.{tagged[1]}" if tagged else build.python or DEBIAN_PYTHON

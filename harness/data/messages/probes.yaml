@@ -99,6 +99,17 @@ probe.profiler.no-set-state: 该版本没有 set_state()
 probe.profiler.set-state: set_state 会恢复计数，并忽略负数
 probe.profiler.wrong-state: 先后设为 7 和 -1 之后，计数分别为 {first} 和 {second}
 probe.trace.no-case: 没有运行任何用例；请检查 `only`、`skip` 和 `dtypes`
+probe.trace.hang: '程序没有结束'
+probe.trace.loaded: '已加载 {names}'
+probe.trace.started: '插件已启动，含 {count} 个算子实现'
+probe.trace.one-device: 'run_check() 在一个设备上运行到了结束'
+probe.trace.two-devices: 'run_check() 在两个设备上运行到了结束'
+probe.trace.exit: '只导入 Paddle 的进程会打开 2 个设备中的 {count} 个，然后退出'
+probe.trace.profiler: '插件会启动和停止 CANN 的性能分析器，并写出了 trace 文件'
+probe.trace.host-only: '插件没有使用 CANN 的性能分析器'
+probe.trace.queries: '不移动数据的 `.to` 查询空闲内存的次数：{count}'
+probe.trace.no-input: '无法为类型为 {kind} 的 `{name}` 生成输入'
+probe.trace.made-up: '它拒绝了根据其 schema 生成的输入'
 probe.trace.dispatched: '{count}/{total} 个用例已下发'
 probe.limit.chip: '{chip} 不支持 {dtype}，而 {function} 的调用使用了该类型（依据：目录中该芯片的数据类型）'
 probe.limit.absent: '{function} 不能在 {chip} 上运行（依据：{source}）'

@@ -189,8 +189,8 @@ stages.conda_symbol:
   en: "the wheel needs a symbol that conda-forge's build of torch lacks ({symbol}); run with --fresh on a host that reaches PyTorch's CPU index"
   zh: "wheel 包需要的一个符号在 conda-forge 构建的 torch 中不存在（{symbol}）；请在能访问 PyTorch CPU 索引的主机上加 --fresh 运行"
 stages.plugin_not_started:
-  en: "the plugin did not start on the recording runtime: {error}"
-  zh: "插件未能在记录用运行时上启动：{error}"
+  en: "the wheel did not start on the recording runtime: {error}"
+  zh: "wheel 包未能在记录用运行时上启动：{error}"
 stages.script_packages:
   en: "the script's packages cannot be installed beside CPU {framework}: {error}; correct them, or choose another --plugin"
   zh: "脚本的软件包无法与 CPU 版 {framework} 一起安装：{error}；请修正这些软件包，或选择其他 --plugin"
@@ -200,9 +200,6 @@ stages.framework_not_installed:
 stages.no_torch_version:
   en: "the wheel names no version of torch; add torch==VERSION to `pip`"
   zh: "wheel 包没有指明 torch 的版本；请在 `pip` 中添加 torch==VERSION"
-stages.no_python_version:
-  en: "the wheel names no version of Python; give the `python` axis"
-  zh: "wheel 包没有指明 Python 的版本；请设置 `python` 维度"
 stages.source_only:
   en: "the package index has only a source archive of {wheel}"
   zh: "软件包索引中只有 {wheel} 的源码包"
@@ -230,3 +227,21 @@ stages.secret_in_wheel:
 stages.in_repository:
   en: "in {url}, {error}"
   zh: "在 {url} 中，{error}"
+stages.no_headers:
+  en: "{wheel} has no headers of CANN, so no recording toolkit can be made for this release; choose a later `cann`"
+  zh: "{wheel} 中没有 CANN 的头文件，因此无法为该版本生成记录用工具包；请选择更新的 `cann`"
+stages.no_toolkit:
+  en: "the recording toolkit takes its headers from torch-npu, which could not be downloaded"
+  zh: "记录用工具包的头文件取自 torch-npu，但无法下载它"
+stages.other_soc:
+  en: "{name} is {soc}, which is not a {chip}; set it to ${{{{ soc_version }}}}"
+  zh: "{name} 为 {soc}，不属于 {chip}；请将其设为 ${{{{ soc_version }}}}"
+stages.needs_ascend_c:
+  en: "the build needs Ascend C's compiler, which only a real CANN has ({line}); build it without `from: recording`"
+  zh: "构建需要 Ascend C 编译器，只有真实的 CANN 才有（{line}）；请去掉 `from: recording` 再构建"
+stages.needs_real_cann:
+  en: "the build asks for a part of CANN that the recording toolkit may lack ({line}); if that name is right, build it without `from: recording`"
+  zh: "构建需要的 CANN 组件可能不在记录用工具包中（{line}）；如果该名称无误，请去掉 `from: recording` 再构建"
+stages.no_observer:
+  en: "the tracer does not compile against this release of Paddle: {error}"
+  zh: "追踪器无法基于该版本的 Paddle 编译：{error}"

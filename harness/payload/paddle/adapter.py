@@ -38,10 +38,10 @@ WATCH_ENVIRONMENT = {
 # With this set, Paddle frees a string twice as it exits. A worker never exits that way, but the
 # processes that a user's script starts do.
 IMPORT_ONLY = ("GLOG_vmodule",)
-_FALLBACK = re.compile(r"missing \w+ kernel: (\w+).*fallback(?:ing)? to CPU")
+_FALLBACK = re.compile(r"missing \w+ kernel: (\w+)(?:.*, (\w+)\))?.*fallback(?:ing)? to CPU")
 _COPY = re.compile(r"memory::Copy (\d+) Bytes from .* to (.*)")
 _FALLBACK_FLAG = "FLAGS_enable_api_kernel_fallback"
-_REFUSED = re.compile(r"kernel `(\w+)` is not registered")
+NOT_REGISTERED = re.compile(r"kernel `(\w+)` is not registered")
 
 
 def import_framework() -> Any:
@@ -257,15 +257,14 @@ class PaddleAdapter(Training, Transfers, Profiling, Distributed, Operators):
             try:
                 self._evaluate(op, dtype, gradient, run_as, strict=True)
             except Exception as error:
-                refused = _REFUSED.search(str(error))
+                refused = NOT_REGISTERED.search(str(error))
                 if not refused:
                     raise
                 evaluation.fell_back.append(refused.group(1))
         return evaluation
 
-    def _evaluate(
-        self, op: str, dtype: str, gradient: bool, run_as: str, strict: bool
-    ) -> Evaluation:
+    def prepare(self, op: str, dtype: str, gradient: bool, run_as: str) -> Callable[[], list[Any]]:
+        """Make a case's inputs, and for a gradient run the forward pass. Returns the rest."""
         paddle = self.paddle
         names: dict[str, Any] = {"paddle": paddle, "F": paddle.nn.functional}
         sources = []
@@ -279,24 +278,30 @@ class PaddleAdapter(Training, Transfers, Profiling, Distributed, Operators):
             result = eval(op_table.compiled(op), names)
             return list(result) if isinstance(result, (list, tuple)) else [result]
 
-        step = forward
-        if gradient:
-            ends = [tensor for tensor in forward() if not tensor.stop_gradient]
-            ends = [tensor for tensor in ends if "float" in _dtype_of(tensor)]
-            if not ends:
+        if not gradient:
+            return forward
+        ends = [tensor for tensor in forward() if not tensor.stop_gradient]
+        ends = [tensor for tensor in ends if "float" in dtype_of(tensor)]
+        if not ends:
+            raise SoftwareFault(message("probe.no-gradient", op=op))
+        seeds = [
+            self._tensor(values.sample("seed", end.shape, "any", "float32"), dtype_of(end))
+            for end in ends
+        ]
+
+        def backward() -> list[Any]:
+            found = paddle.grad(ends, sources, seeds, allow_unused=True)
+            found = [tensor for tensor in found if tensor is not None]
+            if not found:
                 raise SoftwareFault(message("probe.no-gradient", op=op))
-            seeds = [
-                self._tensor(values.sample("seed", end.shape, "any", "float32"), _dtype_of(end))
-                for end in ends
-            ]
+            return list(found)
 
-            def step() -> list[Any]:
-                found = paddle.grad(ends, sources, seeds, allow_unused=True)
-                found = [tensor for tensor in found if tensor is not None]
-                if not found:
-                    raise SoftwareFault(message("probe.no-gradient", op=op))
-                return list(found)
+        return backward
 
+    def _evaluate(
+        self, op: str, dtype: str, gradient: bool, run_as: str, strict: bool
+    ) -> Evaluation:
+        paddle, step = self.paddle, self.prepare(op, dtype, gradient, run_as)
         if strict:
             paddle.set_flags({_FALLBACK_FLAG: False})
         try:
@@ -354,12 +359,12 @@ def read_fallbacks(log: list[str]) -> list[Fallback]:
     for line in log:
         fallback, copy = _FALLBACK.search(line), _COPY.search(line)
         if fallback:
-            calls.append(Fallback(fallback[1]))
+            calls.append(Fallback(fallback[1], dtype=fallback[2] or ""))
             is_open = True
         elif copy and is_open:
             is_open = _device_of(copy[2]) == "cpu"
             if is_open:
-                calls[-1] = Fallback(calls[-1].kernel, calls[-1].bytes + int(copy[1]))
+                calls[-1] = calls[-1]._replace(bytes=calls[-1].bytes + int(copy[1]))
     return calls
 
 
@@ -370,13 +375,13 @@ def _device_of(place: Any) -> str:
     return name.lower() if name in ("CPU", "NPU") else name
 
 
-def _dtype_of(tensor: Any) -> str:
+def dtype_of(tensor: Any) -> str:
     name = str(tensor.dtype).rsplit(".", 1)[-1].lower()
     return re.sub("^fp", "float", name).replace("bf16", "bfloat16")
 
 
 def _array_of(tensor: Any) -> Array:
     array = np.asarray(tensor.numpy())
-    if _dtype_of(tensor) == "bfloat16":
+    if dtype_of(tensor) == "bfloat16":
         return np.asarray(array.astype("uint32") << 16, "uint32").view("float32")
     return array

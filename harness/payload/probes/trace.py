@@ -1,9 +1,9 @@
-"""Sweep a framework's operators on the recording runtime, and see where the plugin sends each."""
+"""Start a wheel on the recording runtime, and see where it sends each operator."""
 
 from __future__ import annotations
 
 import importlib
-from typing import TYPE_CHECKING, Any, Iterator
+from typing import TYPE_CHECKING, Any, Callable, Iterator
 
 from ..failures import Inconclusive, WorkerError, probe_bug
 from ..selection import choose_operators
@@ -12,44 +12,62 @@ from ..values import FLOATS
 from ..worker import Worker
 
 if TYPE_CHECKING:
-    from ..schema import Options, Request, TraceCase, TraceResult, TraceSweep
+    from ..schema import Check, Options, Request, TraceCase, TraceResult, TraceSweep
 
 
 def run(request: Request, options: Options) -> TraceSweep:
-    with Worker(request) as worker:
-        found = worker.call(_cases(request).survey, request["import_timeout"])
-        chosen, warnings = choose_operators(found["operators"], found["operators"], options)
-        cases: list[TraceCase] = []
-        for done, op in enumerate(chosen):
-            if done % 50 == 0:
-                print(f"trace: {done} of {len(chosen)} operators", flush=True)
-            for dtype in options["dtypes"]:
-                cases += _directions(worker, request, options, op, dtype)
-    if not cases:
-        raise Inconclusive(message("probe.trace.no-case"))
+    """`checks` names a function and `cases` a module, in this package. Either may be empty."""
+    checks: list[Check] = []
+    if options["checks"]:
+        module, _, function = options["checks"].rpartition(".")
+        for check in getattr(_module(module), function)(request, options):
+            checks.append(check)
+            if checks[0]["status"] != "passed":
+                summary = check["detail"]
+                return {"status": "failed", "summary": summary, "checks": checks, "cases": []}
+    cases, warnings = _sweep(request, options) if options["cases"] else ([], [])
     dispatched = sum(case["outcome"] == "dispatched" for case in cases)
     return {
         "status": "passed",
         "summary": message("probe.trace.dispatched", count=dispatched, total=len(cases)),
         "warnings": warnings,
-        "framework": found["version"],
+        "checks": checks,
         "cases": cases,
     }
 
 
-def _cases(request: Request) -> Any:
-    return importlib.import_module(f"..{request['framework']}.tracer.cases", __package__)
+def _module(name: str) -> Any:
+    return importlib.import_module(f"..{name}", __package__)
+
+
+def _sweep(request: Request, options: Options) -> tuple[list[TraceCase], list[str]]:
+    module, own = _module(options["cases"]), options["arguments"]
+    settings = {name: options[name] for name in ("samples", "real_operators", "jit_compile")}
+    settings.update(own, cpu_seconds=options["timeout"])
+    cases: list[TraceCase] = []
+    with Worker(request) as worker:
+        known = worker.call(module.survey, request["import_timeout"], **own)
+        chosen, warnings = choose_operators(known, known, options)
+
+        def settle(op: str, dtype: str, gradient: bool) -> TraceResult | None:
+            arguments = {"op": op, "dtype": dtype, "gradient": gradient, **settings}
+            return _settle(worker, module.run_case, request["import_timeout"], arguments)
+
+        for done, op in enumerate(chosen):
+            if done % 50 == 0:
+                print(f"trace: {done} of {len(chosen)} operators", flush=True)
+            for dtype in options["dtypes"]:
+                cases += _directions(settle, op, dtype, options["gradients"])
+    if known and not cases:
+        raise Inconclusive(message("probe.trace.no-case"))
+    return cases, warnings
 
 
 def _directions(
-    worker: Worker, request: Request, options: Options, op: str, dtype: str
+    settle: Callable[[str, str, bool], TraceResult | None], op: str, dtype: str, gradients: bool
 ) -> Iterator[TraceCase]:
-    settings = {name: options[name] for name in ("samples", "real_operators", "jit_compile")}
-    settings["cpu_seconds"] = options["timeout"]
-    has_gradient = options["gradients"] and dtype in FLOATS
-    for direction in ("forward", "gradient") if has_gradient else ("forward",):
-        arguments = {"op": op, "dtype": dtype, "gradient": direction == "gradient", **settings}
-        result = _settle(worker, request, arguments)
+    for direction in ("forward", "gradient") if gradients and dtype in FLOATS else ("forward",):
+        result = settle(op, dtype, direction == "gradient")
         if result is None:
             return
         name = f"{op}_grad" if direction == "gradient" else op
@@ -58,9 +76,10 @@ def _directions(
             return  # There is no gradient without a forward pass.
 
 
-def _settle(worker: Worker, request: Request, arguments: dict[str, Any]) -> TraceResult | None:
+def _settle(
+    worker: Worker, run_case: Callable[..., Any], timeout: float, arguments: dict[str, Any]
+) -> TraceResult | None:
     """A crash or a hang may come from the recording runtime, so it is no verdict."""
-    run_case, timeout = _cases(request).run_case, request["import_timeout"]
     try:
         result: TraceResult | None = worker.call(run_case, timeout, None, **arguments)
     except WorkerError as error:

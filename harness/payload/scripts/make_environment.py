@@ -10,7 +10,7 @@ import shutil
 import subprocess
 import sys
 from datetime import datetime
-from importlib.metadata import distributions
+from importlib.metadata import PathDistribution
 from pathlib import Path
 from typing import Any
 
@@ -60,7 +60,10 @@ def installed(prefixes: list[Path]) -> dict[str, str]:
     """The packages of these folders. Those of a later one hide those of an earlier one."""
     found = {}
     for prefix in prefixes:
-        for own in distributions(path=[str(site_of(prefix))]):
+        for path in site_of(prefix).glob("*-info"):
+            own = PathDistribution(path)
+            if path.is_symlink():
+                continue
             found[re.sub(r"[-_.]+", "-", own.name or "").lower()] = own.version
         for path in prefix.glob("conda-meta/*.json"):
             name, version, build = path.stem.rsplit("-", 2)
@@ -91,17 +94,25 @@ def share_pybind_types(sites: list[Path], plugin: str) -> list[str]:
 
 
 def install_wheels(prefix: Path, request: dict[str, Any]) -> None:
-    """Make a virtual environment, which also sees the packages of a conda below it."""
-    run("venv", "--without-pip", *["--system-site-packages"] * request["above_conda"], prefix)
+    """Make a virtual environment, which also has the packages of the folders below it."""
+    below = list(map(Path, request["below"]))
+    run("venv", "--without-pip", *["--system-site-packages"] * (Path(sys.prefix) in below), prefix)
     options = ["--no-index", "--no-deps", "--ignore-installed", "--no-warn-script-location"]
     options += [] if request["compile"] else ["--no-compile"]
-    wheels = (f"wheels/{name}" for name in request["wheels"])
-    run("pip", "--python", prefix / "bin/python", "install", *options, *wheels)
+    wheels = [f"wheels/{name}" for name in request["wheels"]]
+    if wheels:
+        run("pip", "--python", prefix / "bin/python", "install", *options, *wheels)
+    # Paddle looks for its own files in the environment's folder, so a search path would not do.
+    for lower in (folder for folder in below if (folder / "pyvenv.cfg").exists()):
+        for entry in site_of(lower).iterdir():
+            link = site_of(prefix) / entry.name
+            if not link.exists():
+                link.symlink_to(entry)
 
 
 def main(request: dict[str, Any]) -> None:
     prefix = Path(request["prefix"])
-    prefixes = [Path(sys.prefix), prefix] if request.get("above_conda") else [prefix]
+    prefixes = [*map(Path, request["below"]), prefix]
     if "wheels" in request:
         install_wheels(prefix, request)
     elif not asyncio.run(

@@ -14,10 +14,10 @@ from .limits import Argument, check_call
 
 
 @functools.lru_cache(maxsize=None)
-def _library() -> Any:
-    library = ctypes.CDLL("librecording.so")
-    library.recording_take.restype = ctypes.c_char_p
-    return library
+def library() -> Any:
+    runtime = ctypes.CDLL("librecording.so")
+    runtime.recording_take.restype = ctypes.c_char_p
+    return runtime
 
 
 @functools.lru_cache(maxsize=None)
@@ -38,5 +38,5 @@ def _read(line: str, within: str, integers: bool) -> list[Event]:
 
 def take(within: str = "", integers: bool = False) -> list[Event]:
     """The events since the last call. What the chip's limits say of a call follows that call."""
-    lines = _library().recording_take().decode(errors="replace").splitlines()
+    lines = library().recording_take().decode(errors="replace").splitlines()
     return [event for line in lines for event in _read(line, within, integers)]

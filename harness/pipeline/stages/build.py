@@ -18,6 +18,7 @@ from harness.pipeline.stages.packages import add_packages, package_versions
 from harness.pipeline.stages.runtime import runtime_downloads
 from harness.pipeline.stages.sandboxes import environment, go_online, with_cann
 from harness.pipeline.stages.source import Snapshot, build_requirements
+from harness.pipeline.stages.toolkit import Toolkit, judge_missing_part
 from harness.pipeline.stages.variables import passed_key, passed_variables, refuse_secrets_in
 from harness.pipeline.stages.wheel_files import WheelFile
 from harness.plan.render import CONSTRAINTS, Rendered
@@ -55,25 +56,30 @@ def build_wheel(cell: CellContext, found: Findings) -> WheelFile | None:
     if not build.source:
         return None
     source, builder = found[Snapshot], make_builder(cell, found)
-    compiled = CompilerCache(cell, builder)
+    compiled, toolkit = CompilerCache(cell, builder), found.get(Toolkit)
 
     def work(step: StageContext) -> Outcome:
         with cell.services.engine.sandbox(step, builder, online=not build.offline) as sandbox:
             env = QUIET_PIP if build.offline else go_online(cell, sandbox)
             load_source(cell, found, sandbox)
-            command = with_cann(found, sandbox, compiled.wrap(sandbox, build_command(source)))
+            command = in_builder(found, sandbox, compiled.wrap(sandbox, build_command(source)))
             code = sandbox.run(command, env | passed_variables(cell) | build_variables(cell, step))
             if code:
                 compiled.keep(sandbox)
+                if toolkit:
+                    judge_missing_part(step)
                 certain = judge_build_log(step.log, not build.offline, cell.emulated, source.links)
                 reason = message("stages.build_failed", code=code, error=step.error_line())
                 raise SoftwareError(reason, reusable=certain)
             wheel = _only_wheel(cell, sandbox)
+            if toolkit:
+                toolkit.leave_out_of(wheel, sandbox)
             refuse_secrets_in(cell, wheel)
             compiled.keep(sandbox)
             return Outcome(files={wheel.name: cell.runner.store.add(wheel)})
 
     inputs = [builder.key, source.sha256, source.folder, _recipe(found), build.offline]
+    inputs += [toolkit.sha256, toolkit.soc] if toolkit else []
     outcome = cell.runner.run("build", "build", [*inputs, cell.emulated, passed_key(cell)], work)
     cell.runner.forget_build()
     ((name, sha256),) = outcome.files.items()
@@ -81,8 +87,16 @@ def build_wheel(cell: CellContext, found: Findings) -> WheelFile | None:
 
 
 def make_builder(cell: CellContext, found: Findings) -> Environment:
+    if toolkit := found.get(Toolkit):
+        return toolkit.builder
     downloads = {**runtime_downloads(found), "builder-wheels": found[BuildPackages].files}
     return environment(cell, found, "builder", downloads)
+
+
+def in_builder(found: Findings, sandbox: Sandbox, command: list[str]) -> list[str]:
+    """The command, made to run with the cell's CANN or with the recording toolkit."""
+    toolkit = found.get(Toolkit)
+    return [*(toolkit.load(sandbox) if toolkit else ()), *with_cann(found, sandbox, command)]
 
 
 def load_source(cell: CellContext, found: Findings, sandbox: Sandbox) -> None:

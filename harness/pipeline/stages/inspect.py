@@ -29,6 +29,10 @@ class InspectedWheel:
     file: WheelFile
     inspection: Inspection
 
+    @property
+    def pair(self) -> tuple[str, Inspection]:
+        return self.file.sha256, self.inspection
+
 
 @dataclass(frozen=True)
 class Disagreement:
@@ -49,7 +53,7 @@ def inspect_wheels(
     wheels = stack(found)
     read = {wheel.file.layer for wheel in wheels}
     for file in (file for file in found.all(WheelFile) if file.layer not in read):
-        wheel = InspectedWheel(file, _read(cell, file))
+        wheel = InspectedWheel(file, read_wheel(cell, file))
         wheels.append(wheel)
         yield wheel
         yield from (Caveat(labelled("inspect", text)) for text in wheel.inspection.warnings)
@@ -91,7 +95,7 @@ def _check_requirements(cell: CellContext, wheels: list[InspectedWheel]) -> Iter
     raise SoftwareError(labelled(message("stages.conflict"), clauses(*texts)))
 
 
-def _read(cell: CellContext, file: WheelFile) -> Inspection:
+def read_wheel(cell: CellContext, file: WheelFile) -> Inspection:
     store = cell.runner.store
 
     def work(step: StageContext) -> Outcome:

@@ -35,7 +35,7 @@ def all_probe_code() -> dict[str, bytes]:
 def probe_code(module: str, framework: str) -> dict[str, bytes]:
     """Leave out the other probes and frameworks, so that a change to one of them changes no key."""
     folders = [".", f"probes/{module}", framework or "."]
-    folders += ["tracing", f"{framework}/tracer"] if module in _TRACING else []
+    folders += ["tracing", f"{framework or '.'}/tracer"] if module in _TRACING else []
     return _read("probes/__init__.py", f"probes/{module}.py", *(f"{name}/*.py" for name in folders))
 
 

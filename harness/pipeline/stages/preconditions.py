@@ -40,7 +40,10 @@ def render_files(cell: CellContext, found: Findings) -> Rendered:
 def check_host(cell: CellContext, found: Findings) -> None:
     """A plain run gets CANN only for a chip that this host has."""
     services = cell.services
-    if cell.build.cann and not services.without_cards and (lack := cell.card_lack):
+    cann = cell.build.cann
+    if cann and cann.is_recording and not cell.build.source:
+        raise UnavailableError(_no_device(message("hosts.only_recording")))
+    if cann and not cann.is_recording and not services.without_cards and (lack := cell.card_lack):
         reason = clauses(lack.reason, message("hosts.without_cards"))
         raise StoppedError(replace(lack, reason=reason))
     if cell.job.recipe.obstacle and services.engine.abilities.images:
@@ -54,6 +57,8 @@ def admit(cell: CellContext, found: Findings) -> Admitted:
 
 def check_device(cell: CellContext, found: Findings) -> None:
     """The probes need an adapter for the framework, and for a cell with CANN a card."""
+    if cell.build.is_on_recording:
+        raise UnavailableError(message("hosts.built_on_recording", cann=cell.job.axes["cann"]))
     if not cell.job.recipe.framework.adapter:
         name = cell.build.framework
         raise UnavailableError(_no_device(message("hosts.no_adapter", framework=name)))

@@ -1,38 +1,50 @@
-"""Run the real plugin on the recording runtime, for a cell that reaches no card."""
+"""Run a wheel on the recording runtime, for a cell that reaches no card."""
 
 from __future__ import annotations
 
 import json
+import re
+import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from packaging.utils import canonicalize_name
+
 from harness.errors import InfrastructureError
 from harness.executor.step import StageContext
 from harness.executor.store import Outcome
-from harness.files import digest
-from harness.messages import labelled, message, pack, unpack
-from harness.payload.schema import TraceSweep
+from harness.files import digest, file_digest
+from harness.messages import labelled, listed, message, pack, unpack
+from harness.payload.schema import Options, TraceSweep
 from harness.pipeline.stages.context import Caveat, CellContext, Findings
+from harness.pipeline.stages.inspect import InspectedWheel, stack
 from harness.pipeline.stages.link import Linked
 from harness.pipeline.stages.payload import call_payload, code_digest, request_key
+from harness.pipeline.stages.toolkit import Toolkit
 from harness.pipeline.stages.trace_environment import (
     TraceEnvironment,
     make_trace_environment,
-    traceable_wheel,
+    plugin_wheel,
     tracer_of,
 )
 from harness.plan.plan import Job
 from harness.plan.recipe import wheel_project
 from harness.results.record import Trace
-from harness.stops import stop_of
+from harness.stops import SoftwareError, stop_of
 from harness.tracing.recording_runtime import source_digest
+
+# If one of these fails, and the recording runtime cannot be the cause, the wheel is broken.
+_DECISIVE = ("import", "plugin", "verify")
+_MODULE = re.compile(
+    r"(?:[^/]+\.data/\w+lib/)?(\w+)(/__init__\.py|\.py|\.(abi3|cpython-[^/]+)\.so)"
+)
 
 
 @dataclass(frozen=True)
 class Traced:
     record: Trace
-    script: Path
+    script: Path | None
 
 
 @dataclass(frozen=True)
@@ -42,52 +54,102 @@ class NotTraced:
 
 def will_be_traced(job: Job) -> bool:
     """As far as the plan can tell. A wheel from source has no name until it is built."""
-    tracer = tracer_of(job) if job.definition.trace.enabled and not job.recipe.add_on else None
-    return bool(tracer and tracer.plugin and wheel_project(job.build.wheel) == tracer.plugin)
+    product = job.recipe.product
+    is_plugin = wheel_project(job.build.wheel) == tracer_of(job).plugin or (
+        product is not None and product.name == tracer_of(job).target
+    )
+    return job.definition.trace.enabled and not job.recipe.add_on and is_plugin
+
+
+def wheels_to_trace(cell: CellContext, found: Findings) -> list[InspectedWheel]:
+    """All that was built against the recording toolkit, and otherwise only a framework's plugin."""
+    if (toolkit := found.get(Toolkit)) and any(wheel.file.layer == 0 for wheel in stack(found)):
+        return [*toolkit.below, *stack(found)]
+    framework = canonicalize_name(cell.job.recipe.framework.package)
+    plugin = plugin_wheel(cell, found)
+    is_installed = tracer_of(cell.job).plugin or framework in map(wheel_project, cell.build.pip)
+    return [plugin] if plugin and is_installed else []
 
 
 def trace_operators(cell: CellContext, found: Findings) -> Iterator[Traced | NotTraced | Caveat]:
-    wheel = traceable_wheel(cell, found)
-    if not wheel or not cell.services.trace or not cell.job.definition.trace.enabled:
+    wheels, settings = wheels_to_trace(cell, found), cell.job.definition.trace
+    if not wheels or not cell.services.trace or not settings.enabled:
         return
+    plugin = plugin_wheel(cell, found)
+    wheel = (plugin or stack(found)[0]).inspection
     if add_on := cell.job.recipe.add_on:  # The plugin's trace would say nothing about it.
-        names = {"framework": add_on.target.extends, "plugin": wheel.inspection.name}
-        yield NotTraced(message("run.add_on_not_traced", version=wheel.inspection.version, **names))
+        names = {"framework": add_on.target.extends, "plugin": wheel.name}
+        yield NotTraced(message("run.add_on_not_traced", version=wheel.version, **names))
         return
     linked = found.get(Linked)
     available = linked.operators if linked else None
-    made = make_trace_environment(cell, wheel, available)
-    sweep = _sweep(cell, made, available is not None)
+    made = make_trace_environment(cell, wheels, available)
+    subject = _of_plugin(cell, made) if plugin else _of_extension(cell, made, stack(found)[0])
+    sweep = _sweep(cell, made, {**subject, "real_operators": available is not None})
+    checks, script = sweep.get("checks", []), made.tracer.repeat_script if plugin else None
     yield from (Caveat(labelled("trace", text)) for text in sweep.get("warnings", ()))
+    for check in (check for check in checks if check["status"] in ("failed", "undecided")):
+        yield Caveat(
+            message(f"trace.check_{check['status']}", name=check["name"], detail=check["detail"])
+        )
+    if custom := [str(n) for n, own in cell.job.definition.probes.custom.items() if own.enabled]:
+        yield Caveat(message("trace.custom_not_run", names=listed(custom, 5)))
     yield Traced(
         Trace.model_construct(  # The sweep's record was validated when it was made.
-            framework=sweep["framework"],
-            plugin=wheel.inspection.version,
+            tracer=made.tracer.framework,
+            framework=made.facts["packages"].get(made.recipe.package, ""),
+            plugin=wheel.version,
             origin="conda-forge" if made.recipe.conda else "package index",
             soc=made.variables["RECORDING_SOC"],
             cann=made.variables["RECORDING_CANN"],
             real_operators=available is not None,
-            samples=cell.job.definition.trace.samples,
-            jit_compile=cell.job.definition.trace.jit_compile,
+            samples=settings.samples,
+            jit_compile=settings.jit_compile,
             rules=_rules(made),
-            script=made.tracer.repeat_script.read_text(encoding="utf-8"),
+            script=script.read_text(encoding="utf-8") if script else "",
+            checks=checks,
             cases=sweep["cases"],
             **made.facts,
         ),
-        made.tracer.repeat_script,
+        script,
     )
 
 
+def _of_plugin(cell: CellContext, made: TraceEnvironment) -> Options:
+    tracer, chosen = made.tracer, cell.job.definition.probes.chosen()
+    probes = {p.name: p.options for p in chosen if tracer.plugin_checks and p.module != "custom"}
+    cases = f"{tracer.framework}.tracer.cases"
+    return {"checks": tracer.plugin_checks, "probes": probes, "cases": cases, "arguments": {}}
+
+
+def _of_extension(cell: CellContext, made: TraceEnvironment, wheel: InspectedWheel) -> Options:
+    with zipfile.ZipFile(cell.runner.store.blob(wheel.file.sha256)) as archive:
+        own = sorted({m[1] for m in map(_MODULE.fullmatch, archive.namelist()) if m})
+    modules = [*(n for n in cell.job.definition.imports if n not in made.tracer.imports), *own]
+    return {
+        "checks": "tracing.checks.check_import",
+        "modules": modules,
+        "libraries": list(wheel.inspection.libraries),
+        "site": made.site,
+        "cases": made.tracer.extension_cases,
+        "arguments": {"modules": modules},
+    }
+
+
 def _rules(made: TraceEnvironment) -> str:
-    code = code_digest("trace", made.tracer.framework)
-    return digest([code, source_digest(), made.limits, dict(made.tracer.variables)])[:16]
+    tracer = made.tracer
+    code = [
+        code_digest("trace", tracer.framework),
+        tracer.observer and file_digest(tracer.observer),
+    ]
+    return digest([code, source_digest(), made.limits, dict(tracer.variables)])[:16]
 
 
-def _sweep(cell: CellContext, made: TraceEnvironment, real_operators: bool) -> TraceSweep:
-    store = cell.runner.store
+def _sweep(cell: CellContext, made: TraceEnvironment, subject: Options) -> TraceSweep:
+    store, is_own = cell.runner.store, cell.build.is_on_recording
     options = {name: value for name, value in cell.job.definition.trace if name != "enabled"}
     options["timeout"] *= cell.services.slowdown(cell.job)
-    request = made.request(cell, "trace", {**options, "real_operators": real_operators})
+    request = made.request(cell, "trace", options | subject)
 
     def work(step: StageContext) -> Outcome:
         with cell.services.engine.sandbox(step, made.environment, online=False) as sandbox:
@@ -95,6 +157,9 @@ def _sweep(cell: CellContext, made: TraceEnvironment, real_operators: bool) -> T
             sandbox.check_memory()  # A worker that was killed for memory would read as a crash.
         if record["status"] == "error" or record.get("timed_out"):
             raise InfrastructureError(record["summary"])
+        for check in record.get("checks", ()) if is_own else ():
+            if check["status"] == "failed" and check["name"] in _DECISIVE:
+                raise SoftwareError(labelled(check["name"], check["detail"]))
         if record["status"] == "failed":
             return Outcome(stop=stop_of(made.failed_start(record["summary"])), lasting=True)
         try:
@@ -105,7 +170,7 @@ def _sweep(cell: CellContext, made: TraceEnvironment, real_operators: bool) -> T
         return Outcome(files={"record": store.add(step.scratch / "record")})
 
     assert made.runtime
-    runtime = [made.runtime.sha256, made.runtime.names]
+    runtime = [made.runtime.sha256, made.runtime.names, is_own]
     inputs = [made.environment.key, runtime, made.variables, _rules(made), request_key(request)]
     stored = cell.runner.run("trace", "probes", inputs, work).files["record"]
     sweep: TraceSweep = unpack(json.loads(store.blob(stored).read_bytes()))

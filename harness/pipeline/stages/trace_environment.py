@@ -1,12 +1,14 @@
 """The environment of a trace or a check: a CPU framework on plain Debian, with no CANN.
 
 What conda-forge must supply goes into one folder, which many environments share. The wheels are
-resolved as those of a cell are, and go into a virtual environment above it.
+resolved as those of a cell are, and go into a virtual environment above it. What differs between
+cells, such as a wheel that was just built, goes into a third folder.
 """
 
 from __future__ import annotations
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -30,6 +32,7 @@ from harness.pipeline.stages.index import index_files, origins
 from harness.pipeline.stages.inspect import InspectedWheel, stack
 from harness.pipeline.stages.payload import new_request
 from harness.pipeline.stages.resolver import (
+    Blame,
     PinConflictError,
     Stub,
     Wanted,
@@ -40,9 +43,10 @@ from harness.pipeline.stages.resolver import (
 from harness.pipeline.stages.sandboxes import go_online
 from harness.plan.lock import cut_off
 from harness.plan.plan import Job
-from harness.plan.recipe import DEBIAN_IMAGE, SourceLocation
+from harness.plan.recipe import DEBIAN_IMAGE, SourceLocation, wheel_project
 from harness.stops import SoftwareError, StageError, UnavailableError
 from harness.tracing.frameworks import TRACERS
+from harness.tracing.observer import OBSERVER, build_observer
 from harness.tracing.recording_runtime import RecordingRuntime, build_runtime
 from harness.tracing.tracer import Packages, Recipe, Tracer
 
@@ -63,18 +67,30 @@ for name in sys.argv[1:]:
 
 @dataclass(frozen=True, kw_only=True)
 class TraceEnvironment:
+    plain: CellContext
+    """The cell as its images are made."""
     tracer: Tracer
     recipe: Recipe
     environment: Environment
+    installer: Environment
+    """The part of it whose Python has pip."""
     variables: dict[str, str]
     runtime: RecordingRuntime | None = None
+    observer: Path | None = None
     limits: bytes = b""
     """What the chip and CANN's functions accept, as payload/tracing/limits.py reads it."""
 
     @property
     def facts(self) -> dict[str, Any]:
         """The `packages`, and the plugin's libraries that were `patched`."""
-        return self.environment.prefixes[-1].facts if self.environment.prefixes else {}
+        prefixes = self.environment.prefixes
+        patched = [name for prefix in prefixes for name in prefix.facts["patched"]]
+        return {**prefixes[-1].facts, "patched": patched} if prefixes else {}
+
+    @property
+    def site(self) -> str:
+        """The uppermost folder of packages."""
+        return f"{self.environment.prefixes[-1].path}/lib/python{self.recipe.python}/site-packages"
 
     def command(self, sandbox: Sandbox) -> list[str]:
         """The start of a command that runs here, on the recording runtime if there is one.
@@ -83,6 +99,8 @@ class TraceEnvironment:
         """
         folders = [f"{prefix.path}/bin" for prefix in reversed(self.environment.prefixes)]
         variables = {**self.variables, **(self.runtime.load(sandbox) if self.runtime else {})}
+        if self.observer:
+            sandbox.put({f"cann/{OBSERVER}": self.observer})
         if self.limits:
             sandbox.put({"limits.json": self.limits})
             variables["RECORDING_LIMITS"] = f"{sandbox.root}/limits.json"
@@ -90,55 +108,83 @@ class TraceEnvironment:
         return ["env", "-i", *(f"{n}={v}" for n, v in variables.items()), "LANG=C.UTF-8"]
 
     def request(self, cell: CellContext, module: str, options: Options) -> Request:
-        imports = list(self.tracer.imports)
-        return {**new_request(cell, module, options), "device": "npu", "imports": imports}
+        imports, framework = list(self.tracer.imports), self.tracer.framework
+        usual = new_request(cell, module, options)
+        return {**usual, "device": "npu", "imports": imports, "framework": framework}
 
     def failed_start(self, error: str) -> Exception:
+        if not self.runtime:
+            return InfrastructureError(message("stages.paddle_not_started", error=error))
         return self.tracer.failed_start(error, bool(self.recipe.conda))
 
 
-def tracer_of(job: Job) -> Tracer | None:
-    return TRACERS.get(job.recipe.framework.adapter)
+def tracer_of(job: Job) -> Tracer:
+    return TRACERS.get(job.recipe.framework.adapter) or Tracer()
 
 
-def traceable_wheel(cell: CellContext, found: Findings) -> InspectedWheel | None:
-    tracer = tracer_of(cell.job)
-    return next((w for w in stack(found) if tracer and w.inspection.name == tracer.plugin), None)
+def plugin_wheel(cell: CellContext, found: Findings) -> InspectedWheel | None:
+    """The wheel of the stack that gives its framework the device."""
+    return next((w for w in stack(found) if tracer_of(cell.job).is_plugin(w.inspection)), None)
 
 
 def make_trace_environment(
     cell: CellContext,
-    wheel: InspectedWheel | None,
+    wheels: Sequence[InspectedWheel],
     available: list[str] | None = None,
     packages: Packages = _NO_PACKAGES,
     version: str = "",
 ) -> TraceEnvironment:
-    """`available` are the operators of the cell's real CANN, if it has one.
+    """With no `wheels` the framework alone is installed, and there is no recording runtime.
 
-    With no `wheel` of a plugin, the framework alone is installed, at `version`.
+    `available` are the operators of the cell's real CANN, if it has one.
     """
     tracer, engine = tracer_of(cell.job), cell.services.engine
-    assert tracer
-    variables = {**(_chip_variables(cell) if wheel else {}), **tracer.variables}
+    variables = {**(_chip_variables(cell) if wheels else {}), **tracer.variables}
     plain = _on_plain_debian(cell)
     engine.admit(plain.job)
-    recipe = tracer.recipe(cell.build, wheel.inspection if wheel else None, version, _Index(plain))
-    plain = _with_build(plain, indexes=recipe.indexes)  # One that does not answer would only delay.
+    first = wheels[0].inspection if wheels else None
+    recipe = tracer.recipe(cell.build, first, version, _Index(plain))
+    plain = with_build(plain, indexes=recipe.indexes)  # One that does not answer would only delay.
+    system = plain_image(plain, "system")
     made = TraceEnvironment(
-        tracer=tracer, recipe=recipe, environment=_image(plain, "system"), variables=variables
+        plain=with_build(plain, indexes=cell.build.indexes),
+        tracer=tracer,
+        recipe=recipe,
+        environment=system,
+        installer=system,
+        variables=variables,
     )
-    made, wheels = _gather(plain, made, wheel, packages)
-    if wheel:
-        builder, sha256 = _image(plain, "builder"), wheel.file.sha256
-        runtime = build_runtime(engine, plain.runner, builder, sha256, wheel.inspection, available)
-        made, wheels = replace(made, runtime=runtime), {**wheels, wheel.file.name: sha256}
+    below = wheels[:1] if first and first.name == tracer.plugin else []
+    made, downloads = _gather(plain, made, below, packages)
+    if wheels:
+        builder, pairs = plain_image(plain, "builder"), [wheel.pair for wheel in wheels]
+        made = replace(made, runtime=build_runtime(engine, plain.runner, builder, pairs, available))
     request = {
-        "wheels": wheels,
+        "wheels": downloads | {wheel.file.name: wheel.file.sha256 for wheel in below},
         "compile": bool(packages.requirements or packages.files),
-        "above_conda": bool(made.environment.prefixes),
         "plugins": tracer.imports,
     }
-    return replace(_add_folder(plain, made, "environment", request), limits=_limits(cell))
+    made = _add_folder(plain, made, "environment", request)
+    if tracer.observer and any(tracer.is_plugin(wheel.inspection) for wheel in wheels):
+        builder = replace(plain_image(plain, "builder"), prefixes=made.environment.prefixes)
+        observer = build_observer(engine, plain.runner, builder, tracer.observer, made.site)
+        made = replace(made, observer=observer)
+    if above := wheels[len(below) :]:
+        made = add_wheels(
+            made, "wheel", above, cell.build.pip if cell.build.is_on_recording else ()
+        )
+        made = replace(made, variables=made.variables | tracer.site_variables(made.site))
+    return replace(made, limits=_limits(cell) if wheels else b"")
+
+
+def add_wheels(
+    made: TraceEnvironment, name: str, wheels: Sequence[InspectedWheel], requirements: Sequence[str]
+) -> TraceEnvironment:
+    """Add a small folder above the framework's, which many cells then share."""
+    wanted = [text for text in requirements if wheel_project(text) != made.recipe.package]
+    downloads = _download(made.plain, made, f"{name} packages", wheels, Packages(tuple(wanted)))
+    request = {"wheels": downloads | {wheel.file.name: wheel.file.sha256 for wheel in wheels}}
+    return _add_folder(made.plain, made, f"{name} environment", {**request, "compile": False})
 
 
 def _limits(cell: CellContext) -> bytes:
@@ -151,18 +197,23 @@ def _limits(cell: CellContext) -> bytes:
 
 
 def _gather(
-    plain: CellContext, made: TraceEnvironment, wheel: InspectedWheel | None, packages: Packages
+    plain: CellContext, made: TraceEnvironment, wheels: Sequence[InspectedWheel], packages: Packages
 ) -> tuple[TraceEnvironment, dict[str, str]]:
     """Install what must come from conda-forge, and download the wheels that go above it."""
     recipe = made.recipe
     system = None if recipe.conda else interpreter_of(plain, made.environment)
     has_python = system and recipe.python == "{}.{}".format(*system.version)
     companions = {name for name in recipe.companions if name in packages.requirements}
+
+    def blame_script(step: StageContext) -> None:
+        if packages.requirements or packages.files:
+            raise _script_error(recipe, step)
+
     while True:
         below = made if has_python else _add_conda(plain, made, companions)
-        wheels = _download(plain, below, wheel, packages)
-        if not (implied := (versions(wheels).keys() & recipe.companions) - companions):
-            return below, wheels
+        downloads = _download(plain, below, "packages", wheels, packages, blame_script)
+        if not (implied := (versions(downloads).keys() & recipe.companions) - companions):
+            return below, downloads
         companions |= implied
 
 
@@ -176,41 +227,46 @@ def _add_conda(
         "cut_off": cut_off().isoformat(),
         "is_for_script": bool(companions),
     }
-    return _add_folder(plain, made, "conda packages", request)
+    made = _add_folder(plain, made, "conda packages", request)
+    return replace(made, installer=made.environment)
 
 
 def _download(
-    plain: CellContext, below: TraceEnvironment, wheel: InspectedWheel | None, packages: Packages
+    plain: CellContext,
+    below: TraceEnvironment,
+    name: str,
+    wheels: Sequence[InspectedWheel],
+    packages: Packages,
+    blame: Blame | None = None,
 ) -> dict[str, str]:
-    """conda-forge's packages are kept if they can be. The framework is kept in any case."""
+    """What is installed below is kept if it can be. The framework is kept in any case."""
     recipe, installed = below.recipe, below.facts.get("packages", {})
-    every = {name: version for name, version in installed.items() if ":" not in name}
-    fixed = {name: every[name] for name in (recipe.package, *recipe.companions) if name in every}
-    plugin = []
-    if wheel:
-        own = wheel.inspection
-        others = (
-            t for t in own.requires if canonicalize_name(Requirement(t).name) != recipe.package
-        )
-        plugin = [Stub(own.name, own.version, tuple(others))]
+    stubs = [
+        Stub(own.name, own.version, tuple(t for t in own.requires if _name(t) != recipe.package))
+        for own in (wheel.inspection for wheel in wheels)
+    ]
+    replaced = {stub.name for stub in stubs}
+    every = {n: version for n, version in installed.items() if ":" not in n and n not in replaced}
+    framework = (recipe.package, below.tracer.plugin, *recipe.companions)
+    fixed = {project: every[project] for project in framework if project in every}
 
-    def blame_script(step: StageContext) -> None:
-        if packages.requirements or packages.files:
-            raise _script_error(recipe, step)
-
-    def keeping(kept: dict[str, str], name: str) -> dict[str, str]:
+    def keeping(kept: dict[str, str], stage: str) -> dict[str, str]:
         wanted = Wanted(
             requirements=[*recipe.requirements, *packages.requirements],
-            stubs=[*plugin, *(Stub(project, version, ()) for project, version in kept.items())],
+            stubs=[*stubs, *(Stub(project, version, ()) for project, version in kept.items())],
             archives=packages.files,
             may_conflict=kept != fixed,
         )
-        return resolve(plain, below.environment, name, wanted, kept, blame_script)
+        return resolve(plain, below.installer, stage, wanted, kept, blame)
 
     try:
-        return keeping(every, "packages")
+        return keeping(every, name)
     except PinConflictError:
-        return keeping(fixed, "all packages")
+        return keeping(fixed, f"all {name}")
+
+
+def _name(requirement: str) -> str:
+    return canonicalize_name(Requirement(requirement).name)
 
 
 def _script_error(recipe: Recipe, step: StageContext) -> Exception:
@@ -228,16 +284,19 @@ def _add_folder(
         sandbox.put(
             {f"wheels/{n}": store.blob(sha) for n, sha in request.get("wheels", {}).items()}
         )
-        sandbox.put({"request.json": json.dumps({**request, "prefix": path}).encode(), **_PROGRAM})
-        code = sandbox.run([below.python, "make.py", "request.json"], go_online(plain, sandbox, ()))
+        places = {"prefix": path, "below": [prefix.path for prefix in below.prefixes]}
+        sandbox.put({"request.json": json.dumps(request | places).encode(), **_PROGRAM})
+        command = [made.installer.python, "make.py", "request.json"]
+        code = sandbox.run(command, go_online(plain, sandbox, ()))
         if code == _NO_SOLUTION and request["is_for_script"]:
             raise _script_error(recipe, step)
         if code:
             values = {"framework": recipe.package, "error": step.error_line()}
             raise InfrastructureError(message("stages.framework_not_installed", **values))
-        filled = replace(below, prefixes=(*below.prefixes, Prefix(key="", path=path)))
-        start = replace(made, environment=filled).command(sandbox)
-        sandbox.run([*start, "python", "-c", _WARM_UP, *recipe.warm_up])
+        if below == made.installer:  # Otherwise the framework is in a folder that is read-only now.
+            filled = replace(below, prefixes=(*below.prefixes, Prefix(key="", path=path)))
+            start = replace(made, environment=filled).command(sandbox)
+            sandbox.run([*start, "python", "-c", _WARM_UP, *recipe.warm_up])
         return dict(json.loads(sandbox.fetch("facts")[0].read_bytes()))
 
     inputs = [request, *map(files.file_digest, _PROGRAM.values())]
@@ -247,28 +306,40 @@ def _add_folder(
 
 def _chip_variables(cell: CellContext) -> dict[str, str]:
     """The cell's own variables, and the chip and release for the recording runtime to report."""
-    cann, chips = cell.build.cann, cell.services.catalog.data.chips
+    cann = cell.build.cann
     if not cell.chip or not cann or not cann.version:
         raise UnavailableError(message("stages.trace_needs_axes"))
-    soc = cell.job.axes.get(SOC) or str(chips[cell.chip].soc_version)
-    return {**dict(cell.build.env), "RECORDING_SOC": soc, "RECORDING_CANN": cann.version}
+    return {**dict(cell.build.env), "RECORDING_SOC": soc_of(cell), "RECORDING_CANN": cann.version}
+
+
+def soc_of(cell: CellContext) -> str:
+    chips = cell.services.catalog.data.chips
+    return cell.job.axes.get(SOC) or (str(chips[cell.chip].soc_version) if cell.chip else "")
 
 
 def _on_plain_debian(cell: CellContext) -> CellContext:
-    """The cell with the images of a plain source build, which other cells then share."""
-    nothing = dict.fromkeys(("apt", "build_apt", "pip", "env", "axes"), ())
-    source = SourceLocation(path=Path())
-    plain = _with_build(cell, image=DEBIAN_IMAGE, cann=None, python="", source=source, **nothing)
-    return replace(plain, runner=cell.runner.within("trace"))
+    """The cell with the images of a plain source build, which other cells then share.
+
+    A build against the recording toolkit keeps its own base image, system packages and templates.
+    """
+    changes: dict[str, Any] = {"cann": None, "python": "", "pip": (), "build_pip": (), "env": ()}
+    services = cell.services
+    if not cell.build.is_on_recording:
+        changes |= dict.fromkeys(("apt", "build_apt", "axes"), ())
+        changes |= {"image": DEBIAN_IMAGE, "source": SourceLocation(path=Path())}
+        services = replace(services, renderer=services.plain_renderer)
+    return replace(
+        with_build(cell, **changes), services=services, runner=cell.runner.within("trace")
+    )
 
 
-def _with_build(cell: CellContext, **changes: Any) -> CellContext:
+def with_build(cell: CellContext, **changes: Any) -> CellContext:
     recipe = replace(cell.job.recipe, build=replace(cell.build, **changes))
     return replace(cell, job=replace(cell.job, recipe=recipe))
 
 
-def _image(plain: CellContext, role: str) -> Environment:
-    rendered = plain.services.plain_renderer.render(plain.build)
+def plain_image(plain: CellContext, role: str) -> Environment:
+    rendered = plain.services.renderer.render(plain.build)
     no_wheels: dict[str, dict[str, str]] = {"runtime-wheels": {}, "builder-wheels": {}}
     return plain.services.engine.environment(plain.runner, plain.job, rendered, role, no_wheels)
 

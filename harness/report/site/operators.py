@@ -203,7 +203,7 @@ def _frameworks_of(cells: Sequence[CellResult], wheels: Mapping[str, Inspection]
 def _signs(cell: CellResult, wheel: Inspection | None) -> Iterator[list[str]]:
     """The frameworks that each part of a result points to, the most reliable part first."""
     packages = {str(name): str(f.package) for name, f in built_in_frameworks().items()}
-    yield ["torch"] if cell.trace else []
+    yield [cell.trace.tracer] if cell.trace and cell.trace.tracer else []
     yield [name for name, package in packages.items() if package in cell.packages]
     if wheel:
         required = {re.split(r"[^\w-]", line)[0] for line in wheel.requires}

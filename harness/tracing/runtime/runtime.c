@@ -2,6 +2,7 @@
  *
  * RECORDING_SOC and RECORDING_CANN name the chip and the CANN release to report.
  * RECORDING_DEVICES, if it is set, is the number of devices.
+ * RECORDING_LOG, if it is set, is a file for the facts that must outlive the process.
  */
 #define _GNU_SOURCE
 #include <pthread.h>
@@ -21,6 +22,13 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static FILE *stream;
 static char *text;
 static size_t length;
+
+void log_fact(const char *kind, const char *name) {
+    FILE *file = getenv("RECORDING_LOG") ? fopen(getenv("RECORDING_LOG"), "ae") : NULL;
+    if (!file) return;
+    fprintf(file, "%s %s\n", kind, name);
+    fclose(file);
+}
 
 void record(const char *kind, const char *name) {
     pthread_mutex_lock(&lock);
@@ -83,7 +91,13 @@ int aclrtGetDeviceCount(uint32_t *count) {
     return SUCCESS;
 }
 
-int aclrtSetDevice(int32_t number) { device = number; return SUCCESS; }
+int aclrtSetDevice(int32_t number) {
+    char name[16];
+    snprintf(name, sizeof name, "%d", number);
+    log_fact("opened", name);
+    device = number;
+    return SUCCESS;
+}
 
 int aclrtGetDevice(int32_t *number) {
     if (device < 0) return NO_CONTEXT;
@@ -97,9 +111,10 @@ int aclrtGetCurrentContext(void **context) {
     return SUCCESS;
 }
 
-int aclrtSetCurrentContext(void *context) { return aclrtSetDevice((intptr_t)context - 1); }
+int aclrtSetCurrentContext(void *context) { device = (intptr_t)context - 1; return SUCCESS; }
 int aclrtCreateStream(void **made) { return new_handle(made); }
 int aclrtCreateStreamWithConfig(void **made) { return new_handle(made); }
+int aclrtCreateEvent(void **made) { return new_handle(made); }
 int aclrtCreateEventWithFlag(void **made) { return new_handle(made); }
 int aclrtCreateEventExWithFlag(void **made) { return new_handle(made); }
 int aclrtQueryEventStatus(void *event, int *status) { *status = 1; return SUCCESS; }
@@ -107,6 +122,21 @@ int aclrtQueryEventWaitStatus(void *event, int *status) { *status = 0; return SU
 int aclrtStreamQuery(void *queue, int *status) { *status = 0; return SUCCESS; }
 int aclrtEventElapsedTime(float *milliseconds) { *milliseconds = 0; return SUCCESS; }
 int aclrtGetLastError(void) { return SUCCESS; }
+int aclprofStart(void) { log_fact("profiler", "start"); return SUCCESS; }
+int aclprofStop(void) { log_fact("profiler", "stop"); return SUCCESS; }
+
+/* Groups of processes. A collective is recorded as a call, and moves nothing. */
+
+int HcclGetRootInfo(void *info) { return SUCCESS; }
+int HcclCommInitRootInfo(uint32_t ranks, void *info, uint32_t rank, void **made) { return new_handle(made); }
+int HcclGetCommName(void *group, char *name) { sprintf(name, "group-%p", group); return SUCCESS; }
+
+#define COLLECTIVE(name) int name(void) { return record_call(#name); }
+COLLECTIVE(HcclAllGather)
+COLLECTIVE(HcclAllReduce)
+COLLECTIVE(HcclBroadcast)
+COLLECTIVE(HcclReduce)
+COLLECTIVE(HcclReduceScatter)
 
 /* Memory. It starts as zeros, and a page before each block holds the block's size. */
 
@@ -130,6 +160,7 @@ int aclrtMallocHostWithCfg(void **block, size_t size) { return aclrtMalloc(block
 int aclrtFreeHost(char *block) { return aclrtFree(block); }
 
 int aclrtGetMemInfo(int kind, size_t *available, size_t *total) {
+    log_fact("asked", "aclrtGetMemInfo");
     *available = *total = DEVICE_MEMORY;
     return SUCCESS;
 }
@@ -138,6 +169,12 @@ int aclrtMemset(void *block, size_t room, int32_t value, size_t size) {
     memset(block, value, size);
     return SUCCESS;
 }
+
+int aclrtMemsetAsync(void *block, size_t room, int32_t value, size_t size) {
+    return aclrtMemset(block, room, value, size);
+}
+
+int (*recording_is_only_read)(const void *source, size_t size);
 
 /* One value is read into a local variable. A tensor is copied into allocated memory. */
 static int is_local_variable(const char *address) {
@@ -153,7 +190,10 @@ static int is_local_variable(const char *address) {
 }
 
 int aclrtMemcpy(void *target, size_t room, const void *source, size_t size, int kind) {
-    if (kind == TO_HOST) record_size(is_local_variable(target) ? "read" : "to_host", size);
+    if (kind == TO_HOST) {
+        int is_read = recording_is_only_read && recording_is_only_read(source, size);
+        record_size(is_read || is_local_variable(target) ? "read" : "to_host", size);
+    }
     if (kind == TO_DEVICE) record_size("to_device", size);
     memmove(target, source, size);
     return SUCCESS;
@@ -229,6 +269,15 @@ int aclGetTensorDescType(const struct description *tensor) { return tensor->type
 int aclGetTensorDescFormat(const struct description *tensor) { return tensor->format; }
 size_t aclGetTensorDescNumDims(const struct description *tensor) { return tensor->rank; }
 
+size_t aclGetTensorDescSize(const struct description *tensor) {
+    static const char SIZES[] = { /* By aclDataType. */
+        4, 2, 1, 4, 1, [6] = 2, 2, 4, 8, 8, 8, 1, [16] = 8, 16, [27] = 2, [33] = 4,
+    };
+    size_t type = tensor->type, size = type < sizeof SIZES && SIZES[type] ? SIZES[type] : 1;
+    for (size_t i = 0; i < tensor->rank; i++) size *= tensor->dims[i];
+    return size;
+}
+
 int aclGetTensorDescDimV2(const struct description *tensor, size_t index, int64_t *size) {
     record_size("read", sizeof *size);
     *size = tensor->dims[index];
@@ -267,6 +316,8 @@ OPAQUE(aclCreateFloatArray)
 OPAQUE(aclCreateBoolArray)
 OPAQUE(aclCreateDataBuffer)
 OPAQUE(aclopCreateAttr)
+OPAQUE(aclprofCreateConfig)
+OPAQUE(aclprofCreateStepInfo)
 
 /* Calls, with the dtype and the rank of each tensor. */
 

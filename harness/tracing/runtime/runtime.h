@@ -12,11 +12,18 @@ enum { SUCCESS = 0, NO_MEMORY = 207001, NO_CONTEXT = 107002 };
 /* Add the line "KIND NAME" to the record. */
 void record(const char *kind, const char *name);
 
+/* Add such a line to the file RECORDING_LOG. */
+void log_fact(const char *kind, const char *name);
+
+/* A tracer may set this, to say that a copy to the host is only the reading of a few values. */
+extern int (*recording_is_only_read)(const void *source, size_t size);
+
 /* A function that is known to be harmless to skip. */
 #define IGNORED(name) __attribute__((weak)) long name(void) { return SUCCESS; }
 
 /* Any other function that we do not have. Its caller may go wrong. */
-#define GAP(name) __attribute__((weak)) long name(void) { record("gap", #name); return SUCCESS; }
+#define GAP(name) \
+    __attribute__((weak)) long name(void) { record("gap", #name); log_fact("gap", #name); return SUCCESS; }
 
 /* An aclnn operator. Its first half is given the tensors, and the workspace size is zero already.
  *

@@ -1,4 +1,4 @@
-"""Show a script the devices of an Ascend host, note which it chooses, and run it on the CPU."""
+"""Show a script the devices of an Ascend host, note which it chooses, and run it on one device."""
 
 from __future__ import annotations
 
@@ -9,10 +9,12 @@ from ...tracing.journal import Finding, Journal
 
 
 class Devices:
-    """With its plugin installed, Paddle starts on the NPU."""
+    """With its plugin installed, Paddle starts on the NPU. With no plugin, `device` is the CPU."""
 
-    def __init__(self, paddle: Any, journal: Journal, before_change: Callable[[], None]) -> None:
-        self._journal, self._before_change = journal, before_change
+    def __init__(
+        self, paddle: Any, journal: Journal, before_change: Callable[[], None], device: str
+    ) -> None:
+        self._journal, self._before_change, self._device = journal, before_change, device
         self.chose_cpu_at: str | None = None
         """The line that made the CPU the current device, while it is that."""
         self._public = dict(vars(paddle.device))
@@ -20,6 +22,25 @@ class Devices:
         for name in ("_convert_to_place", "_get_paddle_place"):
             self._replace(name, self._to_place)
         self._replace("set_device", self._set_device)
+        place = paddle.CustomPlace("npu", 0) if device == "npu" else paddle.CPUPlace()
+        paddle.CUDAPlace = type("Place", (), {"__new__": lambda *_: self._gpu(place)})
+        paddle.Tensor.cuda = lambda tensor, *_, **__: self._gpu(tensor)
+        self._on_npu: list[Any] = []
+        config = paddle.inference.Config
+        self._enable_npu = config.enable_custom_device
+        config.enable_custom_device = lambda own, *_, **__: self._on_npu.append(own)
+        config.enable_use_gpu = lambda *_, **__: None
+        if device == "cpu":
+            self._pretend_a_plugin(paddle)
+
+    def prepare_predictor(self, config: Any) -> None:
+        """A predictor stays on the CPU unless its configuration names the NPU."""
+        if not any(own is config for own in self._on_npu):
+            self._journal.add(Finding("", "predictor"), construction=False)
+        if self._device == "npu":
+            self._enable_npu(config, "npu", 0)
+
+    def _pretend_a_plugin(self, paddle: Any) -> None:
         answers: dict[str, Callable[..., object]] = {
             "is_compiled_with_custom_device": lambda device_type="npu": device_type == "npu",
             "get_all_custom_device_type": lambda: ["npu"],
@@ -31,8 +52,6 @@ class Devices:
         for name, answer in answers.items():
             self._replace(name, _outside_paddle(answer))
         paddle.CustomPlace = type("Place", (), {"__new__": lambda *_: paddle.CPUPlace()})
-        paddle.CUDAPlace = type("Place", (), {"__new__": lambda *_: self._gpu(paddle.CPUPlace())})
-        paddle.Tensor.cuda = lambda tensor, *_, **__: self._gpu(tensor)
 
     def _replace(self, name: str, function: Callable[..., Any]) -> None:
         """In every module that has imported it. The function gets the original first."""
@@ -51,13 +70,14 @@ class Devices:
 
     def _to_place(self, original: Any, place: Any) -> Any:
         if isinstance(place, str) and place.lower().split(":")[0] in ("gpu", "cuda"):
-            self._gpu(place)
-        return original("cpu" if isinstance(place, str) else place)
+            place = self._gpu(self._device)
+        return original("cpu" if isinstance(place, str) and self._device == "cpu" else place)
 
     def _set_device(self, original: Any, device: Any) -> Any:
         if not _is_paddles(sys._getframe(2)):
             self._before_change()
             self.chose_cpu_at = self._journal.line() if str(device).lower() == "cpu" else None
+            device = device if self.chose_cpu_at is None else self._device
         return original(device)
 
 

@@ -1,4 +1,4 @@
-"""Run a script on CPU Paddle, and record each kernel and dtype that it needs."""
+"""Run a script on Paddle, and record what happens to each kernel that it needs."""
 
 from __future__ import annotations
 
@@ -9,33 +9,45 @@ import sys
 import tempfile
 import warnings
 from types import FrameType
-from typing import TYPE_CHECKING, Any, Iterator
+from typing import TYPE_CHECKING, Any, Callable, Iterator
 
 from ...tracing.journal import Finding, Journal
 from ...user_script import following_construction, is_forward_pass, is_loading_data
 from . import kernel_log
 from .devices import Devices
+from .findings import OnCpu, OnPlugin
+from .programs import exported_program
 
 if TYPE_CHECKING:
     from ...schema import Options
 
 _STEPS = ("step", "minimize")
-_STATIC_GRAPHS = {("run", "executor.py"), ("_run_dygraph", "translated_layer.py")}
-_STATIC_GRAPHS |= {("_run_dygraph", "pir_translated_layer.py")}
+# The functions that run a static graph, each with the way to that graph from its arguments.
+_STATIC_GRAPHS: dict[tuple[str, str], Callable[[Any], Any]] = {
+    ("run", "executor.py"): lambda own: own["program"] or _paddle().static.default_main_program(),
+    ("_run_dygraph", "translated_layer.py"): lambda own: own["program_holder"].infer_program,
+    ("_run_dygraph", "pir_translated_layer.py"): lambda own: own["program_holder"].infer_program,
+}
+_SOURCE = OnPlugin if "RECORDING_SOC" in os.environ else OnCpu
+
+
+def _paddle() -> Any:
+    return sys.modules["paddle"]
 
 
 def start(settings: Options) -> str:
     """Returns the framework's version."""
-    # Paddle's NPU images also turn strided kernels off.
-    os.environ.update(GLOG_vmodule=kernel_log.MODULES, FLAGS_use_stride_kernel="0")
+    os.environ["GLOG_vmodule"] = _SOURCE.log_modules  # noqa: SIM112 - glog's own spelling.
     sys.stderr = os.fdopen(os.dup(2), "w", buffering=1, errors="backslashreplace")
     _open_log()
     os.register_at_fork(after_in_child=_open_log)
     with warnings.catch_warnings(record=True):  # These are about the installation, which is ours.
         import paddle
 
-    del os.environ["GLOG_vmodule"]  # noqa: SIM112 - glog's own spelling.
+    del os.environ["GLOG_vmodule"]  # noqa: SIM112
     os.ftruncate(2, 0)
+    if _SOURCE is OnPlugin and "npu" not in (paddle.device.get_all_custom_device_type() or []):
+        sys.exit("the plugin did not register the device npu")
     paddle.jit.enable_to_static(False)
     return str(paddle.__version__)
 
@@ -52,13 +64,21 @@ def watching(journal: Journal, settings: Options) -> Iterator[None]:
     import paddle
 
     watch = _Watch(paddle, journal)
-    make_predictor = paddle.inference.create_predictor
+    make_predictor, save = paddle.inference.create_predictor, paddle.jit.save
 
-    def create_predictor(*arguments: Any) -> Any:
-        journal.add(Finding("", "static"))
-        return make_predictor(*arguments)
+    def create_predictor(config: Any) -> Any:
+        watch.devices.prepare_predictor(config)
+        watch.read_program(lambda: exported_program(paddle, config))
+        return make_predictor(config)
 
-    paddle.inference.create_predictor = create_predictor
+    def save_as_static(*arguments: Any, **options: Any) -> None:
+        paddle.jit.enable_to_static(True)  # A model cannot be exported without this.
+        try:
+            save(*arguments, **options)
+        finally:
+            paddle.jit.enable_to_static(False)
+
+    paddle.inference.create_predictor, paddle.jit.save = create_predictor, save_as_static
     try:
         with following_construction(watch.on_construction, watch.on_call):
             yield
@@ -72,29 +92,30 @@ class _Watch:
     def __init__(self, paddle: Any, journal: Journal) -> None:
         self._journal, self._optimizer = journal, paddle.optimizer.Optimizer
         self._where, self._in_construction, self._in_step = "", False, False
-        self._devices = Devices(paddle, journal, self.read_log)
-        table = paddle.base.core._get_registered_phi_kernels("all")
-        # Paddle itself gives these kernels to every plugin.
-        self._generic = {
-            (name, key.rstrip(")").rpartition(" ")[2])
-            for name, keys in table.items()
-            for key in keys
-            if key.startswith("(CUSTOM") and "STRIDED" not in key
-        }
+        self._source = _SOURCE(paddle)
+        self.devices = Devices(paddle, journal, self.read_log, self._source.device)
 
     def read_log(self) -> None:
-        size = os.fstat(2).st_size
-        if not size:
-            return
-        log = kernel_log.records(os.pread(2, size, 0).decode(errors="replace"))
-        os.ftruncate(2, 0)
-        sys.stderr.writelines(record for record in log if not record.startswith("I"))
-        for kernel, dtype, size in kernel_log.kernels(log):
-            outcome = "dispatched" if (kernel, dtype) in self._generic else "ran"
-            finding = Finding(kernel, outcome, dtype, size)
-            self._journal.add(finding, self._where, self._in_construction)
-            if self._devices.chose_cpu_at is not None and not self._in_construction:
-                self._journal.add(Finding("", "cpu"), self._devices.chose_cpu_at, False)
+        log, size = [], os.fstat(2).st_size
+        if size:
+            log = kernel_log.records(os.pread(2, size, 0).decode(errors="replace"))
+            os.ftruncate(2, 0)
+            sys.stderr.writelines(record for record in log if not record.startswith("I"))
+        for finding in self._source.since_last_time(log):
+            self._add(finding)
+
+    def read_program(self, find: Callable[[], Any]) -> None:
+        try:
+            findings = list(self._source.in_program(find()))
+        except Exception:  # Paddle 2 has another form of programs.
+            findings = [Finding("", "static")]
+        for finding in findings:
+            self._add(finding)
+
+    def _add(self, finding: Finding) -> None:
+        self._journal.add(finding, self._where, self._in_construction)
+        if self.devices.chose_cpu_at is not None and not self._in_construction:
+            self._journal.add(Finding("", "cpu"), self.devices.chose_cpu_at, False)
 
     def on_construction(self, is_inside: bool) -> None:
         self.read_log()
@@ -109,8 +130,9 @@ class _Watch:
             self._journal.is_past_construction = True
         if self._journal.file_name(frame):
             return self._on_line
-        if (code.co_name, os.path.basename(code.co_filename)) in _STATIC_GRAPHS:
-            self._journal.add(Finding("", "static"), self._where, False)
+        find = _STATIC_GRAPHS.get((code.co_name, os.path.basename(code.co_filename)))
+        if find:
+            self.read_program(lambda: find(frame.f_locals))
         elif code.co_name in _STEPS and not self._in_step:
             self._in_step = isinstance(frame.f_locals.get("self"), self._optimizer)
             return self._on_step if self._in_step else None

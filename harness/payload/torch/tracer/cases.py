@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import signal
 import warnings
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ...adapters import Adapter
 from ...outcomes import decide_case
@@ -15,12 +15,12 @@ if TYPE_CHECKING:
     from ...schema import TraceResult
 
 
-def survey(adapter: Adapter, note: Note) -> dict[str, Any]:
+def survey(adapter: Adapter, note: Note) -> list[str]:
     """Start the device, and list the operators."""
     import torch
 
     torch.ones(2).to(adapter.device)
-    return {"version": adapter.version(), "operators": list(opinfo.whole_database())}
+    return list(opinfo.whole_database())
 
 
 def run_case(

@@ -1,0 +1,29 @@
+"""Repeat one case of a trace: python repeat.py OPERATOR DTYPE
+
+OPERATOR ends in _grad for a gradient. Run this in `cann-matrix shell --trace CELL`. It also prints
+the case as a program that needs only Paddle, for use on a card.
+"""
+
+import importlib
+import sys
+
+adapters = importlib.import_module("cann_matrix_probes.adapters")
+kernels = importlib.import_module("cann_matrix_probes.paddle.tracer.kernels")
+
+name, dtype = [*sys.argv[1:], "", ""][:2]
+adapter = adapters.load("paddle", "npu", [])
+gradient = name.endswith("_grad")
+op = name[:-5] if gradient else name
+if op not in adapter.operators(quick=False) or not dtype:
+    sys.exit(__doc__)
+
+print(adapter.script(op, dtype, gradient))
+kernels.observe()
+calls = kernels.KernelCalls()
+adapter.use("npu")
+step = adapter.prepare(op, dtype, gradient, dtype)
+list(calls.take())
+step()
+for call in calls.take():
+    events = ", ".join(f"{event.kind} {event.name}" for event in call.seen.events)
+    print(f"# In the kernel {call.name}, the recording runtime saw: {events or 'nothing'}")
