@@ -95,6 +95,7 @@ LOGS = [
         "AttributeError: `np.float_` was removed in the NumPy 2.0 "
         "release.\nAclSetCompileopt error code is 500001",
     ),
+    ("op-format-conflict", "RuntimeError: can not cast format when output is input."),
     (
         "op-unsupported-dtype",
         "EZ1001: self not implemented for DT_DOUBLE, should be in dtype support list [DT_FLOAT,].",

@@ -51,7 +51,6 @@ WORDINGS = {
         "ERROR 01-02 03:04:05 core.py:7] Traceback (most recent call last):",
         "ValueError: There is no module or parameter named 'lm_head.weight_offset' in Foo",
     ],
-    "op-format-conflict": ["RuntimeError: can not cast format when output is input."],
     "op-unsupported-dtype": ["ValueError: Your setup doesn't support bf16/gpu." + ON_ASCEND],
     "out-of-device-memory": [
         "TotalUsedMemStatistics : 90 plus alloc size : 20 is more than total mem size : 100.",
