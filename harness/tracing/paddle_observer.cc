@@ -160,6 +160,10 @@ bool Compute(const Entry& entry, const Call& call, const Tensors& rehearsed) {
   Restore(before);
   for (DenseTensor* output : call.outputs) {
     const DenseTensor &result = results.at(output), &own = rehearsed.at(output);
+    if (!result.Holder() && own.Holder()) {  // Only the plugin's own gradient reads such an output.
+      *output = own;
+      continue;
+    }
     output->Resize(result.dims());
     output->ResetLoD(result.lod());
     if (!result.Holder()) continue;

@@ -121,7 +121,7 @@ hosts.only_recording:
   zh: "该组合设置了 `from: recording`"
 hosts.built_on_recording:
   en: "it was built against the recording toolkit, which stands in for CANN {cann}, so no device was used"
-  zh: "它基于代替 CANN {cann} 的记录用工具包构建，因此没有使用设备"
+  zh: "它基于代替 CANN {cann} 的记录工具包构建，因此没有使用设备"
 hosts.try_recording:
   en: "to build and trace it with no CANN, set `cann: {{from: recording}}`"
   zh: "如需在没有 CANN 的情况下构建并追踪，请设置 `cann: {{from: recording}}`"

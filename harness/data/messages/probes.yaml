@@ -115,7 +115,7 @@ probe.limit.chip: '{chip} 不支持 {dtype}，而 {function} 的调用使用了�
 probe.limit.absent: '{function} 不能在 {chip} 上运行（依据：{source}）'
 probe.limit.dtype: '在 {chip} 上，{function} 的 `{name}` 只接受 {dtypes}，不接受 {dtype}（依据：{source}）'
 probe.limit.rank: '在 {chip} 上，{function} 的 `{name}` 只接受 {least} 到 {most} 维，不接受 {rank} 维（依据：{source}）'
-probe.exception.gap: '记录用运行时没有实现 {names}'
+probe.exception.gap: '记录运行时没有实现 {names}'
 probe.exception.collective: '集合通信只在主机上运行，插件没有看到它'
 probe.exception.packed: '打包序列无法追踪，插件没有看到这一层'
 probe.exception.missed: '插件找不到某个函数，而真实的 CANN 可能有这个函数'

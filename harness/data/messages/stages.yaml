@@ -154,10 +154,10 @@ stages.broken_links:
   zh: "{probe}：已忽略失效的链接：{names}"
 stages.runtime_not_compiled:
   en: "the recording runtime does not compile: {error}"
-  zh: "记录用运行时编译失败：{error}"
+  zh: "记录运行时编译失败：{error}"
 stages.runtime_not_placed:
   en: "the recording runtime could not be put in place"
-  zh: "无法安装记录用运行时"
+  zh: "无法安装记录运行时"
 stages.no_threads:
   en: "a container cannot start a thread: Docker before 20.10.10 forbids the system call with which glibc 2.34 and later start threads; upgrade Docker, or give its daemon a current seccomp profile"
   zh: "容器无法创建线程：20.10.10 之前的 Docker 禁止了 glibc 2.34 及以上版本创建线程所用的系统调用；请升级 Docker，或为其守护进程配置新版 seccomp 规则"
@@ -190,7 +190,7 @@ stages.conda_symbol:
   zh: "wheel 包需要的一个符号在 conda-forge 构建的 torch 中不存在（{symbol}）；请在能访问 PyTorch CPU 索引的主机上加 --fresh 运行"
 stages.plugin_not_started:
   en: "the wheel did not start on the recording runtime: {error}"
-  zh: "wheel 包未能在记录用运行时上启动：{error}"
+  zh: "wheel 包未能在记录运行时上启动：{error}"
 stages.script_packages:
   en: "the script's packages cannot be installed beside CPU {framework}: {error}; correct them, or choose another --plugin"
   zh: "脚本的软件包无法与 CPU 版 {framework} 一起安装：{error}；请修正这些软件包，或选择其他 --plugin"
@@ -229,10 +229,10 @@ stages.in_repository:
   zh: "在 {url} 中，{error}"
 stages.no_headers:
   en: "{wheel} has no headers of CANN, so no recording toolkit can be made for this release; choose a later `cann`"
-  zh: "{wheel} 中没有 CANN 的头文件，因此无法为该版本生成记录用工具包；请选择更新的 `cann`"
+  zh: "{wheel} 中没有 CANN 的头文件，因此无法为该版本生成记录工具包；请选择更新的 `cann`"
 stages.no_toolkit:
   en: "the recording toolkit takes its headers from torch-npu, which could not be downloaded"
-  zh: "记录用工具包的头文件取自 torch-npu，但无法下载它"
+  zh: "记录工具包的头文件取自 torch-npu，但无法下载它"
 stages.other_soc:
   en: "{name} is {soc}, which is not a {chip}; set it to ${{{{ soc_version }}}}"
   zh: "{name} 为 {soc}，不属于 {chip}；请将其设为 ${{{{ soc_version }}}}"
@@ -241,7 +241,7 @@ stages.needs_ascend_c:
   zh: "构建需要 Ascend C 编译器，只有真实的 CANN 才有（{line}）；请去掉 `from: recording` 再构建"
 stages.needs_real_cann:
   en: "the build asks for a part of CANN that the recording toolkit may lack ({line}); if that name is right, build it without `from: recording`"
-  zh: "构建需要的 CANN 组件可能不在记录用工具包中（{line}）；如果该名称无误，请去掉 `from: recording` 再构建"
+  zh: "构建需要的 CANN 组件可能不在记录工具包中（{line}）；如果该名称无误，请去掉 `from: recording` 再构建"
 stages.no_observer:
   en: "the tracer does not compile against this release of Paddle: {error}"
   zh: "追踪器无法基于该版本的 Paddle 编译：{error}"

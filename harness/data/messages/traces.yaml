@@ -19,13 +19,13 @@ trace.extra_dtypes:
   zh: "每夜任务增加了 {dtypes} 的用例（{count} 个）。这些用例会列出，但不计入以上数字。"
 run.on_recording:
   en: "on the recording runtime, {started}"
-  zh: "在记录用运行时上，{started}"
+  zh: "在记录运行时上，{started}"
 trace.check_failed:
   en: "trace: {name} failed on the recording runtime: {detail}"
-  zh: "追踪：{name} 在记录用运行时上失败：{detail}"
+  zh: "追踪：{name} 在记录运行时上失败：{detail}"
 trace.check_undecided:
   en: "trace: {name} is undecided, because the recording runtime may be the cause: {detail}"
-  zh: "追踪：{name} 无法判定，因为原因可能在记录用运行时：{detail}"
+  zh: "追踪：{name} 无法判定，因为原因可能在记录运行时：{detail}"
 trace.custom_not_run:
   en: "these custom probes need a card, and did not run: {names}"
   zh: "以下自定义探针需要卡，因此没有运行：{names}"

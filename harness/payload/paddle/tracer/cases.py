@@ -6,12 +6,13 @@ import signal
 import warnings
 from typing import TYPE_CHECKING
 
+from ...adapters import Fallback
 from ...failures import describe
 from ...outcomes import Event, Observation, decide_case
 from ...values import HALVES
 from ...worker import Note
 from ..adapter import NOT_REGISTERED, PaddleAdapter
-from .kernels import KernelCalls, observe
+from .kernels import KernelCalls, observe, shorten
 
 if TYPE_CHECKING:
     from ...schema import TraceResult
@@ -40,15 +41,15 @@ def run_case(
     if not is_on_cpu and not (dtype in HALVES and _runs_on_cpu(adapter, op, dtype, gradient)):
         return None
     calls, error = KernelCalls(), ""
+    fell_back: list[Fallback] = []
     adapter.use(adapter.device)
     try:
-        with adapter.watch_fallback() as fell_back:
-            step = adapter.prepare(op, dtype, gradient, dtype)
+        step = adapter.prepare(op, dtype, gradient, dtype)
         list(calls.take())
         with adapter.watch_fallback() as fell_back:
             step()
     except Exception as raised:
-        error = describe(raised)
+        error = shorten(describe(raised))
     seen = [call.seen for call in calls.take()]
     failed = next((one for one in seen if one.error), Observation(error=error))
     if error and not (is_on_cpu or any(one.error for one in seen) or NOT_REGISTERED.search(error)):

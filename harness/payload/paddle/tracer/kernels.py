@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import functools
+import re
 from typing import Iterator, NamedTuple
 
 from ...failures import SoftwareFault
@@ -23,6 +24,11 @@ def observe() -> None:
     runtime = ctypes.c_void_p(library()._handle)
     if ctypes.CDLL("libobserver.so").observe_kernels(runtime):
         raise SoftwareFault("the plugin has more kernels than can be observed")
+
+
+def shorten(error: str) -> str:
+    """Paddle's message on one line, without the C++ condition and the place in its source."""
+    return re.split(r" \[Hint: | \(at /", " ".join(error.split()))[0][:400]
 
 
 class KernelCalls:
@@ -45,7 +51,7 @@ class KernelCalls:
             elif event.kind == "ran":  # What follows comes from the CPU's kernel.
                 self._has_run = True
             elif event.kind == "error":
-                self._error = " ".join(bytes.fromhex(event.name).decode(errors="replace").split())
+                self._error = shorten(bytes.fromhex(event.name).decode(errors="replace"))
             elif event.kind == "uncomputed" or (self._name and not self._has_run):
                 self._events.append(event._replace(within=self._name))
             elif not self._name and event.kind in ("call", "gap", "refused", "unchecked"):
@@ -60,7 +66,7 @@ class KernelCalls:
         if not round_trips(events):  # A later kernel's upload is no answer to this one's copies.
             events = [e._replace(kind="read") if e.kind == "to_host" else e for e in events]
         if self._name or events:
-            seen = Observation(events, self._error[:400], events)
+            seen = Observation(events, self._error, events)
             yield KernelCall(self._name or events[0].name, self._dtype, seen)
         self._name, self._dtype, self._error = "", "", ""
         self._events, self._has_run = [], False
