@@ -53,7 +53,7 @@ def test_models_train_with_true_values_and_no_false_alarm(check):
     (cell,) = check(*LIBRARIES, "true_values.py", "npu", code=0)
     assert (cell["finished"], cell["warnings"], cell["undecided"]) == (True, [], [])
     verdicts = re.findall(r"(?m)^(\w+) (true|differs)", "\n".join(cell["output"]))
-    names = "resnet llama lstm gru encoder dropout pools counts fused generate".split()
+    names = "resnet llama bert lstm gru encoder dropout pools counts fused generate".split()
     assert verdicts == [(name, "true") for name in names]
     assert cell["output"][-1] == "tensor([0, 2], device='npu:0')"
 

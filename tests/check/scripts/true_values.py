@@ -19,6 +19,14 @@ def llama():
     return transformers.LlamaForCausalLM(config)
 
 
+def bert():
+    sizes = {"hidden_size": 32, "intermediate_size": 64, "num_attention_heads": 4}
+    sizes |= {"hidden_dropout_prob": 0, "attention_probs_dropout_prob": 0}
+    return transformers.BertForMaskedLM(
+        transformers.BertConfig(vocab_size=99, num_hidden_layers=2, **sizes)
+    )
+
+
 def fused(model, x):
     """The plugin's own functions on the device, and torch's on the CPU."""
     x = model(x)
@@ -32,7 +40,7 @@ def fused(model, x):
 def shaped_by_values(model, x):
     """The plugin reads lengths and counts back, or calls CANN with no operator in between."""
     counts = torch.tensor([1, 2, 0, 3], device=x.device)
-    x = model(x) * torch.hann_window(4, device=x.device) + nn.functional.one_hot(counts)
+    x = model(x) * torch.hann_window(4, dtype=x.dtype, device=x.device) + nn.functional.one_hot(counts)
     x = x.repeat_interleave(counts, 0)
     labels, lengths = counts[None, :2], torch.tensor([6])
     return (
@@ -45,6 +53,7 @@ def shaped_by_values(model, x):
 MODELS = {
     "resnet": (torchvision.models.resnet18, torch.randn(4, 3, 64, 64), lambda m, x: m(x)),
     "llama": (llama, torch.randint(99, (2, 9)), lambda m, x: m(x, labels=x).loss),
+    "bert": (bert, torch.randint(99, (2, 9)), lambda m, x: m(x, x > 9, labels=x).loss),
     "lstm": (lambda: nn.LSTM(5, 7, 2), torch.randn(4, 3, 5), lambda m, x: m(x)[0]),
     "gru": (lambda: nn.GRU(5, 7), torch.randn(4, 3, 5), lambda m, x: m(x)[0]),
     "encoder": (
