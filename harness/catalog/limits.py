@@ -65,7 +65,7 @@ def _for_release(values: dict[str, str], release: str) -> str:
 
 
 def _limit(paths: dict[str, str], entry: Any, release: str) -> Limit:
-    repository, _, path = _for_release(entry.get("files", paths), release).partition("/")
+    repository, _, path = _for_release(paths, release).partition("/")
     tags = {(source["repository"], source["cann"]): source["tag"] for source in _table()["sources"]}
     limit: Limit = {
         "source": f"{repository} {tags[repository, release]}, {path}",
