@@ -7,6 +7,17 @@ matrix:
     paddle: [3.2.2, 3.3.1]
     profile: [train, infer]
 
+  # Two small examples of our own. They are built and traced with no CANN and no card.
+  - target: example-plugin
+    cann: [8.5.0, 9.1.0]
+    arch: [x86, arm]
+    chip: [910b, 310, 310p]
+
+  - target: example-extension
+    cann: 8.5.0
+    arch: [x86, arm]
+    chip: [910b, 310p]
+
   # A plain run traces torch-npu with no card, and builds only for the chips that this host has.
   - &ascend
     target: torch-npu

@@ -28,6 +28,27 @@ targets:
       multi-card: {timeout: 120s}
       lifecycle: {nodes: reference-card}
 
+  example-plugin:
+    description: our own small Paddle plugin for Ascend. It is no evidence about a vendor's plugin
+    framework: paddle
+    source: bundled:reference/acl-plugin
+    cann: {from: recording}
+    offline: true
+    axes: {cann: {}, chip: {}, paddle: 3.3.1}
+    ignores: [torch, plugin, profile, fault]
+    cmake:
+      - set: {SOC_VERSION: "${{ soc_version }}"}
+      - when: {chip: [910b, a3]}
+        set: {WITH_BFLOAT16: ON}
+      - when: {arch: aarch64}
+        set: {WITH_ARM: ON}
+    env:
+      FLAGS_use_stride_kernel: 0
+    unsupported:
+      - when: {chip: 310}
+        reason: the plugin calls aclnn operators, and CANN has no package of those for the 310
+        source: CANN's operator packages, in the catalog's installers.yaml
+
   paddle-legacy:
     description: Paddle 2.3 or 2.4 with the NPU code built in, compiled from your checkout
     framework: paddle
@@ -91,6 +112,23 @@ targets:
       # The plain version is a CUDA build there, and torch_npu refuses to load beside one.
       - {when: {arch: x86_64}, install: "torch==${{ framework_version }}+cpu"}
       - {when: {plugin: ">=2.11.0a0"}, install: "torch==${{ framework_version }}+cpu"}
+
+  example-extension:
+    description: our own small C++ extension for torch-npu. It is no evidence about a vendor's plugin
+    framework: torch
+    catalog: torch-npu
+    source: bundled:reference/npu-extension
+    build: pip
+    cann: {from: recording}
+    offline: true
+    imports: torch_npu
+    axes: *ascend
+    ignores: [paddle, torch, profile, fault]
+    indexes: https://download.pytorch.org/whl/cpu
+    pip:
+      - torch==${{ framework_version }}
+      - {when: {arch: x86_64}, install: "torch==${{ framework_version }}+cpu"}
+      - torch-npu==${{ plugin }}
 
   vllm-ascend:
     description: the published vllm-ascend wheel above its torch-npu. vLLM itself is not run

@@ -26,6 +26,7 @@ using phi::DataType;
 using phi::DenseTensor;
 using Context = phi::DeviceContext;
 using Inputs = std::vector<const DenseTensor*>;
+using AnyInputs = std::vector<const phi::TensorBase*>;  // Observe checks that they are dense.
 using Outputs = std::vector<DenseTensor*>;
 
 // These move or share memory, or need other processes, so the CPU's kernel would do something else.
@@ -66,9 +67,8 @@ int IsOnlyRead(const void* source, size_t size) {
   for (size_t i = 1; running && i < running->inputs.size(); ++i) {
     const DenseTensor& input = *running->inputs[i];
     const DataType type = input.dtype();
-    const bool is_index = type == DataType::INT32 || type == DataType::INT64 || type == DataType::BOOL;
-    const bool is_data = type == running->inputs[0]->dtype();
-    if (HasData(input) && input.data() == source) return is_index && !is_data;
+    if (!HasData(input) || input.data() != source) continue;
+    return type == DataType::INT32 || type == DataType::INT64 || type == DataType::BOOL;
   }
   return false;
 }
@@ -192,9 +192,13 @@ void RecordError(const std::exception_ptr& error) {
   Record("error", digits.c_str());
 }
 
-void Observe(const Entry& entry, const Call& call) {
+void Observe(const Entry& entry, Call call) {
   const std::lock_guard<std::recursive_mutex> lock(one_at_a_time);
   if (running) return call.run(entry.plugin, call.context);
+  const auto is_dense = [](const phi::TensorBase* input) { return DenseTensor::classof(input); };
+  const bool has_twin =
+      entry.cpu.IsValid() && std::all_of(call.inputs.begin(), call.inputs.end(), is_dense);
+  if (!has_twin) call.inputs.clear(), call.outputs.clear();
   const std::string name = entry.name + ":" + phi::DataTypeToString(entry.dtype);
   struct Scope {
     const char* name;
@@ -205,9 +209,9 @@ void Observe(const Entry& entry, const Call& call) {
   std::exception_ptr error;
   const Tensors rehearsed = Rehearse(entry, call, &error);
   Record("ran", scope.name);
-  const bool is_computed = entry.cpu.IsValid() && Compute(entry, call, rehearsed);
+  const bool is_computed = has_twin && Compute(entry, call, rehearsed);
   // An error counts against the plugin unless the CPU refuses the same arguments.
-  if (error && (is_computed || !entry.cpu.IsValid())) RecordError(error);
+  if (error && (is_computed || !has_twin)) RecordError(error);
   if (is_computed) return;
   Restore(rehearsed);
   Record("uncomputed", entry.name.c_str());
@@ -254,7 +258,7 @@ void AddInput(const phi::TensorArgDef& definition, const void* word, Inputs* fou
     add({static_cast<const DenseTensor*>(word)});
   } else if (Is<paddle::optional<DenseTensor>>(definition)) {
     add({static_cast<const paddle::optional<DenseTensor>*>(word)->get_ptr()});
-  } else if (Is<Inputs>(definition)) {
+  } else if (Is<Inputs>(definition) || Is<AnyInputs>(definition)) {
     add(*static_cast<const Inputs*>(word));
   } else if (auto* list = static_cast<const paddle::optional<Inputs>*>(word)->get_ptr()) {
     add(*list);
@@ -303,7 +307,7 @@ bool IsReadable(const phi::Kernel& kernel) {
   const auto &outputs = kernel.args_def().output_defs();
   const auto &attributes = kernel.args_def().attribute_defs();
   const auto is_input = [](const auto& d) {
-    return Is<DenseTensor>(d) || Is<paddle::optional<DenseTensor>>(d) || Is<Inputs>(d) || Is<paddle::optional<Inputs>>(d);
+    return Is<DenseTensor>(d) || Is<paddle::optional<DenseTensor>>(d) || Is<Inputs>(d) || Is<AnyInputs>(d) || Is<paddle::optional<Inputs>>(d);
   };
   const auto is_output = [](const auto& d) { return Is<DenseTensor*>(d) || Is<Outputs>(d); };
   const auto is_place = [](const auto& d) { return d.type_index == phi::AttributeType::PLACE; };

@@ -17,7 +17,7 @@ USUAL_PLACE = "/usr/local/Ascend"
 _HEADER = re.compile(r"torch_npu/include/third_party/(?:acl|hccl)/inc/([\w/]+\.h)")
 _OWN_LAYOUT = re.compile(rb"third_party/(?:acl|hccl)/inc/")
 _DECLARATION = re.compile(
-    rb"(?:ACL_FUNC_VISIBILITY|extern)[^;(){}#]*?\b((?:acl|Hccl)\w+)\s*\(", re.ASCII
+    rb"(?:_VISIBILITY|_API|extern)[^;(){}#]*?\b((?:acl|Hccl)\w+)\s*\(", re.ASCII
 )
 # By the name of the header. Any other function is in libascendcl.
 _LIBRARIES = {

@@ -85,7 +85,7 @@ def make_toolkit(cell: CellContext, found: Findings) -> Toolkit | None:
     own = build_requirements(cell, found[Snapshot]) if build.tool == "pip" else []
     tools = cell.services.executor.once("build tools", engine.build_tools)
     requirements = [*build.pip, *build.build_pip, *tools, *own, "pip"]
-    made = add_wheels(make_trace_environment(cell, below), "builder", [], requirements)
+    made = add_wheels(make_trace_environment(cell, below), "tool", [], requirements)
     compiler = plain_image(made.plain, "builder")
     runtime = build_runtime(engine, made.plain.runner, compiler, [torch_npu.pair], None)
     version = build.cann.version if build.cann else ""
