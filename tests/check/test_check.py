@@ -92,7 +92,9 @@ def test_a_cuda_script_sees_its_files_and_stops_at_its_limit(check, project, tmp
     assert not (project.path / "out/net.pt").exists()
 
 
-@pytest.mark.parametrize("first", ["import torch", "import torch, torch_npu"])
+@pytest.mark.parametrize(
+    "first", ["import torch", pytest.param("import torch, torch_npu", marks=pytest.mark.slow)]
+)
 def test_a_script_that_would_choose_the_cpu_passes_with_the_lines_it_is_given(
     check, project, first
 ):

@@ -35,9 +35,12 @@ def torch_wheel(folder):
     It is the first patch release that conda-forge has, under the version that the plugin requires.
     """
     prefix = folder / "conda"
-    install = runpy.run_path(str(files.PACKAGE / "payload/scripts/make_environment.py"))[
-        "install_conda"
-    ]
+    for path in (
+        files.PACKAGE / "payload/scripts/make_environment.py",
+        files.DATA / "rattler.lock",
+    ):
+        shutil.copy(path, folder)
+    install = runpy.run_path(str(folder / "make_environment.py"))["install_conda"]
     packages = ["python 3.11.*", "pytorch ==2.9.1 cpu_generic*"]
     asyncio.run(
         install(prefix, Settings.model_construct().conda_channel, [packages], str(cut_off()))

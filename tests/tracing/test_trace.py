@@ -117,9 +117,9 @@ def test_what_owners_of_a_310p_report_is_predicted(traced):
 
 
 def test_a_functions_own_limits_are_applied_and_cited(traced):
-    refused = cases(traced.cells[NEW], "bool")["cumprod"]
+    refused = cases(traced.cells[NEW], "int32")["bmm"]
     assert (refused["outcome"], refused["by"]) == ("rejected", "cann")
-    assert "and not bool (ops-math v8.5.0" in refused["detail"]
+    assert "and not int32 (ops-nn v8.5.0" in refused["detail"]
     assert cases(traced.cells[NEW], "bfloat16")["matmul"]["outcome"] == "dispatched"
 
 
@@ -138,7 +138,7 @@ def test_check_gives_the_outcomes_of_the_trace(traced):
     traced.write("script/same.py", "\n".join(lines))
     options = ("--json", "--engine", "docker", "--cann", "8.5.0", "--plugin", "2.9.0")
     (answer,) = json.loads(traced.cli("check", *options, "script/same.py", code=1).stdout)["cells"]
-    assert answer["finished"], answer["reason"]
+    assert answer["reason"].startswith("the script ran to its end"), answer["reason"]
     found = dict.fromkeys(expected, "dispatched")
     for operator in (*answer["undecided"], *reversed(answer["operators"])):  # The worst comes last.
         places = (place["where"].removeprefix("script/") for place in operator["places"])
@@ -151,7 +151,7 @@ def test_check_gives_the_outcomes_of_the_trace(traced):
 def test_show_and_diff(traced):
     text = " ".join(traced.cli("show", NEW).stdout.split())
     assert TRACE_NOTE in text
-    assert "fmax fallback fallback fallback CPU: fmax" in text
+    assert f"fmax {'fallback ' * 6}CPU: fmax" in text
     assert "no operator 'adaptive_max_pool1d'" in traced.cells[OLD]["warnings"][0]
     assert "  dispatched -> fallback: unfold_grad (float32)" in traced.cli("diff", NEW, OLD).stdout
     back = json.loads(traced.cli("diff", OLD, NEW, "--json").stdout)["trace"]["operators"]

@@ -40,7 +40,9 @@ def fused(model, x):
 def shaped_by_values(model, x):
     """The plugin reads lengths and counts back, or calls CANN with no operator in between."""
     counts = torch.tensor([1, 2, 0, 3], device=x.device)
-    x = model(x) * torch.hann_window(4, dtype=x.dtype, device=x.device) + nn.functional.one_hot(counts)
+    x = model(x) * torch.hann_window(4, dtype=x.dtype, device=x.device) + nn.functional.one_hot(
+        counts
+    )
     x = x.repeat_interleave(counts, 0)
     labels, lengths = counts[None, :2], torch.tensor([6])
     return (

@@ -58,7 +58,8 @@ class Replay:
         has_weights = any(isinstance(tensor, torch.nn.Parameter) for tensor in inputs)
         forward: list[Finding] = []
         backward: list[Finding] = []
-        node = next((tensor.grad_fn for tensor in outputs if tensor.grad_fn), None)
+        tracked = outputs if torch.is_grad_enabled() else ()  # Otherwise asking a view may raise.
+        node = next((tensor.grad_fn for tensor in tracked if tensor.grad_fn), None)
         if not uses_device or (is_work and not has_weights):
             forward, backward = self._findings(function, given, outputs, bool(node))
         if is_work:
