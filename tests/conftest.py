@@ -23,7 +23,7 @@ settings.load_profile("seeded")
 # These do not use Paddle, so a second worker with a cache of its own repeats little.
 WITHOUT_PADDLE = {
     f"test_{name}.py"
-    for name in "published trace tutorial check rehearsal contract limits inputs".split()
+    for name in "published trace tutorial check rehearsal contract limits inputs extensions".split()
 }
 
 

@@ -36,7 +36,7 @@ _UNSUPPORTED = 200006  # ACL's code, for a function that the recording runtime l
 MISSING_PARTS = {
     "stages.needs_ascend_c": r"(?i)\b(ascendc\w*|kernel_operator\.h|bisheng|ccec|msopgen|tikcpp\w*|opc)\b"
     r".*(No such file|not found|does not exist)|(not find|cannot find|No such file|ascendc_kernel_cmake)"
-    r".*\b(ascendc\w*|bisheng|ccec|tikcpp\w*)|ascendc\w*\.cmake|Unknown CMake command .ascendc"
+    r".*(\b|-l)(ascendc|bisheng|ccec|tikcpp)|ascendc\w*\.cmake|Unknown CMake command .ascendc"
     r'|provided by "?ASC\b|CMAKE_ASC_COMPILER',
     "stages.needs_real_cann": r"\b(acl\w*|atb|hccl|opdev|tiling|register|exe_graph|platform|runtime)/"
     r"\S+\.h: No such file|(acl|Hccl|ACL_|HCCL_)\w+\S? (was not declared|undeclared|does not name)"

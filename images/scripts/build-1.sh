@@ -13,31 +13,5 @@ export CMAKE_BUILD_PARALLEL_LEVEL="$JOBS" MAX_JOBS="$JOBS"
 export SOURCE_DATE_EPOCH=315532800  # The same source then gives the same wheel.
 cd "$SOURCE_DIR"
 
-# CMake's older modules look for Python's files beside the interpreter, and this one is in a virtual
-# environment. The flags are read later, so they take precedence.
-python -I - > "$BUILD_DIR/python.cmake" <<'END'
-import os, sys, sysconfig
-known = sysconfig.get_config_var
-names = ("libpython" + known("LDVERSION") + ".so", known("LDLIBRARY"))
-library = [os.path.join(known(folder), name) for name in names for folder in ("LIBDIR", "LIBPL")]
-for name, paths in (("EXECUTABLE", [sys.executable]), ("INCLUDE_DIR", [known("INCLUDEPY")]), ("LIBRARY", library)):
-    for path in list(filter(os.path.exists, paths))[:1]:
-        print('set(PYTHON_%s [==[%s]==] CACHE FILEPATH "")' % (name, path))
-END
-cmake -C "$BUILD_DIR/python.cmake" -C "$CMAKE_FLAGS_FILE" -S "$SOURCE_DIR" -B "$BUILD_DIR"
-cmake --build "$BUILD_DIR" -- TARGET=ARMV8
-
-# Take the wheel that the project made. If it made none, what it installs becomes the wheel.
-find "$BUILD_DIR" -name '*.whl' -not -path "$BUILD_DIR/third_party/*" -not -path "$BUILD_DIR/_deps/*" \
-    -exec cp {} "$WHEEL_DIR" ';'
-if compgen -G "$WHEEL_DIR/*.whl" > /dev/null; then exit 0; fi
-tree="$BUILD_DIR/wheel-tree"
-cmake --install "$BUILD_DIR" --prefix "$tree"
-if [ ! -d "$tree" ]; then exit 0; fi
-tag="$(python -c 'from packaging.tags import sys_tags; t = next(sys_tags()); print(t.interpreter + "-" + t.abi)')"
-info="$tree/cann_matrix_paddle_legacy-0.dist-info"
-mkdir "$info"
-printf 'Metadata-Version: 2.1\nName: cann_matrix_paddle_legacy\nVersion: 0\n' > "$info/METADATA"
-printf 'Wheel-Version: 1.0\nGenerator: cann-matrix\nRoot-Is-Purelib: false\nTag: %s-linux_%s\n' \
-    "$tag" "$(uname -m)" > "$info/WHEEL"
-python -m wheel pack --dest-dir "$WHEEL_DIR" "$tree"
+export CMAKE_ARGS="-C$CMAKE_FLAGS_FILE"
+python -m pip wheel --verbose --no-deps --no-build-isolation --wheel-dir "$WHEEL_DIR" .

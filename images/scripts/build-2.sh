@@ -11,6 +11,7 @@ JOBS="${JOBS:-$(nproc)}"
 export SOURCE_DIR BUILD_DIR WHEEL_DIR CMAKE_FLAGS_FILE JOBS
 export CMAKE_BUILD_PARALLEL_LEVEL="$JOBS" MAX_JOBS="$JOBS"
 export SOURCE_DATE_EPOCH=315532800  # The same source then gives the same wheel.
+export FLAGS_use_stride_kernel=0
 cd "$SOURCE_DIR"
 
 # CMake's older modules look for Python's files beside the interpreter, and this one is in a virtual
@@ -35,9 +36,9 @@ tree="$BUILD_DIR/wheel-tree"
 cmake --install "$BUILD_DIR" --prefix "$tree"
 if [ ! -d "$tree" ]; then exit 0; fi
 tag="$(python -c 'from packaging.tags import sys_tags; t = next(sys_tags()); print(t.interpreter + "-" + t.abi)')"
-info="$tree/cann_matrix_paddle_legacy-0.dist-info"
+info="$tree/cann_matrix_example_plugin-0.dist-info"
 mkdir "$info"
-printf 'Metadata-Version: 2.1\nName: cann_matrix_paddle_legacy\nVersion: 0\n' > "$info/METADATA"
+printf 'Metadata-Version: 2.1\nName: cann_matrix_example_plugin\nVersion: 0\n' > "$info/METADATA"
 printf 'Wheel-Version: 1.0\nGenerator: cann-matrix\nRoot-Is-Purelib: false\nTag: %s-linux_%s\n' \
     "$tag" "$(uname -m)" > "$info/WHEEL"
 python -m wheel pack --dest-dir "$WHEEL_DIR" "$tree"

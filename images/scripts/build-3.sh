@@ -11,8 +11,6 @@ JOBS="${JOBS:-$(nproc)}"
 export SOURCE_DIR BUILD_DIR WHEEL_DIR CMAKE_FLAGS_FILE JOBS
 export CMAKE_BUILD_PARALLEL_LEVEL="$JOBS" MAX_JOBS="$JOBS"
 export SOURCE_DATE_EPOCH=315532800  # The same source then gives the same wheel.
-export FLAGS_use_stride_kernel=0
-export REFERENCE_NODES=reference-card
 cd "$SOURCE_DIR"
 
 # CMake's older modules look for Python's files beside the interpreter, and this one is in a virtual
@@ -27,7 +25,7 @@ for name, paths in (("EXECUTABLE", [sys.executable]), ("INCLUDE_DIR", [known("IN
         print('set(PYTHON_%s [==[%s]==] CACHE FILEPATH "")' % (name, path))
 END
 cmake -C "$BUILD_DIR/python.cmake" -C "$CMAKE_FLAGS_FILE" -S "$SOURCE_DIR" -B "$BUILD_DIR"
-cmake --build "$BUILD_DIR"
+cmake --build "$BUILD_DIR" -- TARGET=ARMV8
 
 # Take the wheel that the project made. If it made none, what it installs becomes the wheel.
 find "$BUILD_DIR" -name '*.whl' -not -path "$BUILD_DIR/third_party/*" -not -path "$BUILD_DIR/_deps/*" \
@@ -37,9 +35,9 @@ tree="$BUILD_DIR/wheel-tree"
 cmake --install "$BUILD_DIR" --prefix "$tree"
 if [ ! -d "$tree" ]; then exit 0; fi
 tag="$(python -c 'from packaging.tags import sys_tags; t = next(sys_tags()); print(t.interpreter + "-" + t.abi)')"
-info="$tree/cann_matrix_reference-0.dist-info"
+info="$tree/cann_matrix_paddle_legacy-0.dist-info"
 mkdir "$info"
-printf 'Metadata-Version: 2.1\nName: cann_matrix_reference\nVersion: 0\n' > "$info/METADATA"
+printf 'Metadata-Version: 2.1\nName: cann_matrix_paddle_legacy\nVersion: 0\n' > "$info/METADATA"
 printf 'Wheel-Version: 1.0\nGenerator: cann-matrix\nRoot-Is-Purelib: false\nTag: %s-linux_%s\n' \
     "$tag" "$(uname -m)" > "$info/WHEEL"
 python -m wheel pack --dest-dir "$WHEEL_DIR" "$tree"

@@ -42,3 +42,4 @@ def test_a_script_for_paddle_must_not_choose_the_cpu(check, project, device, lin
     project.write("a.py", f"import paddle\npaddle.set_device({device})\npaddle.ones([2]) + 1")
     (cell,) = check("a.py", code=3 if lines else 0)
     assert (cell["lines_to_add"], cell["finished"]) == (lines, not lines)
+    assert cell["evidence"] == "traced" or "No wheel could be had" in cell["kernels_from"]

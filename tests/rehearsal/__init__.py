@@ -71,8 +71,8 @@ def toolkit(folder, plugin, add_on, libstdcxx):
     operators = {name.removesuffix("GetWorkspaceSize") for name in named} - {ABSENT}
     (folder / "exports.c").write_text(exports_source(named, wheel.cann_symbols, operators))
     recording = files.PACKAGE / "tracing/runtime"
-    sources = [recording / "runtime.c", HERE / "cann.c", folder / "exports.c"]
-    options = ["-shared", "-fPIC", "-pthread", "-Wl,-Bsymbolic", f"-I{recording}"]
+    sources = [HERE / "cann.c", recording / "runtime.c", folder / "exports.c"]  # The first wins.
+    options = ["-shared", "-fPIC", "-pthread", "-Wl,-Bsymbolic,-z,muldefs", f"-I{recording}"]
     driver = home / "x86_64-linux/devlib/libascend_hal.so"
     subprocess.run(
         ["cc", *options, *sources, driver, "-o", home / "lib64/librecording.so"], check=True

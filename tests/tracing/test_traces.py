@@ -33,7 +33,7 @@ def cases(**outcomes):
 
 
 def sweep(**outcomes):
-    return {"status": "passed", "summary": "", "framework": "2.9.1", "cases": cases(**outcomes)}
+    return {"status": "passed", "summary": "", "cases": cases(**outcomes)}
 
 
 def traced(status="traced", samples=3, real_operators=False, **outcomes):
@@ -63,6 +63,7 @@ def npu(lab):
 
 
 def test_a_cell_with_no_card_is_traced_and_claims_no_more(lab, npu):
+    lab.software.trace_packages = {"torch": "2.9.1"}
     cell = lab.one()
     assert (cell.status, cell.device, cell.probes) == ("traced", "none", {})
     assert (cell.trace.framework, cell.trace.soc) == ("2.9.1", "Ascend910B1")
