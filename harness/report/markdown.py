@@ -43,7 +43,7 @@ def support_markdown(cells: Sequence[CellResult]) -> str:
         f"- **{status}**: {meaning}" for status, meaning in MEANINGS.items() if status in present
     ]
     key.append(f"- {COVERAGE_KEY}")
-    key += [f"- {TRACE_KEY}"] if any(cell.trace for cell in cells) else []
+    key += [f"- {TRACE_KEY}"] if any(cell.trace and cell.trace.cases for cell in cells) else []
     return "\n\n".join([*parts, "## Key", "\n".join(key)]) + "\n"
 
 

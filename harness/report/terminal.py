@@ -48,7 +48,7 @@ def support_table(cells: Sequence[CellResult]) -> str:
             notes.append(f"... and {len(grid.notes) - _MOST_NOTES} more reasons, in support.md")
         parts += ["\n".join(notes)] if notes else []
     key = [COVERAGE_KEY] if any(cell.coverage for cell in cells) else []
-    key += [wrap(TRACE_KEY)] if any(cell.trace for cell in cells) else []
+    key += [wrap(TRACE_KEY)] if any(cell.trace and cell.trace.cases for cell in cells) else []
     return "\n\n".join([*parts, "\n".join([*key, wrap(tally(cells))])])
 
 

@@ -455,6 +455,11 @@ class CellResult(_Record):
         return "chip" in self.axes or "cann" in self.axes
 
     @property
+    def is_example(self) -> bool:
+        """It is one of our own examples, which say nothing about a vendor's software."""
+        return self.target in ("example-plugin", "example-extension")
+
+    @property
     def is_stand_in(self) -> bool:
         return self.device == "reference" and self.is_ascend
 

@@ -88,7 +88,8 @@ class Paddle(Tracer):
     plugin_checks = "paddle.tracer.checks.check_plugin"
     repeat_script = PACKAGE / "payload/scripts/repeat_paddle.py"
     variables: Mapping[str, str] = {
-        "FLAGS_use_stride_kernel": "0",  # As in Paddle's NPU images.
+        "FLAGS_use_stride_kernel": "0",  # These two are as in Paddle's NPU images.
+        "PADDLE_XCCL_BACKEND": "npu",
         "FLAGS_use_system_allocator": "1",  # No tensor starts with another's old values.
         "FLAGS_new_executor_serial_run": "1",  # A static graph runs one kernel at a time.
         "OMP_NUM_THREADS": "1",

@@ -15,7 +15,6 @@ from pathlib import Path, PurePosixPath
 FOLDER = "Ascend"
 USUAL_PLACE = "/usr/local/Ascend"
 _HEADER = re.compile(r"torch_npu/include/third_party/(?:acl|hccl)/inc/([\w/]+\.h)")
-_OWN_LAYOUT = re.compile(rb"third_party/(?:acl|hccl)/inc/")
 _DECLARATION = re.compile(
     rb"(?:_VISIBILITY|_API|extern)[^;(){}#]*?\b((?:acl|Hccl)\w+)\s*\(", re.ASCII
 )
@@ -43,6 +42,7 @@ MISSING_PARTS = {
     r"|implicit declaration of function \S?(acl|Hccl)|undefined reference to \S?(acl|Hccl|ge::|atb::)"
     r"|cannot find -l(ascend|acl|atb|asdops|ge_|graph|tiling|platform|register|runtime|opapi|exe_graph)"
     r"|/Ascend/\S+.*(No such file|does not exist|needed by)|(No such file|cannot find).*/Ascend/"
+    r"|/Ascend/\S+\.h:[\d:]+ error"
     r"|No module named '(te|tbe|acl|op_\w+)'|npu-smi: (command )?not found",
 }
 
@@ -51,7 +51,13 @@ def read_headers(wheel: Path) -> dict[str, bytes]:
     """By their paths in CANN's include folder."""
     with zipfile.ZipFile(wheel) as archive:
         found = filter(None, map(_HEADER.fullmatch, archive.namelist()))
-        return {match[1]: _OWN_LAYOUT.sub(b"", archive.read(match[0])) for match in found}
+        return {match[1]: _as_in_cann(archive.read(match[0])) for match in found}
+
+
+def _as_in_cann(header: bytes) -> bytes:
+    """The wheel's copies have include paths of its own, and a constant that C cannot read."""
+    header = re.sub(rb"third_party/(?:acl|hccl)/inc/", b"", header)
+    return re.sub(rb"(?m)^constexpr (?=int32_t )", b"static const ", header)
 
 
 def toolkit_files(

@@ -31,7 +31,10 @@ void AddDevices(C_DeviceInterface* api) {
   api->finalize = [] { return Check(aclFinalize()); };
   api->init_device = api->set_device = Select;
   api->deinit_device = [](C_Device device) { return Check(aclrtResetDevice(device->id)); };
-  api->get_device = [](C_Device device) { return Check(aclrtGetDevice(&device->id)); };
+  api->get_device = [](C_Device device) {
+    if (aclrtGetDevice(&device->id) != ACL_SUCCESS) device->id = 0;  // None is selected yet.
+    return C_SUCCESS;
+  };
   api->synchronize_device = [](C_Device) { return Check(aclrtSynchronizeDevice()); };
   api->get_device_count = [](size_t* count) {
     *count = DeviceCount();

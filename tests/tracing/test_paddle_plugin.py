@@ -48,7 +48,7 @@ SERVING = """
     import numpy as np
     import paddle
 
-    net = paddle.nn.Sequential(paddle.nn.Hardswish(), paddle.nn.ReLU())
+    net = paddle.nn.Sequential(paddle.nn.Hardswish(), paddle.nn.ReLU(), paddle.nn.PReLU())
     paddle.jit.save(net, "model", [paddle.static.InputSpec([4])])
     config = paddle.inference.Config("model.json", "model.pdiparams")
     config.enable_custom_device("npu")

@@ -20,6 +20,7 @@ from harness.wheels.paths import forget_folder
 THIRD_PARTY = "torch_npu/include/third_party"
 HEADERS = {
     f"{THIRD_PARTY}/acl/inc/acl/acl.h": "#define ACL_FUNC_VISIBILITY\n"
+    "typedef int int32_t;\nconstexpr int32_t NONE = -1;\n"
     "ACL_FUNC_VISIBILITY const char *\naclrtGetSocName();\nACL_FUNC_VISIBILITY int aclNew(void);",
     f"{THIRD_PARTY}/hccl/inc/hccl/hccl.h": '#include "third_party/acl/inc/acl/acl.h"\n'
     "extern int HcclSend(void);",
@@ -111,6 +112,7 @@ def test_a_wheel_keeps_no_path_of_the_toolkit(toolkit, tmp_path):
         ("a.cc:9:3: error: 'aclrtNewCall' was not declared in this scope", "real_cann"),
         ("/usr/bin/ld: cannot find -lascendc_runtime: No such file or directory", "ascend_c"),
         ("/usr/bin/ld: cannot find -latb", "real_cann"),
+        ("/usr/local/Ascend/cann/include/hccl/hccl.h:9:1: error: unknown type name", "real_cann"),
         ("a.cc:2:10: fatal error: mine.h: No such file or directory", None),
         ("a.cc:9:3: error: 'count' was not declared in this scope", None),
         ("-- Found ACL: /usr/local/Ascend/ascend-toolkit/latest/lib64/libascendcl.so", None),

@@ -7,6 +7,8 @@ import zipfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from packaging.version import Version
+
 from harness import files
 from harness.engines.protocol import Environment, Sandbox
 from harness.errors import InfrastructureError
@@ -38,6 +40,7 @@ from harness.tracing.toolkit import (
 from harness.wheels.paths import forget_folder
 
 _SCRIPT = files.PACKAGE / "payload/scripts/make_toolkit.sh"
+_FIRST_WITH_HCCL = "2.6.0"  # The wheel of torch-npu that goes with CANN 8.0.0 has no hccl.h.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -138,8 +141,10 @@ def _check_chip(cell: CellContext) -> None:
 def _paired_wheel(cell: CellContext) -> InspectedWheel:
     """The cell's own release of torch-npu, or else the one that goes with its CANN."""
     axes, catalog = cell.job.axes, cell.services.catalog
-    pair = catalog.pair(Torch.target, {"cann": axes["cann"]})
     is_own = cell.job.definition.catalog == Torch.target and "plugin" in axes
+    pair = catalog.pair(Torch.target, {"cann": axes["cann"]})
+    if pair and Version(pair.plugin) < Version(_FIRST_WITH_HCCL):
+        pair = catalog.pair(Torch.target, {"cann": axes["cann"], "plugin": _FIRST_WITH_HCCL})
     assert pair
     wanted = f"{Torch.plugin}=={axes['plugin'] if is_own else pair.plugin}"
     pythons = [cell.build.python] if is_own or cell.build.python in pair.python else pair.python

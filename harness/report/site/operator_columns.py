@@ -24,7 +24,7 @@ class Release(NamedTuple):
 class Heading(NamedTuple):
     kind: Kind
     apart: str
-    """Why it is not about an Ascend card: reference, stand-in or emulated. Otherwise empty."""
+    """Why it is not about an Ascend card: reference, example, stand-in or emulated. Otherwise empty."""
     chip: str
     release: Release
     addon: bool = False
@@ -52,6 +52,8 @@ def release_of(cell: CellResult, wheels: Mapping[str, Inspection], framework: st
 def why_apart(cell: CellResult, kind: Kind) -> str:
     if not cell.is_ascend:
         return "reference"
+    if cell.is_example:
+        return "example"
     if kind != "measured":
         return ""
     if cell.device != "ascend":

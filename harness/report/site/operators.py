@@ -193,7 +193,7 @@ def _frameworks_of(cells: Sequence[CellResult], wheels: Mapping[str, Inspection]
     """Return each target's framework. A target that gives no sign of one stands for itself."""
     found = {name: p.framework_name for name, p in products_of(built_in_frameworks()).items()}
     for cell in cells:
-        if cell.target not in found:
+        if cell.target not in found and not cell.is_example:  # It gets a table of its own.
             wheel = wheels.get(cell.wheel.sha256) if cell.wheel else None
             if sure := next((names for names in _signs(cell, wheel) if len(names) == 1), None):
                 found[cell.target] = sure[0]

@@ -55,6 +55,7 @@ op.legend.traced: ["No card was used. Dispatched means handed to CANN, and does 
 op.legend.declared: [The wheel lists it. Nothing was run., 仅为 wheel 包的声明，未运行。]
 op.legend.apart: [It says nothing about Ascend hardware., 不代表昇腾硬件的情况。]
 op.apart.reference: [Reference device, 参考设备]
+op.apart.example: [Example of cann-matrix, cann-matrix 的示例]
 op.apart.stand-in: [Stand-in device, 替身设备]
 op.apart.emulated: [Emulated, 模拟运行]
 op.grounds.measured: ["Measured on a card with {release}.", "在卡上实测：{release}。"]

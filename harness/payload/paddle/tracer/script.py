@@ -131,7 +131,7 @@ class _Watch:
         if self._journal.file_name(frame):
             return self._on_line
         find = _STATIC_GRAPHS.get((code.co_name, os.path.basename(code.co_filename)))
-        if find:
+        if find and {"program", "program_holder"} & set(code.co_varnames):
             self.read_program(lambda: find(frame.f_locals))
         elif code.co_name in _STEPS and not self._in_step:
             self._in_step = isinstance(frame.f_locals.get("self"), self._optimizer)
