@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Literal
 
+from harness.check.endings import COMPLETE, count_calls, explain_ending, find_obstacles, name_calls
 from harness.check.kernels import Registrations
 from harness.check.releases import Release, Table, release_without
-from harness.messages import listed
 from harness.payload.schema import CheckedCalls, ScriptRun
 from harness.payload.user_script import cost
 
@@ -27,11 +27,6 @@ _WARNINGS = {
     "float64": "float64 tensors are on the device at {where}; the plugin narrows them to float32 "
     "in a cast, and many of CANN's operators refuse them",
 }
-_TRANSFER = ["import torch_npu", "from torch_npu.contrib import transfer_to_npu"]
-_SET_DEVICE = ['paddle.set_device("npu")']
-_ENABLE_NPU = ['config.enable_custom_device("npu")']
-# With these endings, the script has run as far as the user wanted, and all of that was judged.
-_COMPLETE = ("finished", "steps", "time")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,11 +91,11 @@ class Answer:
 
     @property
     def is_complete(self) -> bool:
-        return self.ending in _COMPLETE
+        return self.ending in COMPLETE
 
 
 def exit_code(answers: Sequence[Answer]) -> int:
-    """A run has a complete ending only if `_obstacles` found none."""
+    """A run has a complete ending only if `find_obstacles` found none."""
     if any(answer.ending == "error" for answer in answers):
         return 4
     if any(answer.operators for answer in answers):
@@ -132,8 +127,8 @@ def make_answer(
     ]
     counted = [row for row in calls if row not in built]
     construction = _rank(built, ("fallback", "rejected"), axes, table)
-    obstacles = list(_obstacles(run, counted, dispatched))
-    ending, reason = _explain(run, obstacles)
+    obstacles = list(find_obstacles(run, counted, dispatched))
+    ending, reason = explain_ending(run, obstacles)
     return Answer(
         id=id,
         axes=axes,
@@ -148,7 +143,7 @@ def make_answer(
         steps=run["steps"],
         dispatched=dispatched,
         unchecked=run["unchecked"],
-        on_cpu=0 if run["replayed"] else _count(calls, "host", "left"),
+        on_cpu=0 if run["replayed"] else count_calls(calls, "host", "left"),
         in_construction=sum(operator.count for operator in construction),
         construction=construction,
         lines_to_add=[line for obstacle in obstacles for line in obstacle.lines],
@@ -209,128 +204,7 @@ def _places(rows: Sequence[CheckedCalls]) -> list[Place]:
     return sorted(places, key=lambda place: -cost(place.count, place.bytes))
 
 
-def _count(calls: Sequence[CheckedCalls], *outcomes: str) -> int:
-    return sum(row["count"] for row in calls if row["outcome"] in outcomes)
-
-
-def _named(calls: Sequence[CheckedCalls], outcome: str) -> tuple[str, str] | None:
-    """The first few operators and lines that have this outcome."""
-    rows = [row for row in calls if row["outcome"] == outcome]
-    ops = list(dict.fromkeys(row["op"] for row in rows))
-    lines = list(dict.fromkeys(row["where"] or "an unknown line" for row in rows))
-    return (listed(ops, 3), listed(lines, 3)) if rows else None
-
-
 def _warnings(calls: Sequence[CheckedCalls]) -> Iterator[str]:
     for kind, text in _WARNINGS.items():
-        if found := _named(calls, kind):
+        if found := name_calls(calls, kind):
             yield text.format(where=found[1])
-
-
-class _Obstacle(NamedTuple):
-    ending: str
-    reason: str
-    lines: Sequence[str] = ()
-
-
-def _explain(run: ScriptRun, obstacles: Sequence[_Obstacle]) -> tuple[str, str]:
-    """How the check ended, as a word and in sentences. The first obstacle gives the word."""
-    ending, at = run["ending"], f" at {run['at']}" if run["at"] else ""
-    reason = {
-        "finished": "the script ran to its end",
-        "steps": "the script was stopped at the limit of --steps",
-        "time": f"the script was stopped{at} at the limit of --time",
-        "hang": f"the script seems to hang{at}: it had stopped running operators; "
-        "if it was only slow, raise --time",
-        "failed": f"the script failed{at}: {run['error']}",
-        "crashed": f"the script's process {run['error']}{at and f' near{at[3:]}'}",
-        "input": f"the script asked for input{at}, but a check cannot provide any; "
-        "pass the value as an argument, or read it from a file",
-    }[ending]
-    if obstacles and (ending in _COMPLETE or obstacles[0].ending == "processes"):
-        ending = obstacles[0].ending
-    return ending, ". ".join([reason.removesuffix("."), *(o.reason for o in obstacles)])
-
-
-def _obstacles(
-    run: ScriptRun, calls: Sequence[CheckedCalls], dispatched: int
-) -> Iterator[_Obstacle]:
-    """All that was not seen or not decided, and what to do about it. Each rules out exit code 0."""
-    if run["processes"] is not None:
-        line = f" at {run['processes']}" if run["processes"] else ""
-        yield _Obstacle(
-            "processes",
-            f"It started other processes{line}, and their operators were not seen; "
-            "check the code of one process, with no launcher",
-        )
-    if run["caught"] and run["ending"] != "failed":
-        yield _Obstacle(
-            "caught",
-            f"It went on after an error{run['caught'].removesuffix('.')}. "
-            "The work that this cut short was not seen; remove the cause of the error",
-        )
-    if run["ending"] == "time" and run["steps"] < (run["most_steps"] or 1):
-        step = f"optimizer step {run['steps'] + 1}" if run["steps"] else "the first optimizer step"
-        yield _Obstacle(
-            "early",
-            f"That was before {step}, so its work may not have been seen; "
-            "raise --time, or give the script less to do so that it ends",
-        )
-    if found := _named(calls, "static"):
-        yield _Obstacle(
-            "static",
-            f"It ran a static graph at {found[1]}, whose operators could not be read; "
-            "check it with Paddle 3, or in dynamic mode",
-        )
-    on_device = dispatched + _count(calls, "fallback", "rejected", "undecided")
-    found = None if run["replayed"] else _named(calls, "left")
-    if found and _count(calls, "host", "left") >= on_device:
-        yield _Obstacle(
-            "cpu",
-            f"Most of its work stayed on the CPU and was not judged, such as {found[0]} at "
-            f'{found[1]}; move the model and its tensors with .to("npu")',
-        )
-    elif not run["has_worked"] and run["ending"] in _COMPLETE:
-        beyond = " beyond building a model" if dispatched else ""
-        yield _Obstacle(
-            "empty", f"It ran no operator{beyond}; give it the arguments that start its work"
-        )
-    if found := _named(calls, "uncomputed"):
-        yield _Obstacle(
-            "zeros",
-            f"The CPU cannot compute {found[0]} at {found[1]}, so the script continued with zeros "
-            "and may have taken a different path; use standard operators there, or try it on a card",
-        )
-    if found := _named(calls, "undecided"):
-        yield _Obstacle(
-            "undecided",
-            f"The check could not judge {found[0]} at {found[1]}; "
-            "try that on a card, and leave it out to get an answer for the rest",
-        )
-    yield from _missing_lines(run, calls, on_device)
-
-
-def _missing_lines(
-    run: ScriptRun, calls: Sequence[CheckedCalls], total: int
-) -> Iterator[_Obstacle]:
-    """The check sent these scripts to the NPU, which an Ascend host would not do."""
-    if found := _named(calls, "predictor"):
-        reason = f"Its predictor at {found[1]} is not set up for the NPU; before that line, add"
-        yield _Obstacle("unported", f"{reason} `{_ENABLE_NPU[0]}`", _ENABLE_NPU)
-    elif found := _named(calls, "gpu"):
-        reason = (
-            f"It asks for a GPU at {found[1]}, which fails on an Ascend host; remove that, and use"
-        )
-        yield _Obstacle("unported", f"{reason} `{_SET_DEVICE[0]}`", _SET_DEVICE)
-    elif (found := _named(calls, "cpu")) and 2 * _count(calls, "cpu") >= total:
-        reason = (
-            f"It chooses the CPU at {found[1]}, and would on an Ascend host too; replace that with"
-        )
-        yield _Obstacle("unported", f"{reason} `{_SET_DEVICE[0]}`", _SET_DEVICE)
-    elif run["cuda"] and run["has_worked"] and not run["replayed"]:
-        yield _Obstacle(
-            "unported",
-            "It is written for CUDA, so on an Ascend host it would fail or choose the CPU; add "
-            f"`{_TRANSFER[0]}` and `{_TRANSFER[1]}` at its top, as the check did for this run",
-            _TRANSFER,
-        )

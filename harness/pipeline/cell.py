@@ -209,8 +209,9 @@ def run_stages(cell: CellContext, stages: Sequence[Stage], given: Handover) -> F
 
 def _with_remedy(cell: CellContext, stage: Stage, stop: Stop) -> Stop:
     """A source that can get no CANN here may still be built against the recording toolkit."""
-    build, is_native = cell.build, not cell.emulated
-    lacks_cann = stop.cause == StopCause.UNAVAILABLE and stage in _GETTING_CANN and is_native
-    if lacks_cann and build.source and build.cann and not build.cann.is_recording:
+    build = cell.build
+    lacks_cann = stop.cause == StopCause.UNAVAILABLE and stage in _GETTING_CANN
+    would_help = build.source and cell.job.recipe.installs_framework and not cell.emulated
+    if lacks_cann and would_help and build.cann and not build.cann.is_recording:
         return replace(stop, reason=clauses(stop.reason, message("hosts.try_recording")))
     return stop

@@ -142,6 +142,12 @@ class Recipe:
         return not self.pair or self.pair.has_wheel(self.build.python)
 
     @property
+    def installs_framework(self) -> bool:
+        """False where the cell's own wheel is the framework."""
+        package = self.framework.package
+        return not package or canonicalize_name(package) in map(_project, self.build.pip)
+
+    @property
     def add_on(self) -> Product | None:
         """The catalog's add-on, if the cell has one."""
         return self.product if self.product and self.product.target.above else None

@@ -105,7 +105,8 @@ DenseTensor OnCpu(const DenseTensor& tensor, bool widen) {
   }
   DenseTensor view(memory, tensor.meta());
   if (!widen || !IsHalf(tensor.dtype())) return view;
-  DenseTensor wide(std::shared_ptr<phi::Allocation>(), {DataType::FLOAT32, tensor.dims(), tensor.layout()});
+  DenseTensor wide(std::shared_ptr<phi::Allocation>(),
+                   {DataType::FLOAT32, tensor.dims(), tensor.layout()});
   if (HasData(tensor) && tensor.Holder()->size() >= Bytes(tensor)) {
     Cpu().Alloc(&wide, DataType::FLOAT32);
     CopyValues(view, &wide);
@@ -133,7 +134,8 @@ Tensors Rehearse(const Entry& entry, const Call& call, std::exception_ptr* error
   std::vector<std::pair<void*, std::string>> contents;
   for (DenseTensor* output : call.outputs) {
     if (!HasData(*output) || output->Holder()->size() < Bytes(*output)) continue;
-    contents.emplace_back(output->data(), std::string(static_cast<char*>(output->data()), Bytes(*output)));
+    contents.emplace_back(output->data(),
+                          std::string(static_cast<char*>(output->data()), Bytes(*output)));
   }
   try {
     call.run(entry.plugin, call.context);
@@ -167,7 +169,8 @@ bool Compute(const Entry& entry, const Call& call, const Tensors& rehearsed) {
     output->Resize(result.dims());
     output->ResetLoD(result.lod());
     if (!result.Holder()) continue;
-    const bool narrow = entry.widen && IsHalf(output->dtype()) && result.dtype() == DataType::FLOAT32;
+    const bool narrow =
+        entry.widen && IsHalf(output->dtype()) && result.dtype() == DataType::FLOAT32;
     const DataType type = narrow ? output->dtype() : result.dtype();
     if (HasData(own) && own.place() == phi::CPUPlace()) {
       call.context.HostAlloc(output, type);
@@ -188,7 +191,8 @@ void RecordError(const std::exception_ptr& error) {
     text = known.what();
   } catch (...) {
   }
-  for (unsigned char byte : text + " ") digits += {"0123456789abcdef"[byte >> 4], "0123456789abcdef"[byte & 15]};
+  for (unsigned char byte : text + " ")
+    digits += {"0123456789abcdef"[byte >> 4], "0123456789abcdef"[byte & 15]};
   Record("error", digits.c_str());
 }
 
@@ -238,13 +242,15 @@ void CallWithContext(const Entry& entry, phi::KernelContext* arguments) {
             }};
   if (entry.cpu.IsValid()) {
     Append(arguments->InputsBetween<DenseTensor>(0, arguments->InputsSize()), &call.inputs);
-    Append(arguments->MutableOutputBetween<DenseTensor>(0, arguments->OutputsSize()), &call.outputs);
+    Append(arguments->MutableOutputBetween<DenseTensor>(0, arguments->OutputsSize()),
+           &call.outputs);
   }
   Observe(entry, call);
 }
 
 bool IsFloat(const phi::AttributeArgDef& attribute) {
-  return attribute.type_index == phi::AttributeType::FLOAT32 || attribute.type_index == phi::AttributeType::FLOAT64;
+  return attribute.type_index == phi::AttributeType::FLOAT32 ||
+         attribute.type_index == phi::AttributeType::FLOAT64;
 }
 
 template <typename T>
@@ -265,8 +271,9 @@ void AddInput(const phi::TensorArgDef& definition, const void* word, Inputs* fou
   }
 }
 
-// A dynamic graph calls a function whose signature differs with the kernel: the context, the inputs,
-// the attributes and the outputs. Each is one word, except that floats travel in other registers.
+// A dynamic graph calls a function whose signature differs with the kernel: the context, the
+// inputs, the attributes and the outputs. Each is one word, except that floats travel in other
+// registers.
 void CallWithWords(const Context& context, WORDS(void*), EIGHT(x, double)) {
   const Entry& entry = entries[chosen];
   void* words[] = {WORDS()};
@@ -277,11 +284,13 @@ void CallWithWords(const Context& context, WORDS(void*), EIGHT(x, double)) {
             }};
   const phi::KernelArgsDef& definitions = entry.cpu.args_def();
   void** word = words;
-  for (const auto& definition : definitions.input_defs()) AddInput(definition, *word++, &call.inputs);
+  for (const auto& definition : definitions.input_defs())
+    AddInput(definition, *word++, &call.inputs);
   for (const auto& definition : definitions.attribute_defs()) word += !IsFloat(definition);
   for (const auto& definition : definitions.output_defs()) {
     Outputs more{static_cast<DenseTensor*>(*word)};
-    if (!Is<DenseTensor*>(definition)) more = lists[static_cast<Outputs*>(*word)] = *static_cast<Outputs*>(*word);
+    if (!Is<DenseTensor*>(definition))
+      more = lists[static_cast<Outputs*>(*word)] = *static_cast<Outputs*>(*word);
     Append(more, &call.outputs);
     ++word;
   }
@@ -303,15 +312,17 @@ std::vector<void (*)()> Forwarders(std::index_sequence<kIndex...>) {
 
 // Whether CallWithWords can find every tensor of a kernel.
 bool IsReadable(const phi::Kernel& kernel) {
-  const auto &inputs = kernel.args_def().input_defs();
-  const auto &outputs = kernel.args_def().output_defs();
-  const auto &attributes = kernel.args_def().attribute_defs();
+  const auto& inputs = kernel.args_def().input_defs();
+  const auto& outputs = kernel.args_def().output_defs();
+  const auto& attributes = kernel.args_def().attribute_defs();
   const auto is_input = [](const auto& d) {
-    return Is<DenseTensor>(d) || Is<paddle::optional<DenseTensor>>(d) || Is<Inputs>(d) || Is<AnyInputs>(d) || Is<paddle::optional<Inputs>>(d);
+    return Is<DenseTensor>(d) || Is<paddle::optional<DenseTensor>>(d) || Is<Inputs>(d) ||
+           Is<AnyInputs>(d) || Is<paddle::optional<Inputs>>(d);
   };
   const auto is_output = [](const auto& d) { return Is<DenseTensor*>(d) || Is<Outputs>(d); };
   const auto is_place = [](const auto& d) { return d.type_index == phi::AttributeType::PLACE; };
-  return kernel.GetVariadicKernelFn<void*>() && std::all_of(inputs.begin(), inputs.end(), is_input) &&
+  return kernel.GetVariadicKernelFn<void*>() &&
+         std::all_of(inputs.begin(), inputs.end(), is_input) &&
          std::all_of(outputs.begin(), outputs.end(), is_output) &&
          std::none_of(attributes.begin(), attributes.end(), is_place) &&
          std::count_if(attributes.begin(), attributes.end(), IsFloat) <= 8 &&
@@ -320,7 +331,8 @@ bool IsReadable(const phi::Kernel& kernel) {
 
 void FindTwin(const phi::KernelKeyMap& kernels, Entry* entry) {
   for (bool widen : {false, true}) {
-    if (!fnmatch(kNoTwin, entry->name.c_str(), FNM_EXTMATCH) || (widen && !IsHalf(entry->dtype))) return;
+    if (!fnmatch(kNoTwin, entry->name.c_str(), FNM_EXTMATCH) || (widen && !IsHalf(entry->dtype)))
+      return;
     const DataType type = widen ? DataType::FLOAT32 : entry->dtype;
     const auto found = kernels.find({phi::Backend::CPU, phi::DataLayout::ALL_LAYOUT, type});
     if (found != kernels.end() && IsReadable(found->second)) {
@@ -337,12 +349,14 @@ void FindTwin(const phi::KernelKeyMap& kernels, Entry* entry) {
 // observed, because there are too many.
 extern "C" int observe_kernels(void* runtime) {
   Record = reinterpret_cast<decltype(&record)>(dlsym(runtime, "record"));
-  *static_cast<decltype(&recording_is_only_read)>(dlsym(runtime, "recording_is_only_read")) = IsOnlyRead;
+  *static_cast<decltype(&recording_is_only_read)>(dlsym(runtime, "recording_is_only_read")) =
+      IsOnlyRead;
   static const auto forwarders = Forwarders(std::make_index_sequence<4096>());
   int left_out = 0;
   for (auto& [name, kernels] : phi::KernelFactory::Instance().kernels()) {
     for (auto& [key, kernel] : kernels) {
-      if (key.backend() <= phi::Backend::NUM_BACKENDS || !kernel.GetVariadicKernelFn<void*>()) continue;
+      if (key.backend() <= phi::Backend::NUM_BACKENDS || !kernel.GetVariadicKernelFn<void*>())
+        continue;
       if (entries.size() == forwarders.size()) {
         ++left_out;
         continue;
@@ -350,7 +364,9 @@ extern "C" int observe_kernels(void* runtime) {
       void* forwarder = reinterpret_cast<void*>(forwarders[entries.size()]);
       Entry& entry = entries.emplace_back(Entry{name, key.dtype(), kernel});
       FindTwin(kernels, &entry);
-      kernel = phi::Kernel([&entry](phi::KernelContext* arguments) { CallWithContext(entry, arguments); }, forwarder);
+      kernel = phi::Kernel(
+          [&entry](phi::KernelContext* arguments) { CallWithContext(entry, arguments); },
+          forwarder);
       *kernel.mutable_args_def() = entry.plugin.args_def();
       kernel.get_kerneltype_forvar_fn_ = entry.plugin.get_kerneltype_forvar_fn_;
     }

@@ -9,8 +9,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from packaging.utils import canonicalize_name
-
 from harness.errors import InfrastructureError
 from harness.executor.step import StageContext
 from harness.executor.store import Outcome
@@ -34,8 +32,6 @@ from harness.results.record import Trace
 from harness.stops import SoftwareError, stop_of
 from harness.tracing.recording_runtime import source_digest
 
-# If one of these fails, and the recording runtime cannot be the cause, the wheel is broken.
-_DECISIVE = ("import", "plugin", "verify")
 _MODULE = re.compile(
     r"(?:[^/]+\.data/\w+lib/)?(\w+)(/__init__\.py|\.py|\.(abi3|cpython-[^/]+)\.so)"
 )
@@ -65,9 +61,8 @@ def wheels_to_trace(cell: CellContext, found: Findings) -> list[InspectedWheel]:
     """All that was built against the recording toolkit, and otherwise only a framework's plugin."""
     if (toolkit := found.get(Toolkit)) and any(wheel.file.layer == 0 for wheel in stack(found)):
         return [*toolkit.below, *stack(found)]
-    framework = canonicalize_name(cell.job.recipe.framework.package)
     plugin = plugin_wheel(cell, found)
-    is_installed = tracer_of(cell.job).plugin or framework in map(wheel_project, cell.build.pip)
+    is_installed = tracer_of(cell.job).plugin or cell.job.recipe.installs_framework
     return [plugin] if plugin and is_installed else []
 
 
@@ -158,7 +153,7 @@ def _sweep(cell: CellContext, made: TraceEnvironment, subject: Options) -> Trace
         if record["status"] == "error" or record.get("timed_out"):
             raise InfrastructureError(record["summary"])
         for check in record.get("checks", ()) if is_own else ():
-            if check["status"] == "failed" and check["name"] in _DECISIVE:
+            if check["status"] == "failed":  # The recording runtime cannot be the cause.
                 raise SoftwareError(labelled(check["name"], check["detail"]))
         if record["status"] == "failed":
             return Outcome(stop=stop_of(made.failed_start(record["summary"])), lasting=True)

@@ -76,7 +76,7 @@ class Devices:
     def _set_device(self, original: Any, device: Any) -> Any:
         if not _is_paddles(sys._getframe(2)):
             self._before_change()
-            self.chose_cpu_at = self._journal.line() if str(device).lower() == "cpu" else None
+            self.chose_cpu_at = self._journal.line() if "cpu" in str(device).lower() else None
             device = device if self.chose_cpu_at is None else self._device
         return original(device)
 

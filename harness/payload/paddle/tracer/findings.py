@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any, Iterator
 
 from ...outcomes import bytes_to_host, decide, names
@@ -10,6 +11,9 @@ from ..adapter import WATCH_ENVIRONMENT, read_fallbacks
 from . import kernel_log
 from .kernels import KernelCalls, observe
 from .programs import kernels_in
+
+# A call on tensors that the script put on the CPU. Paddle makes its own scalars there with `full`.
+_LEFT_ON_CPU = re.compile(r"\] (?!full)(\w+) API kernel key: \[CPU,")
 
 
 class OnCpu:
@@ -43,7 +47,7 @@ class OnCpu:
 
 
 class OnPlugin(OnCpu):
-    device, log_modules = "npu", WATCH_ENVIRONMENT["GLOG_vmodule"]
+    device, log_modules = "npu", f"{WATCH_ENVIRONMENT['GLOG_vmodule']},api=6"
 
     def __init__(self, paddle: Any) -> None:
         super().__init__(paddle)
@@ -53,6 +57,8 @@ class OnPlugin(OnCpu):
     def since_last_time(self, log: list[str]) -> Iterator[Finding]:
         for fallback in read_fallbacks(log):
             yield Finding(fallback.kernel, "fallback", fallback.dtype, fallback.bytes)
+        for name in _LEFT_ON_CPU.findall("".join(log)):
+            yield Finding(name, "left")
         for name, dtype, seen in self._calls.take():
             outcome = decide(seen)
             yield Finding(
