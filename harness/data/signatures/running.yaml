@@ -150,10 +150,14 @@ causes:
       An operator that writes into its own input needs another storage format. On the first-generation 910 and
       the 310P, scaled_dot_product_attention stops in this way.
     summary_zh: 某个原地写入输入的算子需要另一种存储格式。在第一代 910 和 310P 上，scaled_dot_product_attention 会因此中止。
-    fix: >-
-      Call torch.npu.set_compile_mode(jit_compile=False) at the start. Or write the attention out with softmax,
-      which is attn_implementation="eager" in transformers. For another operator, use its form that is not in-place.
-    fix_zh: 请在开头调用 torch.npu.set_compile_mode(jit_compile=False)；或用 softmax 显式写出注意力计算，在 transformers 中即 attn_implementation="eager"。如果是其他算子，请改用它的非原地形式。
+    fixes:
+      - with: torch
+        text: >-
+          Call torch.npu.set_compile_mode(jit_compile=False) at the start. Or write the attention out with softmax,
+          which is attn_implementation="eager" in transformers. For another operator, use its form that is not in-place.
+        text_zh: 请在开头调用 torch.npu.set_compile_mode(jit_compile=False)；或用 softmax 显式写出注意力计算，在 transformers 中即 attn_implementation="eager"。如果是其他算子，请改用它的非原地形式。
+    fix: Turn jit_compile off, or write the attention out with softmax. For another operator, use its form that is not in-place.
+    fix_zh: 请关闭 jit_compile，或用 softmax 显式写出注意力计算。如果是其他算子，请改用它的非原地形式。
     source: https://github.com/green-hand-shandong/sam3-ascend-310p
     signs:
       - {match: ['can ?not cast format when output is input'], weight: 84}

@@ -32,6 +32,7 @@ from harness.results.record import Trace
 from harness.stops import SoftwareError, stop_of
 from harness.tracing.recording_runtime import source_digest
 
+_WARNINGS = {"failed": "trace.check_failed", "undecided": "trace.check_undecided"}
 _MODULE = re.compile(
     r"(?:[^/]+\.data/\w+lib/)?(\w+)(/__init__\.py|\.py|\.(abi3|cpython-[^/]+)\.so)"
 )
@@ -83,10 +84,9 @@ def trace_operators(cell: CellContext, found: Findings) -> Iterator[Traced | Not
     sweep = _sweep(cell, made, {**subject, "real_operators": available is not None})
     checks, script = sweep.get("checks", []), made.tracer.repeat_script if plugin else None
     yield from (Caveat(labelled("trace", text)) for text in sweep.get("warnings", ()))
-    for check in (check for check in checks if check["status"] in ("failed", "undecided")):
-        yield Caveat(
-            message(f"trace.check_{check['status']}", name=check["name"], detail=check["detail"])
-        )
+    for check in checks:
+        if key := _WARNINGS.get(check["status"]):
+            yield Caveat(message(key, name=check["name"], detail=check["detail"]))
     if custom := [str(n) for n, own in cell.job.definition.probes.custom.items() if own.enabled]:
         yield Caveat(message("trace.custom_not_run", names=listed(custom, 5)))
     yield Traced(
