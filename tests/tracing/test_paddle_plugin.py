@@ -146,6 +146,13 @@ def test_check_runs_the_plugin_with_true_values(built, check, project):
     assert "relu" not in found
 
 
+def test_one_call_on_the_npu_does_not_hide_work_on_the_cpu(built, check, project):
+    on_cpu = 'x = paddle.to_tensor([1.0, 2.0], place="cpu")\nfor _ in range(9): paddle.fmax(x, x)'
+    project.write("late.py", f"import paddle\npaddle.to_tensor([1.0]).exp()\n{on_cpu}")
+    (cell,) = check("--wheel", wheel_of(built, built.good), "late.py", code=3)
+    assert (cell["ending"], cell["on_cpu"], cell["dispatched"]) == ("cpu", 9, 1)
+
+
 def test_an_exported_model_is_checked_by_its_operators(built, check, project):
     project.write("serve.py", SERVING)
     (cell,) = check("--wheel", wheel_of(built, built.good), "serve.py", code=1)

@@ -155,9 +155,8 @@ def test_show_and_diff(traced):
     assert "no operator 'adaptive_max_pool1d'" in traced.cells[OLD]["warnings"][0]
     assert "  dispatched -> fallback: unfold_grad (float32)" in traced.cli("diff", NEW, OLD).stdout
     back = json.loads(traced.cli("diff", OLD, NEW, "--json").stdout)["trace"]["operators"]
-    assert back == [
-        {"op": "unfold_grad", "dtype": "float32", "old": "fallback", "new": "dispatched"}
-    ]
+    change = {"op": "unfold_grad", "dtype": "float32", "old": "fallback", "new": "dispatched"}
+    assert back == [{**change, "view": False}]
 
 
 def test_the_script_repeats_a_case(traced):
