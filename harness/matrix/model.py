@@ -31,6 +31,8 @@ from harness.config.fields import (
     under,
 )
 from harness.matrix.probe_options import ProbeChoice, Probes, TraceChoice, TraceSettings
+from harness.matrix.release_options import Label, LabelChoice, Repair, RepairChoice
+from harness.matrix.suite_options import Suite, SuiteChoice
 
 FORMAT = 1
 EnvName = Annotated[str, matching(r"[A-Za-z_]\w*", "a variable name; use letters, digits and _")]
@@ -132,7 +134,11 @@ class Source(Section):
 class Method(Section):
     tool: Annotated[str, one_of("cmake", "pip")] = "cmake"
     command: Prose = ""
-    """A shell script, run in the source folder, that leaves a wheel in $WHEEL_DIR or dist/."""
+    """A shell script, run in the source folder, that leaves wheels in $WHEEL_DIR or dist/."""
+    before: Prose = ""
+    """A shell script to run in the source folder before the build."""
+    wheel: Flag = True
+    """False for a project that is only compiled."""
 
 
 class Timeouts(Section):
@@ -216,6 +222,9 @@ class Target(Defaults):
     )
     offline: Flag = False
     """Build with no network."""
+    repair: RepairChoice = Field(default_factory=Repair.model_construct)
+    label: LabelChoice = Field(default_factory=Label.model_construct)
+    test: SuiteChoice = Field(default_factory=Suite.model_construct)
     wheel: Choice = Field(default_factory=list)
     """In place of `source`: a .whl file, or a requirement such as name==1.0."""
     addons: Additions = Field(default_factory=list)

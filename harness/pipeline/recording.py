@@ -7,6 +7,7 @@ import shlex
 import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -120,16 +121,18 @@ def _with_files(session: Session, trial: Trial) -> CellResult:
     out, folder = session.options.out, session.options.out / "cells" / trial.cell.job.id
     if (rendered := trial.found.get(Rendered)) and not trial.cell.job.recipe.obstacle:
         write_rendered(session, trial.cell.job.id, rendered)
-    wheels = dict(_copy_wheels(trial, out, folder))
+    wheels = sorted(_copy_wheels(trial, out, folder), key=itemgetter(0))
+    own = [wheel for layer, wheel in wheels if not layer]
     stages = list(_stage_records(trial, out))
-    wheel, recipe, stop = wheels.pop(0, None), trial.cell.job.recipe, trial.found.stop
+    wheel, recipe, stop = own[0] if own else None, trial.cell.job.recipe, trial.found.stop
     is_of_no_use = recipe.build.is_on_recording or (stop and stop.cause == StopCause.OTHER_WHEEL)
     result = CellResult(
         **_identity(session, trial),
         **_verdict(trial),
         **_findings(trial),
         wheel=wheel,
-        addons=[addon for _, addon in sorted(wheels.items())],
+        more_wheels=own[1:],
+        addons=[wheel for layer, wheel in wheels if layer],
         install=[] if is_of_no_use else install_commands(recipe, wheel.name if wheel else None),
         artifacts=[path.relative_to(out).as_posix() for path in _copy_artifacts(trial, folder)],
         stages=stages,
@@ -188,12 +191,16 @@ def _findings(trial: Trial) -> dict[str, Any]:
         keys["emulated"] = admitted.emulated
     if source := found.get(Snapshot):
         keys["source_tree"] = {"sha256": source.sha256, "commit": source.commit}
+        keys["build"], keys["label"] = trial.cell.job.build_name, trial.cell.build.release.label
+    if faults := [w.not_for_release for w in found.all(WheelFile) if w.not_for_release]:
+        keys["not_for_release"] = faults[0]
     if tools := found.get(BuildPackages):
         keys["build_packages"] = versions(tools.files)
     if toolkit := found.get(Toolkit):
         release = trial.cell.job.axes["cann"]
         keys["built_against"] = {"kind": "recording", "cann": release, "headers": toolkit.headers}
         keys["build_packages"] = toolkit.packages
+        keys["not_for_release"] = message("tests.stand_in_toolkit")
     if installers := found.get(Installers):
         keys["installers"] = installers.files
     if runtime := found.get(Runtime):

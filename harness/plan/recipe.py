@@ -34,6 +34,7 @@ from harness.matrix.model import (
 from harness.matrix.secrets import check_setting
 from harness.matrix.targets import named_axes
 from harness.messages import message
+from harness.plan.release import Release, plan_release, release_texts
 
 DEBIAN_IMAGE = "debian:bookworm-slim"
 _ALWAYS_RELEVANT = ("arch", "python", "cann", "chip", SOC, "os", "plugin")
@@ -90,12 +91,17 @@ class Build:
     build_pip: tuple[str, ...]
     indexes: tuple[str, ...]
     env: Pairs
+    build_env: Pairs
+    """Variables that only the build gets, after `env`."""
     pass_env: tuple[str, ...]
     cmake: Pairs
     make: tuple[str, ...]
     source: SourceLocation | None
     tool: str
     command: str
+    before: str
+    makes_wheel: bool
+    release: Release
     offline: bool
     wheel: Path | str | None
     """A file, or a requirement to fetch from the index."""
@@ -188,6 +194,7 @@ class Resolver:
         self._problems = problems
         self._every_axis = every_axis
         self._relevant = {*_ALWAYS_RELEVANT, target.framework, *named_axes(target)}
+        self._relevant.update(*map(PLACEHOLDER.findall, release_texts(target)))
         self._tests: dict[int, dict[str, Test]] = {}
         self._sources: dict[tuple[str, ...], SourceLocation | None] = {}
         self._recipes: dict[Pairs, Recipe] = {}
@@ -210,6 +217,7 @@ class Resolver:
         if unsupported:
             pairing = Pairing("unsupported", str(unsupported.reason), str(unsupported.source))
         image, cann = self._base()
+        self._script("test", self._target.test.command)
         obstacle = None
         if not image:
             wanted = ", ".join(f"{a} {self._axes[a]}" for a in ("os", "python") if a in self._axes)
@@ -274,6 +282,9 @@ class Resolver:
         if "cann" in self._axes and not (cann and cann.is_recording):
             first += self._catalog.requirements(target.catalog, self._axes)
         pip = self._packages(target.pip, "all", "pip", first)
+        release = Release()
+        if source and target.build.wheel:
+            release = plan_release(target, self._axes, self._catalog, self._fill, self._problems)
         return Build(
             target=self._name,
             framework=str(target.framework),
@@ -284,9 +295,12 @@ class Resolver:
             apt=self._packages(target.apt, "all", "apt"),
             pip=pip,
             build_apt=self._packages(target.apt, "build", "apt"),
-            build_pip=self._packages(target.pip, "build", "pip", _BUILD_TOOLS),
+            build_pip=self._packages(
+                target.pip, "build", "pip", (*_BUILD_TOOLS, *release.requirements)
+            ),
             indexes=self._additions(target.indexes, r"https?://\S+", "indexes: {} is not a URL"),
             env=tuple(dict(self._settings("env", target.env)).items()),
+            build_env=(),
             pass_env=tuple(map(str, target.pass_env)),
             cmake=tuple(
                 {
@@ -297,7 +311,10 @@ class Resolver:
             make=self._additions(target.make, r".+", "make: {} is empty"),
             source=source,
             tool=target.build.tool,
-            command=self._command(),
+            command=self._script("command", target.build.command),
+            before=self._script("before", target.build.before),
+            makes_wheel=target.build.wheel,
+            release=release,
             offline=target.offline,
             wheel=wheel,
             addons=tuple(
@@ -358,12 +375,11 @@ class Resolver:
             return str(text)
         return str(PLACEHOLDER.sub(lambda match: self._value(match[1], text), text))
 
-    def _command(self) -> str:
-        command = self._target.build.command
+    def _script(self, key: str, command: str) -> str:
         if match := PLACEHOLDER.search(command):
             remedy = f'pass it as data with `env: {{NAME: "{match[0]}"}}` and use "$NAME"'
             remedy = _by_name(match[1]) or remedy
-            self._problems.error(command, f"command: {match[0]} would be run as code; {remedy}")
+            self._problems.error(command, f"{key}: {match[0]} would be run as code; {remedy}")
         return str(command)
 
     def _choose(self, rules: Sequence[ChoiceRule]) -> str:

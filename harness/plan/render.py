@@ -23,7 +23,7 @@ PLATFORMS = {"x86_64": "linux/amd64", "aarch64": "linux/arm64"}
 CANN_SCRIPT = "with-cann.sh"
 CONSTRAINTS = "constraints.txt"
 _BUILT_IN = BUNDLED / "templates"
-_FOR_SOURCES = ("flags.cmake", "build.sh")
+_FOR_SOURCES = ("flags.cmake", "build.sh", "release.sh")
 
 
 @dataclass(frozen=True)

@@ -162,6 +162,16 @@ class ToolkitRecord(TypedDict):
     """The wheel that the headers came from."""
 
 
+class SuiteRecord(TypedDict):
+    name: str
+    """`import`, `test`, or the name of a custom probe that did not run."""
+    status: str
+    """passed, failed, undecided or not-run."""
+    device: str
+    """Where it ran: card, recording, or none."""
+    summary: _Text
+
+
 class Attempt(TypedDict, total=False):
     status: str
     reason: str
@@ -316,6 +326,15 @@ class CellResult(_Record):
     source_tree: SourceRecord | None = None
     built_against: ToolkitRecord | None = None
     wheel: WheelRecord | None = None
+    more_wheels: list[WheelRecord] = Field(default_factory=list)
+    """The others, if its build made several."""
+    build: str = ""
+    """For a cell that is built from source: the name of its build, which cells may share."""
+    label: str = ""
+    """For such a cell, how its wheels are told from other builds': build, local, variant or none."""
+    not_for_release: str = ""
+    """Why its own wheels must not be published."""
+    tests: list[SuiteRecord] = Field(default_factory=list)
     addons: list[WheelRecord] = Field(default_factory=list)
     """The wheels that are installed above it."""
     cmake: dict[str, str] = Field(default_factory=dict)
@@ -406,7 +425,11 @@ class CellResult(_Record):
     @property
     def wheels(self) -> list[WheelRecord]:
         """The cell's stack, from its own wheel up."""
-        return [self.wheel, *self.addons] if self.wheel else self.addons
+        return [*self.own_wheels, *self.addons]
+
+    @property
+    def own_wheels(self) -> list[WheelRecord]:
+        return [self.wheel, *self.more_wheels] if self.wheel else []
 
     @property
     def traced_release(self) -> str | None:

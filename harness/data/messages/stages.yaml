@@ -8,9 +8,6 @@ stages.script_made_no_wheel:
 stages.cmake_made_no_wheel:
   en: "the build ended but made no wheel; add install() rules to the CMake project"
   zh: "构建已结束，但没有生成 wheel 包；请在 CMake 项目中添加 install() 规则"
-stages.several_wheels:
-  en: "the build made several wheels ({names}); it must leave only one"
-  zh: "构建生成了多个 wheel 包（{names}）；请只保留一个"
 stages.paddle_not_started:
   en: "Paddle did not start: {error}"
   zh: "Paddle 未能启动：{error}"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,10 +11,11 @@ from harness.engines.installing import QUIET_PIP
 from harness.engines.protocol import Environment, Sandbox
 from harness.executor.step import StageContext
 from harness.executor.store import Outcome
-from harness.messages import message
-from harness.pipeline.stages.context import CellContext, Findings
+from harness.messages import message, pack, unpack
+from harness.pipeline.stages.context import Caveat, CellContext, Findings
 from harness.pipeline.stages.outages import judge_build_log
 from harness.pipeline.stages.packages import add_packages, package_versions
+from harness.pipeline.stages.release import finish_wheels
 from harness.pipeline.stages.runtime import runtime_downloads
 from harness.pipeline.stages.sandboxes import environment, go_online, with_cann
 from harness.pipeline.stages.source import Snapshot, build_requirements
@@ -35,6 +36,14 @@ class BuildPackages:
     files: dict[str, str]
 
 
+@dataclass(frozen=True)
+class Compiled:
+    """What a build that makes no wheel has left."""
+
+    archive: str | None
+    """The hash of its build folder, which is kept only for the project's tests."""
+
+
 def announce_build(cell: CellContext, found: Findings) -> None:
     """Make the builds that start earlier leave cores for this one."""
     if cell.build.source:
@@ -51,39 +60,60 @@ def resolve_build_packages(cell: CellContext, found: Findings) -> BuildPackages 
     return BuildPackages(add_packages(cell, found, "builder packages", wanted))
 
 
-def build_wheel(cell: CellContext, found: Findings) -> WheelFile | None:
+def build_wheel(cell: CellContext, found: Findings) -> Iterator[WheelFile | Compiled | Caveat]:
     build = cell.build
     if not build.source:
-        return None
+        return
     source, builder = found[Snapshot], make_builder(cell, found)
     compiled, toolkit = CompilerCache(cell, builder), found.get(Toolkit)
+    keeps_folder = not build.makes_wheel and bool(cell.job.definition.test.command)
 
     def work(step: StageContext) -> Outcome:
         with cell.services.engine.sandbox(step, builder, online=not build.offline) as sandbox:
             env = QUIET_PIP if build.offline else go_online(cell, sandbox)
+            env = env | passed_variables(cell) | build_variables(cell, step)
             load_source(cell, found, sandbox)
-            command = in_builder(found, sandbox, compiled.wrap(sandbox, build_command(source)))
-            code = sandbox.run(command, env | passed_variables(cell) | build_variables(cell, step))
+            start = in_builder(found, sandbox, [])
+            code = sandbox.run([*start, *compiled.wrap(sandbox, build_command(source))], env)
+            compiled.keep(sandbox)
             if code:
-                compiled.keep(sandbox)
                 if toolkit:
                     judge_missing_part(step)
                 certain = judge_build_log(step.log, not build.offline, cell.emulated, source.links)
                 reason = message("stages.build_failed", code=code, error=step.error_line())
                 raise SoftwareError(reason, reusable=certain)
-            wheel = _only_wheel(cell, sandbox)
-            if toolkit:
-                toolkit.leave_out_of(wheel, sandbox)
-            refuse_secrets_in(cell, wheel)
-            compiled.keep(sandbox)
-            return Outcome(files={wheel.name: cell.runner.store.add(wheel)})
+            made, fault = [], ""
+            if keeps_folder:
+                sandbox.run(["bash", "-c", "mkdir kept && tar -cf kept/build.tar build"])
+                made = sandbox.fetch("kept")
+            if build.makes_wheel:
+                fault = finish_wheels(cell, step, sandbox, lambda c: sandbox.run([*start, *c], env))
+                made = _wheels(cell, sandbox)
+            for path in made:
+                if toolkit:
+                    toolkit.leave_out_of(path, sandbox)
+                refuse_secrets_in(cell, path)
+            stored = {path.name: cell.runner.store.add(path) for path in made}
+            return Outcome(files=stored, data=pack({"fault": fault, "warnings": []}))
 
     inputs = [builder.key, source.sha256, source.folder, _recipe(found), build.offline]
     inputs += [toolkit.sha256, toolkit.soc] if toolkit else []
-    outcome = cell.runner.run("build", "build", [*inputs, cell.emulated, passed_key(cell)], work)
+    inputs += [cell.emulated, passed_key(cell), build.makes_wheel, keeps_folder]
+    outcome = cell.runner.run("build", "build", inputs, work)
     cell.runner.forget_build()
-    ((name, sha256),) = outcome.files.items()
-    return WheelFile(layer=0, name=name, sha256=sha256, built_with=package_versions(found))
+    data = unpack(outcome.data)
+    yield from map(Caveat, filter(None, [data["fault"], *data["warnings"]]))
+    if not build.makes_wheel:
+        yield Compiled(outcome.files.get("build.tar"))
+        return
+    for name, sha256 in sorted(outcome.files.items()):
+        yield WheelFile(
+            layer=0,
+            name=name,
+            sha256=sha256,
+            built_with=package_versions(found),
+            not_for_release=data["fault"],
+        )
 
 
 def make_builder(cell: CellContext, found: Findings) -> Environment:
@@ -118,7 +148,7 @@ def _recipe(found: Findings) -> dict[str, str]:
     return {name: text for name, text in files.items() if name not in for_images}
 
 
-def _only_wheel(cell: CellContext, sandbox: Sandbox) -> Path:
+def _wheels(cell: CellContext, sandbox: Sandbox) -> list[Path]:
     made = [path for path in sandbox.fetch("wheels") if path.suffix == ".whl"]
     if not made:
         # A script may have carried on after a download failed.
@@ -128,10 +158,7 @@ def _only_wheel(cell: CellContext, sandbox: Sandbox) -> Path:
             else message("stages.cmake_made_no_wheel")
         )
         raise SoftwareError(reason, reusable=cell.build.offline)
-    if len(made) > 1:
-        names = ", ".join(path.name for path in made)
-        raise SoftwareError(message("stages.several_wheels", names=names))
-    return made[0]
+    return made
 
 
 class CompilerCache:

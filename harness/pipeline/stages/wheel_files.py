@@ -25,11 +25,12 @@ from harness.stops import StopCause, StoppedError, UnavailableError, Unsupported
 @dataclass(frozen=True, kw_only=True)
 class WheelFile:
     layer: int
-    """0 for the cell's own wheel, and from 1 for the add-ons above it."""
+    """0 for the cell's own wheels, and from 1 for the add-ons above it."""
     name: str
     sha256: str
     built_with: dict[str, str] | None = None
     """For a wheel from source: the versions that it was built against, and so must run with."""
+    not_for_release: str = ""
 
 
 def layer_name(layer: int) -> str:
