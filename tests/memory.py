@@ -52,6 +52,8 @@ class Software:
     build_failure: str = ""
     """What a failing build prints."""
     on_build: Callable = lambda sandbox: None
+    on_release: Callable = lambda sandbox: None
+    """Stands for release.sh, and may return its exit code."""
     install_failure: str = ""
     missing_symbols: list = field(default_factory=list)
     cann: str = "8.5.0"
@@ -185,6 +187,8 @@ class MemorySandbox:
                 return self._fail(self.software.install_failure)
             case ["bash", "recipe/build.sh", folder, *_]:
                 return self._build(folder)
+            case ["bash", "recipe/release.sh", *_]:
+                return self.software.on_release(self) or 0
             case ["python", "-m", module, request, record] if module == PROBES:
                 self._probe(json.loads(self.files[request]), record)
             case ["bash", "-c", script]:
