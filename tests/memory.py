@@ -54,6 +54,8 @@ class Software:
     on_build: Callable = lambda sandbox: None
     on_release: Callable = lambda sandbox: None
     """Stands for release.sh, and may return its exit code."""
+    on_suite: Callable = lambda sandbox, script: None
+    """Stands for the import check and the project's tests, and may return their exit code."""
     install_failure: str = ""
     missing_symbols: list = field(default_factory=list)
     cann: str = "8.5.0"
@@ -151,6 +153,8 @@ class MemorySandbox:
         match [word.removeprefix("/prefix/bin/") for word in command]:
             case ["bash", "with-cann.sh" | "with-ccache.sh", *inner]:
                 return self.run(inner, env)
+            case [*_, "bash", "suite.sh"]:
+                return self.software.on_suite(self, self.files["suite.sh"].decode()) or 0
             case ["env", "-i", *words]:
                 return self.run(words[words.index("python") :])
             case ["bash", "-ec", _, "link", *_] | ["python", "-c", _, _, *_]:

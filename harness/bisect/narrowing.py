@@ -68,9 +68,8 @@ def to_symptom(job: Job, symptom: Symptom, verify: VerifyRecord | None) -> Narro
     if symptom.kind == "step":
         is_early = symptom.name in ("build", "wheel")
         last = [_enough] if is_early else [_only("verify", None)]
-        return Narrowed(
-            job, (*stages_before(complete_packages if is_early else run_probes), *last), False
-        )
+        stages = (*stages_before(complete_packages if is_early else run_probes), *last)
+        return Narrowed(job, stages, may_trace=symptom.name == "test")
     probe = symptom.name
     if symptom.kind != "probe":
         name = symptom.name.removesuffix("_grad")

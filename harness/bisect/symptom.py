@@ -19,6 +19,7 @@ _STEPS = {
     "wheel": "the wheel",
     "install": "the install",
     "link": "the link check",
+    "test": "the project's test",
 }
 
 
@@ -78,7 +79,9 @@ def _likeness(error: str) -> str:
 
 def _has_passed(cell: CellResult, step: str) -> bool:
     if step == "build":
-        return cell.wheel is not None
+        return any(stage.name == "build" and stage.status == "passed" for stage in cell.stages)
+    if step == "test":
+        return bool(cell.tests) and cell.failed_step is None and cell.status != Status.ERROR
     if step == "wheel":
         return cell.wheel is not None and cell.status not in (Status.ERROR, Status.NOT_RUN)
     return bool(cell.probes) or cell.status == Status.BUILT

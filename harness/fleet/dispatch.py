@@ -24,6 +24,7 @@ from harness.pipeline.stages.index import check_index
 from harness.pipeline.stages.preconditions import check_host, check_support, render_files
 from harness.pipeline.stages.probe_inputs import read_probe_inputs
 from harness.pipeline.stages.source import find_source, take_source
+from harness.pipeline.stages.suite_inputs import take_suite_folder
 from harness.pipeline.stages.wheel_files import store_local_wheels
 from harness.plan.plan import Job, Plan
 from harness.plan.render import Rendered
@@ -41,6 +42,7 @@ _ON_CLIENT = (
     store_local_wheels,
     find_source,
     take_source,
+    take_suite_folder,
     read_probe_inputs,
 )
 
@@ -104,7 +106,7 @@ class Fleet:
         placement, ever, live = self._placement, self._connection.ever, self._connection.live
         to_probe = placement.to_probe(job, ever)
         best = choose(to_probe, live)
-        can_move = job.build.source and not job.build.is_on_recording
+        can_move = job.build.source and job.build.makes_wheel and not job.build.is_on_recording
         if not (can_move and best and choose(with_images([best]), live)):
             whole = Task(job=job, given=given, build_only=False)
             return self._place(whole, placement.to_run(job, ever))

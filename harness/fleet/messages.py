@@ -18,6 +18,7 @@ from harness.pipeline.cell import Handover
 from harness.pipeline.session import Options
 from harness.pipeline.stages.probe_inputs import ProbeInputs
 from harness.pipeline.stages.source import Snapshot
+from harness.pipeline.stages.suite_inputs import SuiteFolder
 from harness.pipeline.stages.wheel_files import WheelFile
 from harness.plan.plan import Job, Plan
 from harness.results.record import Results
@@ -88,6 +89,7 @@ class Task:
         hashes = {wheel.sha256 for wheel in wheels}
         hashes.update(sha for inputs in found.all(ProbeInputs) for sha in inputs.files.values())
         hashes.update(run.outcome.log for run in self.given.journal.values() if run.outcome.log)
+        hashes.update(folder.snapshot.archive for folder in found.all(SuiteFolder))
         if all(wheel.built_with is None for wheel in wheels):
             hashes.update(source.archive for source in found.all(Snapshot))
         return hashes

@@ -6,7 +6,18 @@ from typing import Annotated
 
 from pydantic import Field
 
-from harness.config.fields import SCALAR, Flag, Line, Many, Prose, Section, Shorthand, Word, under
+from harness.config.fields import (
+    SCALAR,
+    Count,
+    Flag,
+    Line,
+    Many,
+    Prose,
+    Section,
+    Shorthand,
+    Word,
+    under,
+)
 
 
 class Suite(Section):
@@ -20,6 +31,8 @@ class Suite(Section):
     """Dependency groups of pyproject.toml that the tests need."""
     folder: Line = ""
     """Run in a copy of this folder, relative to this file. The target's source, when absent."""
+    cards: Count = 1
+    """How many cards it gets, on a host that has them."""
     import_check: Flag = True
     """Import the wheel's modules first."""
 

@@ -30,6 +30,8 @@ from harness.pipeline.stages.probe import run_probes
 from harness.pipeline.stages.probe_inputs import read_probe_inputs
 from harness.pipeline.stages.runtime import check_cann_version, make_runtime
 from harness.pipeline.stages.source import find_source, take_source
+from harness.pipeline.stages.suite_inputs import take_suite_folder
+from harness.pipeline.stages.suites import run_suites, run_suites_with_no_cann
 from harness.pipeline.stages.toolkit import make_toolkit
 from harness.pipeline.stages.trace import NotTraced, trace_operators
 from harness.pipeline.stages.variables import check_variables
@@ -62,6 +64,7 @@ STAGES: tuple[Stage, ...] = (
     check_variables,
     announce_build,
     take_source,
+    take_suite_folder,
     # The environment.
     fetch_installers,
     download_wheels,
@@ -77,6 +80,7 @@ STAGES: tuple[Stage, ...] = (
     complete_packages,
     check_link,
     # The device.
+    run_suites,
     check_device,
     read_probe_inputs,
     run_probes,
@@ -90,6 +94,7 @@ _NOT_ON_RECORDING: tuple[Stage, ...] = (
     resolve_build_packages,
     complete_packages,
     check_link,
+    run_suites,
 )
 _GETTING_CANN: tuple[Stage, ...] = (
     check_host,
@@ -100,7 +105,7 @@ _GETTING_CANN: tuple[Stage, ...] = (
     check_cann_version,
 )
 # A cell goes on through these when this host lacks something that it needs to reach a device.
-WITHOUT_A_DEVICE: tuple[Stage, ...] = (trace_operators,)
+WITHOUT_A_DEVICE: tuple[Stage, ...] = (trace_operators, run_suites_with_no_cann)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -153,9 +158,11 @@ def try_cell(
 
 
 def _go_on_without_a_device(cell: CellContext, found: Findings) -> Findings:
-    """The cell keeps its stop. A fault here is a verdict only for a build that gets no other test."""
+    """The cell keeps its stop. A trace's fault is a verdict only for a build that gets no other test."""
     more = run_stages(cell, WITHOUT_A_DEVICE, Handover(found=replace(found, stop=None)))
-    if more.stop and cell.build.is_on_recording and more.stop.cause != StopCause.UNAVAILABLE:
+    is_in_tests = more.only(trace_operators).get(Finished)
+    is_verdict = cell.build.is_on_recording or is_in_tests
+    if more.stop and is_verdict and more.stop.cause != StopCause.UNAVAILABLE:
         return more
     if more.stop:
         more = more.plus(trace_operators, NotTraced(more.stop.reason))

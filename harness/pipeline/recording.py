@@ -18,7 +18,7 @@ from harness.matrix.probe_options import NIGHTLY_DTYPES, NightlyTrace
 from harness.messages import message
 from harness.pipeline.diagnosis import diagnose_cell
 from harness.pipeline.session import Session
-from harness.pipeline.stages.build import BuildPackages
+from harness.pipeline.stages.build import BuildPackages, Compiled
 from harness.pipeline.stages.context import Caveat, CellContext, Findings
 from harness.pipeline.stages.inspect import Disagreement, stack
 from harness.pipeline.stages.installers import Installers
@@ -29,6 +29,7 @@ from harness.pipeline.stages.probe import ProbeRun
 from harness.pipeline.stages.resolver import versions
 from harness.pipeline.stages.runtime import InstalledCann, Runtime
 from harness.pipeline.stages.source import Snapshot
+from harness.pipeline.stages.suites import SuiteRun, suites_not_run
 from harness.pipeline.stages.toolkit import Toolkit
 from harness.pipeline.stages.trace import NotTraced, Traced
 from harness.pipeline.stages.wheel_files import WheelFile
@@ -68,11 +69,14 @@ def gather_evidence(trial: Trial) -> Evidence:
     cell, found = trial.cell, trial.found
     probes = found.all(ProbeRun)
     traced, not_traced = found.get(Traced), found.get(NotTraced)
+    is_compiled = bool(found.get(Compiled))
     leased = any(probe.chips for probe in probes)
     return Evidence(
         stop=found.stop,
-        inspected=any(wheel.file.layer == 0 for wheel in stack(found)),
-        linked=bool(found.get(Linked)),
+        inspected=is_compiled or any(wheel.file.layer == 0 for wheel in stack(found)),
+        linked=bool(found.get(Linked)) or (is_compiled and not cell.build.is_on_recording),
+        suites=[run.record for run in found.all(SuiteRun)],
+        suites_not_run=list(suites_not_run(cell, found)),
         traced=bool(traced),
         trace_notes=_trace_notes(traced.record) if traced else (),
         trace_obstacle=not_traced.reason if not_traced else None,
@@ -187,6 +191,7 @@ def _findings(trial: Trial) -> dict[str, Any]:
     """The keys of the record that a stage's value gives, where that stage ran."""
     found, probes = trial.found, trial.found.all(ProbeRun)
     keys: dict[str, Any] = {"packages": package_versions(found)}
+    keys["tests"] = [*(r.record for r in found.all(SuiteRun)), *suites_not_run(trial.cell, found)]
     if admitted := found.get(Admitted):
         keys["emulated"] = admitted.emulated
     if source := found.get(Snapshot):
@@ -249,7 +254,8 @@ def _copy_artifacts(trial: Trial, folder: Path) -> list[Path]:
 
 def _stage_records(trial: Trial, out: Path) -> Iterator[StageRecord]:
     runner = trial.cell.runner
-    probes = {PROBE_STAGE + run.name: run.record["status"] for run in trial.found.all(ProbeRun)}
+    probes = {run.stage: run.record["status"] for run in trial.found.all(SuiteRun)}
+    probes |= {PROBE_STAGE + run.name: run.record["status"] for run in trial.found.all(ProbeRun)}
     for name, stage in runner.journal.items():
         outcome = stage.outcome
         status = probes[name] if probes.get(name) in ("failed", "error") else None
@@ -297,7 +303,7 @@ def _explaining_log(result: CellResult, out: Path) -> tuple[str | None, list[str
 
 def _command(cell: CellContext, result: CellResult) -> str:
     options = ["-f", result.matrix, "--select", f"id={result.id}"]
-    if result.link and not result.chips and cell.build.cann:
+    if result.image and not result.chips and cell.build.cann:
         options.append("--without-cards")
     if result.emulated:
         options.append("--emulate")

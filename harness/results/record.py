@@ -168,7 +168,7 @@ class SuiteRecord(TypedDict):
     status: str
     """passed, failed, undecided or not-run."""
     device: str
-    """Where it ran: card, recording, or none."""
+    """Where it ran: card, stand-in (for a card), recording, or none."""
     summary: _Text
 
 
@@ -461,9 +461,11 @@ class CellResult(_Record):
 
     @property
     def failed_step(self) -> str | None:
-        """For a failed cell: build, wheel, install, link or verify."""
+        """For a failed cell: build, wheel, install, link, test or verify."""
         if self.status != Status.FAILED:
             return None
+        if any(suite["status"] == "failed" for suite in self.tests):
+            return "test"
         stage = next((stage.name for stage in self.stages if stage.status == "failed"), "")
         if self.probes or stage == "trace":
             return "verify"

@@ -8,8 +8,9 @@ from typing import cast
 
 from harness.messages import clauses, joined, labelled, message
 from harness.payload.schema import ProbeRecord, VerifyRecord
-from harness.results.record import Device
+from harness.results.record import Device, SuiteRecord
 from harness.results.status import Status
+from harness.results.suites import describe_place
 from harness.stops import Stop, StopCause
 
 _STOP_STATUSES = {
@@ -20,6 +21,7 @@ _STOP_STATUSES = {
     StopCause.SOFTWARE: Status.FAILED,
     StopCause.INFRASTRUCTURE: Status.ERROR,
 }
+_REACHED = (Status.BUILT, Status.TRACED, Status.INSPECTED)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +42,9 @@ class Evidence:
     """What the trace shows, and what it does not."""
     trace_obstacle: str | None = None
     """Why a trace that was due could not be made."""
+    suites: Sequence[SuiteRecord] = ()
+    """The import check and the target's `test`, where they ran."""
+    suites_not_run: Sequence[SuiteRecord] = ()
     probes: Mapping[str, ProbeRecord] = field(default_factory=dict)
     real_card: bool = False
     """`verify` held the lease of a card, on a real host and with no emulation."""
@@ -76,13 +81,21 @@ def _judge_stop(stop: Stop, evidence: Evidence) -> Verdict:
     """A cell that this host cannot take further keeps the highest step that it reached."""
     status = _STOP_STATUSES[stop.cause]
     keeps_its_step = stop.cause in (StopCause.UNAVAILABLE, StopCause.HOST_FAULT)
-    if keeps_its_step and evidence.linked:
+    doubts = [suite["summary"] for suite in evidence.suites if suite["status"] == "undecided"]
+    is_untested = doubts or any(suite["name"] == "test" for suite in evidence.suites_not_run)
+    if keeps_its_step and evidence.linked and not is_untested:
         status = Status.BUILT
     elif keeps_its_step and evidence.traced:
         status = Status.TRACED
     elif keeps_its_step and evidence.inspected:
         status = Status.INSPECTED
-    reasons = [*evidence.trace_notes, stop.reason]
+    passes = [
+        message("tests.passed", where=describe_place(suite["device"]), summary=suite["summary"])
+        for suite in evidence.suites
+        if (suite["name"], suite["status"]) == ("test", "passed")
+    ]
+    reasons = [*doubts, *evidence.trace_notes, *passes, stop.reason]
+    skipped = evidence.suites_not_run if status in _REACHED else ()
     if evidence.trace_obstacle and evidence.trace_obstacle != stop.reason:
         reasons.append(labelled(message("run.no_trace"), evidence.trace_obstacle))
     return Verdict(
@@ -90,6 +103,10 @@ def _judge_stop(stop: Stop, evidence: Evidence) -> Verdict:
         reason=joined("; ", reasons),
         source=stop.source,
         host_fault=stop.cause == StopCause.HOST_FAULT,
+        warnings=tuple(
+            labelled(message("tests.not_run", name=suite["name"]), suite["summary"])
+            for suite in skipped
+        ),
     )
 
 

@@ -26,6 +26,3 @@ trace.check_failed:
 trace.check_undecided:
   en: "trace: {name} is undecided, because the recording runtime may be the cause: {detail}"
   zh: "追踪：{name} 无法判定，因为原因可能在记录运行时：{detail}"
-trace.custom_not_run:
-  en: "these custom probes need a card, and did not run: {names}"
-  zh: "以下自定义探针需要卡，因此没有运行：{names}"

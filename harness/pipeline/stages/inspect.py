@@ -51,9 +51,10 @@ def inspect_wheels(
     cell: CellContext, found: Findings
 ) -> Iterator[InspectedWheel | Disagreement | Caveat]:
     wheels = stack(found)
-    read = {wheel.file.layer for wheel in wheels}
-    for file in (file for file in found.all(WheelFile) if file.layer not in read):
-        wheel = InspectedWheel(file, read_wheel(cell, file))
+    read = [wheel.file for wheel in wheels]
+    for file in (file for file in found.all(WheelFile) if file not in read):
+        is_first = all(wheel.file.layer != file.layer for wheel in wheels)
+        wheel = InspectedWheel(file, read_wheel(cell, file, "" if is_first else file.name))
         wheels.append(wheel)
         yield wheel
         yield from (Caveat(labelled("inspect", text)) for text in wheel.inspection.warnings)
@@ -61,6 +62,9 @@ def inspect_wheels(
             raise SoftwareError(problem)
         yield from _check_hardware(cell, wheel)
         yield from _check_requirements(cell, wheels)
+    built = [wheel for wheel in wheels if wheel.file.built_with is not None]
+    if built and not any(wheel.inspection.arch for wheel in built):
+        raise SoftwareError(message("stages.pure_python", wheel=built[0].file.name))
 
 
 def _check_hardware(cell: CellContext, wheel: InspectedWheel) -> Iterator[Disagreement | Caveat]:
@@ -95,7 +99,8 @@ def _check_requirements(cell: CellContext, wheels: list[InspectedWheel]) -> Iter
     raise SoftwareError(labelled(message("stages.conflict"), clauses(*texts)))
 
 
-def read_wheel(cell: CellContext, file: WheelFile) -> Inspection:
+def read_wheel(cell: CellContext, file: WheelFile, title: str = "") -> Inspection:
+    """`title` tells its stage from that of another wheel in the same layer."""
     store = cell.runner.store
 
     def work(step: StageContext) -> Outcome:
@@ -110,7 +115,8 @@ def read_wheel(cell: CellContext, file: WheelFile) -> Inspection:
         (step.scratch / "record").write_text(json.dumps(pack(record.model_dump())))
         return Outcome(files={"record": store.add(step.scratch / "record")})
 
-    name = f"inspect {layer_name(file.layer)}" if file.layer else "inspect"
+    title = title.partition("-")[0] or (layer_name(file.layer) if file.layer else "")
+    name = f"inspect {title}".strip()
     inputs = [file.sha256, file.name, _inspector()]
     stored = cell.runner.run(name, "download", inputs, work).files["record"]
     return cell.services.executor.once(
@@ -131,8 +137,6 @@ def _mismatch(build: Build, file: WheelFile, wheel: Inspection) -> str | None:
             found=wheel.arch,
             arch=build.arch,
         )
-    if file.built_with is not None and not wheel.arch:
-        return message("stages.pure_python", wheel=file.name)
     if tag_rank(tags, build.arch, build.python) is None:
         python = f"Python {build.python}" if build.python else "CPython"
         return message("stages.tagged_other_python", wheel=file.name, python=python)

@@ -32,7 +32,7 @@ class Linked:
 def check_link(cell: CellContext, found: Findings) -> Iterator[Linked | Caveat]:
     """For a cell that has CANN, or that no probe can load."""
     framework = cell.job.recipe.framework
-    if not cell.build.cann and framework.adapter:
+    if (not cell.build.cann and framework.adapter) or not stack(found):
         return
     runtime, wheels = found[Runtime].environment, wheels_to_install(found)
     options = {

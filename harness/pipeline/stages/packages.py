@@ -51,6 +51,16 @@ def wheels_to_install(found: Findings) -> dict[str, str]:
     return {**(extra.files if extra else {}), **own}
 
 
+def wheels_with(cell: CellContext, found: Findings, requirements: Sequence[str]) -> dict[str, str]:
+    """As `wheels_to_install`, but so that these requirements are met too."""
+    if not requirements:
+        return wheels_to_install(found)
+    stubs = _stubs(cell, found)
+    wanted = _beside([*cell.build.pip, *requirements], stubs)
+    own = {wheel.file.name: wheel.file.sha256 for wheel in stack(found)}
+    return add_packages(cell, found, "test packages", wanted, stubs) | own
+
+
 def resolve_packages(cell: CellContext, found: Findings) -> RuntimePackages:
     """One resolution for the framework and ready wheels. A built wheel's needs are not known yet."""
     stubs = [] if cell.build.source else _stubs(cell, found)

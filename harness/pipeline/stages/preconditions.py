@@ -59,9 +59,13 @@ def check_device(cell: CellContext, found: Findings) -> None:
     """The probes need an adapter for the framework, and for a cell with CANN a card."""
     if cell.build.is_on_recording:
         raise UnavailableError(message("hosts.built_on_recording", cann=cell.job.axes["cann"]))
+    if cell.build.source and not cell.build.makes_wheel:
+        raise UnavailableError(message("tests.only_compiled"))
+    if not cell.build.framework:
+        raise UnavailableError(message("tests.no_framework"))
     if not cell.job.recipe.framework.adapter:
         name = cell.build.framework
-        raise UnavailableError(_no_device(message("hosts.no_adapter", framework=name)))
+        raise UnavailableError(message("hosts.no_adapter", framework=name))
     if add_on := cell.job.add_on_without_a_probe:
         reason = message("hosts.no_probe", framework=add_on.target.extends)
         raise UnavailableError(_no_device(reason))

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
-import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,12 +11,13 @@ from harness.errors import InfrastructureError
 from harness.executor.step import StageContext
 from harness.executor.store import Outcome
 from harness.files import digest, file_digest
-from harness.messages import labelled, listed, message, pack, unpack
+from harness.messages import labelled, message, pack, unpack
 from harness.payload.schema import Options, TraceSweep
 from harness.pipeline.stages.context import Caveat, CellContext, Findings
 from harness.pipeline.stages.inspect import InspectedWheel, stack
 from harness.pipeline.stages.link import Linked
 from harness.pipeline.stages.payload import call_payload, code_digest, request_key
+from harness.pipeline.stages.suite_inputs import modules_of
 from harness.pipeline.stages.toolkit import Toolkit
 from harness.pipeline.stages.trace_environment import (
     TraceEnvironment,
@@ -33,9 +32,6 @@ from harness.stops import SoftwareError, stop_of
 from harness.tracing.recording_runtime import source_digest
 
 _WARNINGS = {"failed": "trace.check_failed", "undecided": "trace.check_undecided"}
-_MODULE = re.compile(
-    r"(?:[^/]+\.data/\w+lib/)?(\w+)(/__init__\.py|\.py|\.(abi3|cpython-[^/]+)\.so)"
-)
 
 
 @dataclass(frozen=True)
@@ -80,15 +76,13 @@ def trace_operators(cell: CellContext, found: Findings) -> Iterator[Traced | Not
     linked = found.get(Linked)
     available = linked.operators if linked else None
     made = make_trace_environment(cell, wheels, available)
-    subject = _of_plugin(cell, made) if plugin else _of_extension(cell, made, stack(found)[0])
+    subject = _of_plugin(cell, made) if plugin else _of_extension(cell, made, stack(found))
     sweep = _sweep(cell, made, {**subject, "real_operators": available is not None})
     checks, script = sweep.get("checks", []), made.tracer.repeat_script if plugin else None
     yield from (Caveat(labelled("trace", text)) for text in sweep.get("warnings", ()))
     for check in checks:
         if key := _WARNINGS.get(check["status"]):
             yield Caveat(message(key, name=check["name"], detail=check["detail"]))
-    if custom := [str(n) for n, own in cell.job.definition.probes.custom.items() if own.enabled]:
-        yield Caveat(message("trace.custom_not_run", names=listed(custom, 5)))
     yield Traced(
         Trace.model_construct(  # The sweep's record was validated when it was made.
             tracer=made.tracer.framework,
@@ -117,14 +111,15 @@ def _of_plugin(cell: CellContext, made: TraceEnvironment) -> Options:
     return {"checks": tracer.plugin_checks, "probes": probes, "cases": cases, "arguments": {}}
 
 
-def _of_extension(cell: CellContext, made: TraceEnvironment, wheel: InspectedWheel) -> Options:
-    with zipfile.ZipFile(cell.runner.store.blob(wheel.file.sha256)) as archive:
-        own = sorted({m[1] for m in map(_MODULE.fullmatch, archive.namelist()) if m})
+def _of_extension(
+    cell: CellContext, made: TraceEnvironment, wheels: list[InspectedWheel]
+) -> Options:
+    own = modules_of(cell, wheels)
     modules = [*(n for n in cell.job.definition.imports if n not in made.tracer.imports), *own]
     return {
         "checks": "tracing.checks.check_import",
         "modules": modules,
-        "libraries": list(wheel.inspection.libraries),
+        "libraries": [name for wheel in wheels for name in wheel.inspection.libraries],
         "site": made.site,
         "cases": made.tracer.extension_cases,
         "arguments": {"modules": modules},

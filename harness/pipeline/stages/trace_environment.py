@@ -92,10 +92,11 @@ class TraceEnvironment:
         """The uppermost folder of packages."""
         return f"{self.environment.prefixes[-1].path}/lib/python{self.recipe.python}/site-packages"
 
-    def command(self, sandbox: Sandbox) -> list[str]:
+    def command(self, sandbox: Sandbox, *, inherit: bool = False) -> list[str]:
         """The start of a command that runs here, on the recording runtime if there is one.
 
-        The command gets none of the sandbox's variables, which on a host could lead to a real CANN.
+        Unless it is to `inherit` them, the command gets none of the sandbox's variables, which on a
+        host could lead to a real CANN.
         """
         folders = [f"{prefix.path}/bin" for prefix in reversed(self.environment.prefixes)]
         variables = {**self.variables, **(self.runtime.load(sandbox) if self.runtime else {})}
@@ -105,7 +106,8 @@ class TraceEnvironment:
             sandbox.put({"limits.json": self.limits})
             variables["RECORDING_LIMITS"] = f"{sandbox.root}/limits.json"
         variables |= {"PATH": ":".join([*folders, "/usr/bin:/bin"]), "HOME": sandbox.root}
-        return ["env", "-i", *(f"{n}={v}" for n, v in variables.items()), "LANG=C.UTF-8"]
+        start = ["env"] if inherit else ["env", "-i"]
+        return [*start, *(f"{n}={v}" for n, v in variables.items()), "LANG=C.UTF-8"]
 
     def request(self, cell: CellContext, module: str, options: Options) -> Request:
         imports, framework = list(self.tracer.imports), self.tracer.framework
@@ -140,7 +142,7 @@ def make_trace_environment(
     """
     tracer, engine = tracer_of(cell.job), cell.services.engine
     variables = {**(_chip_variables(cell) if wheels else {}), **tracer.variables}
-    plain = _on_plain_debian(cell)
+    plain = on_plain_debian(cell)
     engine.admit(plain.job)
     first = wheels[0].inspection if wheels else None
     recipe = tracer.recipe(cell.build, first, version, _Index(plain))
@@ -317,7 +319,7 @@ def soc_of(cell: CellContext) -> str:
     return cell.job.axes.get(SOC) or (str(chips[cell.chip].soc_version) if cell.chip else "")
 
 
-def _on_plain_debian(cell: CellContext) -> CellContext:
+def on_plain_debian(cell: CellContext) -> CellContext:
     """The cell with the images of a plain source build, which other cells then share.
 
     A build against the recording toolkit keeps its own base image, system packages and templates.
