@@ -34,6 +34,11 @@ MODULE = """
     name = ctypes.CDLL(f"{__path__[0]}/libchip.so").name
     name.restype = ctypes.c_char_p
     """
+USE = """
+    import os, torch
+    x = torch.ones(4, 4).npu()  # With no import of torch_npu, as torch's autoload allows.
+    assert (x + x).shape == (4, 4) and os.environ["CANN_MATRIX_RUNTIME"] == "recording"
+    """
 
 
 @pytest.fixture(scope="module")
@@ -41,12 +46,23 @@ def built(tmp_path_factory, cache):
     project = Project(tmp_path_factory.mktemp("extensions"), cache)
     for name, text in {"CMakeLists.txt": CMAKE, "chip.c": CODE, "__init__.py": MODULE}.items():
         project.write(f"src/{name}", text)
+    project.write("suite/use.py", USE)
     project.matrix("""
         matrix:
           - {target: example-extension, arch: x86, cann: 8.5.0, chip: 310p}
           - {target: plain, arch: x86, cann: 8.5.0, chip: 310p, kind: [good, broken, ascendc, other]}
+          - {target: compiled, arch: x86, cann: 8.5.0, chip: 310p, kind: compiled}
         targets:
+          example-extension:
+            test: {command: python use.py, folder: suite}
+          compiled:
+            extends: plain
+            build: {wheel: false}
+            test: python -c "import ctypes; ctypes.CDLL('$BUILD_DIR/libchip.so')['name']()"
           plain:
+            test:
+              command: python -c 'import chip, six; assert chip.name() == b"Ascend310P3"'
+              requires: six
             framework: none
             source: src
             cann: {from: recording}
@@ -64,7 +80,8 @@ def test_a_cmake_project_builds_and_runs_as_its_chip(built, tmp_path):
     assert (cell["status"], cell["device"], cell["link"]) == ("traced", "none", None), cell[
         "reason"
     ]
-    assert cell["reason"].startswith("on the recording runtime, chip loaded; it was built against")
+    assert cell["reason"].startswith("on the recording runtime, chip loaded; its tests passed on")
+    assert "it was built against the recording toolkit" in cell["not_for_release"]
     assert cell["built_against"]["headers"].startswith("torch_npu-2.9.0-")
     assert cell["install"] == []
     with zipfile.ZipFile(built.path / "reports" / cell["wheel"]["path"]) as wheel:
@@ -97,6 +114,15 @@ def test_a_torch_extension_is_traced_by_its_own_operators(built):
     outcomes = [cases[dtype]["outcome"] for dtype in ("float16", "bfloat16", "int32")]
     assert outcomes == ["dispatched", "rejected", "undecided"]
     assert "Mul" in cases["float16"]["calls"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "status"), [("good", "traced"), ("torch", "traced"), ("compiled", "inspected")]
+)
+def test_their_own_tests_run_on_the_recording_runtime(built, kind, status):
+    cell = built.cells[kind]
+    (suite,) = cell["tests"]
+    assert (cell["status"], suite["status"], suite["device"]) == (status, "passed", "recording")
 
 
 def test_the_site_shows_what_they_were_built_against(built):

@@ -197,6 +197,7 @@ def _run(
     online = name == "test" and not cell.build.offline
     variables = {
         **place.variables,
+        "COLUMNS": "200",  # pytest cuts the reason of a failure to this width.
         "CANN_MATRIX_RUNTIME": place.device,
         "CANN_MATRIX_CHIP": cell.chip or "",
         "CANN_MATRIX_SOC": soc_of(cell),
