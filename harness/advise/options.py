@@ -12,6 +12,7 @@ from packaging.utils import canonicalize_name
 from harness.ascend.host import DRIVER_RECORD
 from harness.catalog.catalog import Catalog, matching_packages
 from harness.catalog.versions import parse_cann
+from harness.config.conditions import SOC
 from harness.messages import clauses, message
 from harness.plan.commands import install_commands
 from harness.plan.plan import Job
@@ -99,7 +100,7 @@ def make_option(job: Job, cell: CellResult | None, question: Question, catalog: 
     unasked = companions.keys() - map(_name, question.require)
     packages = {name: version for name, version in packages.items() if name not in unasked}
     asked = [f"{name}=={packages[name]}" for name in companions if name in packages]
-    soc = question.soc or str(catalog.data.chips[question.chip].soc_version)
+    soc = catalog.build_soc(job.target, {**job.axes, SOC: question.soc or ""})
     more, compiled_for = [*asked, *others], soc if must_compile else ""
     commands = install_commands(recipe, "./THE_BUILT_WHEEL.whl", more, compiled_for)
     check = f'python3 -c "{product.target.check or product.framework.check}"'

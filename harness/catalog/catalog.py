@@ -22,8 +22,8 @@ from harness.catalog.model import (
     Statement,
 )
 from harness.catalog.names import Names, bare_chip
-from harness.catalog.versions import parse_cann
-from harness.config.conditions import PLACEHOLDER, Axes, Test, matches
+from harness.catalog.versions import CannVersion, parse_cann
+from harness.config.conditions import PLACEHOLDER, SOC, Axes, Rule, Test, matches
 from harness.messages import message
 
 R = TypeVar("R", bound=CatalogRule)
@@ -114,6 +114,12 @@ class Catalog:
         """One that the catalog lacks has no packages and no adapter."""
         return self.data.frameworks.get(name) or _UNKNOWN_FRAMEWORK
 
+    def plugin(self, framework: str) -> Product | None:
+        """The product that gives a framework the Ascend device, if targets are built on top of it."""
+        product = self.products.get(self.framework(framework).plugin.target)
+        is_published = product and product.target.package and product.name in self._pairs_of
+        return product if is_published else None
+
     def release(self, cann: str) -> Release | None:
         return self._releases.get(parse_cann(cann))
 
@@ -139,8 +145,13 @@ class Catalog:
         given = {
             a: axes[a] for a in ("cann", "chip", "arch", "plugin", "os", "python") if a in axes
         }
-        key = (product, route, own_image, *given.items())
+        framework = self._framework_asked(product, axes)
+        key = (product, route, own_image, framework, *given.items())
         if key not in self._defaults:
+            if framework and "plugin" not in given:
+                plugin = self.plugin_version(product, given["cann"], framework)
+                rest = self.defaults(product, given | {"plugin": plugin}, route, own_image)
+                return self._defaults.setdefault(key, {"plugin": plugin, **rest})
             pair = self.pair(product, given)
             found = {
                 "plugin": pair.plugin if pair else "",
@@ -156,6 +167,44 @@ class Catalog:
             self._defaults[key] = {a: str(v) for a, v in found.items() if v and a not in given}
         return self._defaults[key]
 
+    def _framework_asked(self, product: str, axes: Axes) -> str:
+        """The version on the framework's axis, if the product is that framework's plugin."""
+        known = self.products.get(product)
+        is_plugin = known and known.framework.plugin.target == product
+        return axes.get(known.framework_name, "") if known and is_plugin else ""
+
+    def plugin_version(self, product: str, cann: str, framework: str) -> str:
+        """The release for a CANN and a version of the framework, either of which may be empty.
+
+        For a framework that the catalog lacks, the plugin is taken to have the same number.
+        """
+        base = _version(framework).base_version
+        pairs = self._pairs_of.get(product, [])
+        if framework:
+            pairs = [pair for pair in pairs if _version(pair.framework) == _version(base)]
+        pair = _best_pair(pairs, parse_cann(cann) if cann else max(self._releases))
+        return str(pair.plugin) if pair else base
+
+    def follows_framework(self, product: str, plugin: str) -> bool:
+        """Whether a plugin's number can be its framework's. That of a private build may be lower."""
+        pairs = self._pairs_of.get(product, ())
+        return any(_version(pair.plugin) <= _version(plugin) for pair in pairs)
+
+    def needs_cpu_build(self, framework: str, axes: Axes) -> bool:
+        return any(self._applies(r, axes) for r in self.framework(framework).plugin.cpu_builds)
+
+    def soc(self, axes: Axes) -> str:
+        """The SoC of a cell that has a chip, as CANN's runtime spells it."""
+        return axes.get(SOC) or str(self.data.chips[axes["chip"]].soc_version)
+
+    def build_soc(self, product: str, axes: Axes) -> str:
+        """The same SoC, as a build wants it in SOC_VERSION."""
+        soc = self.soc(axes)
+        rule = next(self._applying(self.data.build_socs, product, {**axes, SOC: soc}), None)
+        if not rule:
+            return soc.lower()
+        return str(rule.name) or (soc.upper() if rule.upper_case else soc.lower())
+
     def pair(self, product: str, axes: Axes) -> Pair | None:
         """The entry of the cell's plugin; for a cell with none, of the plugin that it should get."""
         return self._pair(product, axes["cann"], axes.get("plugin"))
@@ -168,19 +217,7 @@ class Catalog:
             return next(
                 (p for p in same if p.cann and parse_cann(p.cann) == cann), next(iter(same), None)
             )
-        # A pre-release is the default only where nothing else is documented.
-        pairs = [pair for pair in pairs if pair.cann]
-        earlier = [pair for pair in pairs if parse_cann(pair.cann) <= cann]
-        if not earlier:
-            return min(pairs, key=lambda pair: parse_cann(pair.cann), default=None)
-        return max(
-            earlier,
-            key=lambda p: (
-                parse_cann(p.cann),
-                not _version(p.plugin).is_prerelease,
-                _version(p.plugin),
-            ),
-        )
+        return _best_pair(pairs, cann)
 
     def framework_version(self, product: str, axes: Axes) -> str:
         """A plugin that the catalog lacks is taken to follow its framework's numbering."""
@@ -293,6 +330,7 @@ class Catalog:
         # With no chip named, the toolkit is what matters, and the 910b's image has it.
         axes = {"chip": "910b", **axes, "cann": self._spelling(axes["cann"])}
         rules = self._applying(self.data.images, product, axes) if route != "installers" else ()
+        rules = [rule for rule in rules if "os" in axes or not rule.on_request]
         offers = [(rule.image, os, rule.python, True) for rule in rules for os in rule.os or [""]]
         if route != "image":
             offers += [(s.image, os, s.python, False) for os, s in self.data.systems.items()]
@@ -302,6 +340,13 @@ class Catalog:
                 lower = {a: v.lower() for a, v in {**axes, "os": os, "python": python}.items()}
                 return Base(_fill(image, lower), str(os), str(python), has_cann)
         return None
+
+    def systems(self, product: str, axes: Axes, route: str) -> list[str]:
+        """Each `os` that has an image for the rest of a cell."""
+        if "cann" not in axes or route == "recording":
+            return list(map(str, self.data.systems))
+        named = sorted({*(os for rule in self.data.images for os in rule.os), *self.data.systems})
+        return [str(os) for os in named if self.base(product, {**axes, "os": os}, route)]
 
     def installers(self, product: str, axes: Axes) -> tuple[Installer, ...]:
         release = self.release(axes["cann"])
@@ -332,12 +377,29 @@ class Catalog:
         return release.cann if release else cann
 
     def _applying(self, rules: Sequence[R], product: str, axes: Axes) -> Iterator[R]:
-        for rule in rules:
-            if rule.for_ in ("", product):
-                if id(rule) not in self._tests:
-                    self._tests[id(rule)] = compile_when(rule.when, self.names)
-                if matches(self._tests[id(rule)], axes):
-                    yield rule
+        return (rule for rule in rules if rule.for_ in ("", product) and self._applies(rule, axes))
+
+    def _applies(self, rule: Rule, axes: Axes) -> bool:
+        if id(rule) not in self._tests:
+            self._tests[id(rule)] = compile_when(rule.when, self.names)
+        return matches(self._tests[id(rule)], axes)
+
+
+def _best_pair(pairs: Sequence[Pair], cann: CannVersion) -> Pair | None:
+    """The newest that is documented for this CANN, or else for the nearest one before it."""
+    pairs = [pair for pair in pairs if pair.cann]
+    earlier = [pair for pair in pairs if parse_cann(pair.cann) <= cann]
+    if not earlier:
+        return min(pairs, key=lambda pair: parse_cann(pair.cann), default=None)
+    # A pre-release is the default only where nothing else is documented.
+    return max(
+        earlier,
+        key=lambda p: (
+            parse_cann(p.cann),
+            not _version(p.plugin).is_prerelease,
+            _version(p.plugin),
+        ),
+    )
 
 
 def matching_packages(framework: Framework, version: str) -> dict[str, str]:

@@ -85,7 +85,8 @@ def _check_required(file: CatalogFile, written: object, problems: Problems) -> N
 def _check_conditions(catalog: Catalog, problems: Problems) -> None:
     data = catalog.data
     images = (*data.images, *data.ready_images)
-    rules = (*images, *data.drivers, *data.installers, *data.pip, *data.unsupported)
+    builds = (*data.build_socs, *(r for f in data.frameworks.values() for r in f.plugin.cpu_builds))
+    rules = (*images, *builds, *data.drivers, *data.installers, *data.pip, *data.unsupported)
     for when in (*(rule.when for rule in rules), *({"cann": pair.also} for pair in data.pairs)):
         for axis, patterns in when.items():
             for pattern in list(patterns):

@@ -148,6 +148,8 @@ class Image(CatalogRule):
     image: Line = ""
     os: Many[Token] = Field(default_factory=list)
     python: Many[Python] = Field(default_factory=list)
+    on_request: Flag = False
+    """Only a cell that names its `os` gets it."""
 
 
 class ReadyImage(CatalogRule):
@@ -180,6 +182,26 @@ class Statement(CatalogRule):
     reason_zh: Line = ""
 
 
+class BuildSoc(CatalogRule):
+    """What a build wants in SOC_VERSION, if that is not the SoC's name in lower case."""
+
+    name: Line = ""
+    """The cell's own SoC, when absent."""
+    upper_case: Flag = False
+
+
+class Plugin(Section):
+    """The published wheel that gives a framework the Ascend device."""
+
+    target: Line = ""
+    """One of the framework's `targets`."""
+    module: Module = ""
+    indexes: Many[Line] = Field(default_factory=list)
+    """Where the framework's CPU builds are."""
+    cpu_builds: Many[Rule] = Field(default_factory=list)
+    """The cells whose framework needs the local version +cpu."""
+
+
 class FrameworkTarget(Section):
     package: Line = ""
     """The plugin's name on the package index, if it is published."""
@@ -207,6 +229,8 @@ class Framework(Fact):
     """Packages that it imports without declaring them."""
     probe_packages: Many[Project] = Field(default_factory=list)
     """Packages that only the probes need."""
+    plugin: Plugin = Field(default_factory=Plugin.model_construct)
+    """It is installed below any other wheel of a cell that has a `cann` or a `chip`."""
     adapter: Annotated[str, one_of(*ADAPTERS)] = ""
     """The NAME of payload/NAME/adapter.py."""
     library_folders: Many[Line] = Field(default_factory=list)
@@ -231,6 +255,7 @@ class Framework(Fact):
 class CatalogFile(Section):
     frameworks: dict[Module, Framework] = Field(default_factory=dict)
     chips: dict[Token, ChipFamily] = Field(default_factory=dict)
+    build_socs: Many[BuildSoc] = Field(default_factory=list)
     releases: Many[Release] = Field(default_factory=list)
     pairs: Many[Pair] = Field(default_factory=list)
     drivers: Many[DriverRule] = Field(default_factory=list)
@@ -256,6 +281,7 @@ REQUIRED = {
     "installers": ("package", "file"),
     "unsupported": ("reason",),
     "chips": (),
+    "build_socs": (),
     "drivers": (),
     "frameworks": (),
     "pip": (),

@@ -71,8 +71,13 @@ targets:
         set: {WITH_ARM: ON}
     make:
       - {when: {arch: aarch64}, add: TARGET=ARMV8}
+    env:
+      - &any-chip {set: {SOC_VERSION: ""}}  # The source does not read it, so chips can share a build.
+      # Paddle asks for GCC 8.2 or later, and this system's default is 7.
+      - {when: {os: ubuntu18.04}, set: {CC: gcc-8, CXX: g++-8}, for: build}
     apt:
       - {install: [git, patchelf, unzip, wget], for: build}
+      - {when: {os: ubuntu18.04}, install: [gcc-8, g++-8], for: build}
     pip:
       - {remove: paddlepaddle, install: protobuf==3.20.0}  # The wheel is the framework itself.
       - {install: ["cmake>=3.15,<4", jinja2], for: build}
@@ -89,14 +94,16 @@ targets:
       - https://www.paddlepaddle.org.cn/packages/stable/npu/
       - https://www.paddlepaddle.org.cn/packages/stable/cpu/
     pip: paddlepaddle==${{ framework_version }}
-    env:  # As in Paddle's own images.
-      - set:
-          FLAGS_use_stride_kernel: 0
-          FLAGS_npu_storage_format: 0
-          FLAGS_npu_jit_compile: 0
-          ASCEND_GLOBAL_LOG_LEVEL: 3
+    env:
+      # These three rules follow the Dockerfiles of PaddleCustomDevice's backends/npu, up to 77090b64.
+      - set: {FLAGS_allocator_strategy: naive_best_fit, ASCEND_GLOBAL_LOG_LEVEL: 3}
+      - when: {plugin: "<2.6.1"}
+        set: {FLAGS_npu_storage_format: 1}
+      - when: {plugin: ">=2.6.1"}
+        set: {FLAGS_npu_storage_format: 0, FLAGS_use_stride_kernel: 0}
+      # Those files leave compiling on first use on. Paddle's training guides for the 910b turn it off.
       - when: {plugin: ">=3.0.0a0"}
-        set: {ATB_CXX_ABI: 1}
+        set: {FLAGS_npu_jit_compile: 0, ATB_CXX_ABI: 1}
 
   torch-npu:
     description: PyTorch with the published torch-npu wheel
@@ -106,12 +113,6 @@ targets:
     imports: torch_npu
     axes: *ascend
     ignores: [paddle, torch, profile, fault]
-    indexes: https://download.pytorch.org/whl/cpu
-    pip:
-      - torch==${{ framework_version }}
-      # The plain version is a CUDA build there, and torch_npu refuses to load beside one.
-      - {when: {arch: x86_64}, install: "torch==${{ framework_version }}+cpu"}
-      - {when: {plugin: ">=2.11.0a0"}, install: "torch==${{ framework_version }}+cpu"}
 
   example-extension:
     description: our own small C++ extension for torch-npu. It is no evidence about a vendor's plugin
@@ -121,14 +122,9 @@ targets:
     build: pip
     cann: {from: recording}
     offline: true
-    imports: torch_npu
     axes: *ascend
     ignores: [paddle, torch, profile, fault]
-    indexes: https://download.pytorch.org/whl/cpu
-    pip:
-      - torch==${{ framework_version }}
-      - {when: {arch: x86_64}, install: "torch==${{ framework_version }}+cpu"}
-      - torch-npu==${{ plugin }}
+    env: *any-chip
 
   vllm-ascend:
     description: the published vllm-ascend wheel above its torch-npu. vLLM itself is not run
@@ -139,11 +135,8 @@ targets:
     imports: torch_npu
     axes: *ascend
     ignores: [paddle, torch, profile, fault]
-    # The second has triton-ascend after 3.2.0, and the development builds of torch-npu.
-    indexes: [https://download.pytorch.org/whl/cpu, https://mirrors.huaweicloud.com/ascend/repos/pypi]
-    pip:
-      - torch==${{ framework_version }}
-      - {when: {arch: x86_64}, install: "torch==${{ framework_version }}+cpu"}
+    # It has triton-ascend after 3.2.0, and the development builds of torch-npu.
+    indexes: https://mirrors.huaweicloud.com/ascend/repos/pypi
 
   mindspore:
     description: the published MindSpore wheel, which has the NPU code built in

@@ -61,7 +61,7 @@ class Expander:
         self._named = {name: named_axes(target) for name, target in targets.items()}
         self._known = {*KNOWN_AXES, SOC, *(axis for axes in self._named.values() for axis in axes)}
         self._known |= {str(axis) for target in targets.values() for axis in target.ignores}
-        self._frameworks = {target.framework for target in targets.values()}
+        self._frameworks = {target.framework for target in targets.values()} - {""}
         self._known |= self._frameworks | {p.target.axis for p in catalog.products.values()} - {""}
         self._written: set[str] = set()
         self._total = 0
@@ -74,7 +74,7 @@ class Expander:
             self._reserve(math.prod(map(len, axes.values())) if axes else 0, block)
         distinct: dict[tuple[Any, ...], _Entry] = {}
         for block, axes in parsed:
-            self._check_ignored_axes(block, axes)
+            self._check_ignored_axes(block, axes, "block")
             for combination in self._combinations(block, axes):
                 if entry := self._complete(combination, block):
                     whole = self._with_defaults(entry.target, entry.axes)
@@ -193,6 +193,7 @@ class Expander:
             if not self._is_mapping(entry, "include entry"):
                 continue
             listed = self._axes(entry)
+            self._check_ignored_axes(entry, {**axes, **listed}, "include")
             self._reserve(math.prod(map(len, listed.values())) - 1, entry)
             for values in itertools.product(*listed.values()):
                 given = dict(zip(listed, values, strict=True))
@@ -309,11 +310,23 @@ class Expander:
     def _is_dropped(self, axis: str, targets: list[str]) -> bool:
         return bool(targets) and all(self._ignores(self._targets[name], axis) for name in targets)
 
-    def _check_ignored_axes(self, block: dict[str, Any], axes: dict[str, list[str]]) -> None:
-        for key in block:
-            if key in axes and self._is_dropped(key, axes.get("target", [])):
-                text = f"every target of this block ignores the axis {shown(key)}; remove it"
+    def _check_ignored_axes(
+        self, written: dict[str, Any], axes: dict[str, list[str]], what: str
+    ) -> None:
+        names = axes.get("target", [])
+        for key in (key for key in written if key in axes):
+            if self._is_dropped(key, names):
+                text = f"every target of this {what} ignores the axis {shown(key)}; remove it"
                 self._problems.warn(key, text)
+            elif key == "os" and names and all(map(self._has_one_system, names)):
+                text = "os: the target's own `image` decides the system, so this axis has no effect"
+                self._problems.warn(key, f"{text}; remove one, or use ${{{{ os }}}} in the image")
+
+    def _has_one_system(self, name: str) -> bool:
+        images = self._targets[name].image
+        if "os" in self._targets[name].ignores or all(rule.when for rule in images):
+            return False
+        return "os" not in self._named[name]
 
     def _check_framework(self, given: Combination, whole: Combination, targets: list[str]) -> None:
         """Where the plugin decides the framework's version, another version would not be tested."""
@@ -339,9 +352,11 @@ class Expander:
     def _ignores(self, target: Target, axis: str) -> bool:
         """A framework's axis means nothing to the targets of other frameworks, unless they name it.
 
-        The axes of format 1 are dropped only where a target says so, so that ids stay the same.
+        A target with a framework drops the axes of format 1 only if it says so, so that ids stay
+        the same.
         """
-        foreign = axis in self._frameworks and axis != target.framework and axis not in KNOWN_AXES
+        is_kept = axis == target.framework or (target.framework and axis in KNOWN_AXES)
+        foreign = axis in self._frameworks and not is_kept
         return axis in target.ignores or (foreign and axis not in named_axes(target))
 
     def _with_defaults(self, name: str, axes: Combination) -> Combination:

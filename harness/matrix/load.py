@@ -18,7 +18,7 @@ from harness.matrix.cells import Cell
 from harness.matrix.expand import Expander
 from harness.matrix.model import Document, KnownFailure, Settings, Target
 from harness.matrix.secrets import tokens_in_urls
-from harness.matrix.slips import check_rules
+from harness.matrix.slips import check_build_keys, check_rules
 from harness.matrix.targets import gather_targets
 
 
@@ -50,7 +50,9 @@ def load_matrix(path: Path, problems: Problems) -> Matrix:
         own = ""
     catalog = load_catalog(locate(own, own) if own else None, problems)
     tokens = tokens_in_urls([written, catalog.data.installer_host], problems)
-    return replace(_expand(document, catalog, problems), tokens=tokens)
+    matrix = _expand(document, catalog, problems)
+    check_build_keys(written, matrix.targets, problems)
+    return replace(matrix, tokens=tokens)
 
 
 def load_settings(path: Path) -> Settings:

@@ -54,6 +54,8 @@ class CmakeRule(Rule):
 
 class EnvRule(Rule):
     set: dict[EnvName, Line] = Field(default_factory=dict)
+    for_: Annotated[str, one_of("all", "build")] = Field("all", alias="for")
+    """`build` keeps the variables out of the tests, the probes and the install commands."""
 
 
 class PackageRule(Rule):
@@ -81,7 +83,7 @@ class Unsupported(Rule):
 def _plain_settings(value: Any) -> Any:
     """{NAME: value} is short for {set: {NAME: value}}."""
     if isinstance(value, dict) and not any(
-        key in ("set", "when") or isinstance(item, dict) for key, item in value.items()
+        key in ("set", "when", "for") or isinstance(item, dict) for key, item in value.items()
     ):
         return placed(Map({Text("set"): value}), value)
     return value
@@ -191,7 +193,7 @@ def _framework(value: Any) -> str:
     name = text(value).strip().lower()
     if not re.fullmatch(r"[a-z][a-z0-9_]{0,39}", name):
         raise ValueError(f"{shown(value)} is not a framework; write its module's name, like torch")
-    return placed(Text(name), value)
+    return placed(Text("" if name == "none" else name), value)
 
 
 class Target(Defaults):
@@ -199,7 +201,7 @@ class Target(Defaults):
     """Start from another target. Rules are added to its rules; other keys replace its keys."""
     description: Line = ""
     framework: Annotated[str, scalar(_framework, type="string")] = ""
-    """A framework of the catalog, such as paddle or torch. Any other is inspected and linked."""
+    """Such as paddle or torch. Leave it out, or write none, for a project that uses only CANN."""
     catalog: Line = ""
     """Whose pairs, images and statements in the catalog apply, such as torch-npu."""
     imports: Many[Annotated[str, matching(r"[A-Za-z_][\w.]*", "a module's name")]] = Field(

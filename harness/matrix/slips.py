@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from harness.catalog.axes import compile_test
 from harness.catalog.names import Names
@@ -37,6 +38,30 @@ def check_rules(
             if axis in taken and axis not in _CLOSED_AXES and not is_declared:
                 for pattern in patterns:
                     _check_value(axis, pattern, list(taken[axis]), names, problems)
+
+
+def check_build_keys(written: Any, targets: Mapping[str, Target], problems: Problems) -> None:
+    """Keys that the target's way to its wheel leaves unused. It may inherit such keys freely."""
+    for name, own in _mapping(_mapping(written).get("targets")).items():
+        if name not in targets:
+            continue
+        target, build = targets[name], _mapping(_mapping(own).get("build"))
+        unused = [key for key in _mapping(own) if key in ("repair", "label")]
+        if target.wheel:
+            for key in (*unused, *(key for key in build if key == "before")):
+                text = f"{key}: target {shown(name)} has a ready `wheel`, which is used as it is"
+                problems.error(key, f"{text}; remove this key, or give a `source`")
+        elif not target.build.wheel:
+            for key in unused:
+                text = f"{key}: target {shown(name)} has `wheel: false`, so it builds no wheel"
+                problems.error(key, f"{text}; remove one of the two")
+            if target.build.tool == "pip" and "wheel" in build:
+                remedy = "remove `wheel: false`, or build with cmake or a `command`"
+                problems.error(build["wheel"], f"build: pip always builds a wheel; {remedy}")
+
+
+def _mapping(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
 
 
 def _check_effects(target: Target, problems: Problems) -> None:

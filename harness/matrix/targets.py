@@ -10,13 +10,15 @@ from harness.catalog.catalog import Catalog
 from harness.catalog.names import Names
 from harness.config.conditions import PLACEHOLDER, Rule, is_range
 from harness.config.document import load_document, locate
-from harness.config.fields import overlay, shown
+from harness.config.fields import as_list, overlay, shown
 from harness.config.problems import Problems
 from harness.errors import closest, suggest
 from harness.files import DATA
 from harness.matrix.model import RULE_KEYS, Document, Target
 from harness.matrix.probe_options import FILE_OPTIONS, PROBE_NAMES, Probes
+from harness.matrix.requirements import check_requirement, name_and_version
 from harness.matrix.secrets import check_variables
+from harness.matrix.suite_options import Suite
 from harness.payload.parameters import read_baseline
 
 BUILT_IN_FILE = DATA / "targets.yaml"
@@ -39,7 +41,7 @@ def gather_targets(document: Document, catalog: Catalog, problems: Problems) -> 
     own_names = {
         name.casefold()
         for name, own in document.targets.items()
-        if own.framework or own.extends not in ("", name)
+        if "framework" in own.model_fields_set or own.extends not in ("", name)
     }
     defaults = {
         name: overlay(target, shared)
@@ -80,7 +82,20 @@ def gather_targets(document: Document, catalog: Catalog, problems: Problems) -> 
                 name,
                 f"target {shown(name)} differs from {shown(other)} only in upper and lower case",
             )
-    return targets
+    return {name: _on_plugin(target, catalog) for name, target in targets.items()}
+
+
+def _on_plugin(target: Target, catalog: Catalog) -> Target:
+    """The pairs of the framework's plugin apply, unless the target chooses such versions itself."""
+    plugin = catalog.plugin(target.framework)
+    if not plugin or target.catalog or "plugin" in named_axes(target):
+        return target
+    written = [rule.use for rule in target.wheel] + [t for rule in target.addons for t in rule.add]
+    written += [text for rule in target.pip for text in (*rule.install, *rule.remove)]
+    named = {name_and_version(PLACEHOLDER.sub("0", text))[0] for text in written}
+    if named & {plugin.target.package, plugin.framework.package}:
+        return target
+    return target.model_copy(update={"catalog": plugin.name})
 
 
 def _extend(base: Target, own: Target) -> Target:
@@ -161,9 +176,20 @@ def _check_probes(probes: Probes, problems: Problems) -> None:
                     problems.error(written, f"baseline: {path} cannot be used: {error}")
 
 
+def _check_suite(suite: Suite, problems: Problems) -> None:
+    for key in ("requires", "extras", "groups", "folder"):
+        for written in filter(None, as_list(getattr(suite, key))):
+            if not suite.command.strip():
+                problems.error(written, f"test: `{key}` has no effect without a `command`; add one")
+            if match := PLACEHOLDER.search(written):
+                text = f"{key}: {match[0]} is not expanded in `test`; write the value itself"
+                problems.error(written, text)
+            elif key == "requires":
+                check_requirement(key, written, written, problems)
+
+
 def _check(name: str, target: Target, names: Names, problems: Problems) -> None:
-    if "framework" not in target.model_fields_set and not target.extends:
-        problems.error(name, f"target {shown(name)} needs a `framework`, such as paddle or torch")
+    _check_suite(target.test, problems)
     has_source = bool(target.source.path or target.source.folder or target.source.git)
     if target.source.folder and target.source.git:
         problems.error(target.source.folder, "source: it has both `folder` and `git`; keep one")

@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
-from harness.plan.recipe import Recipe
+from harness.plan.recipe import Recipe, wheel_project
 
 _CANN_SETUP = (
     "source /usr/local/Ascend/ascend-toolkit/set_env.sh",
@@ -22,7 +22,7 @@ def install_commands(
     """For a shell that has the cell's Python, and its CANN if it has one.
 
     `wheel_file` is used where the index has no wheel to install, and `more` are further
-    requirements. With a `soc_version`, the catalog's add-on is compiled for that chip.
+    requirements. With a `soc_version`, as its build spells it, the catalog's add-on is compiled.
     """
     build, add_on = recipe.build, recipe.add_on
     indexes = [f"--extra-index-url={url}" for url in build.indexes]
@@ -31,7 +31,8 @@ def install_commands(
     if not wheel:
         return []
     probes_only = (*recipe.framework.probe_packages, "pytest")
-    packages = [name for name in build.pip if name not in probes_only]
+    own = None if is_on_index else wheel_project(Path(wheel))  # It replaces a published release.
+    packages = [n for n in build.pip if n not in probes_only and wheel_project(n) != own]
     addons = [addon.name if isinstance(addon, Path) else addon for addon in build.addons]
     setup = list(_CANN_SETUP) if build.cann else []
     if build.cann and build.arch == "aarch64":
@@ -40,7 +41,7 @@ def install_commands(
         # It requires another torch than the add-on does, so pip cannot install both at once.
         setup.append(shlex.join(["pip", "install", f"{add_on.target.extends}=={version}"]))
     if add_on and soc_version:
-        setup.append(f"export SOC_VERSION={shlex.quote(soc_version.lower())}")
+        setup.append(f"export SOC_VERSION={shlex.quote(soc_version)}")
         indexes.append(f"--no-binary={add_on.target.package}")
     wanted = [*packages, wheel, *addons, *more]
     exports = [f"export {name}={shlex.quote(value)}" for name, value in build.env]

@@ -57,9 +57,11 @@ class Job(Cell):
             "cmake": dict(build.cmake),
             "make": build.make,
             "env": dict(build.env),
+            "build_env": dict(build.build_env),
             "pass_env": build.pass_env,
             "apt": build.apt,
             "pip": build.pip,
+            "indexes": build.indexes,
             "addons": list(map(str, build.addons)),
         }
 
@@ -117,7 +119,9 @@ class BuiltInPlanner:
         }
         for cell in cells.values():
             recipe = resolvers[cell.target].recipe(cell.axes)
-            yield Job(**vars(cell), definition=self._targets[cell.target], recipe=recipe)
+            yield Job(
+                **vars(cell), definition=recipe.define(self._targets[cell.target]), recipe=recipe
+            )
 
 
 def _plan(matrix: Matrix, problems: Problems) -> Plan:
@@ -144,7 +148,7 @@ def _plan(matrix: Matrix, problems: Problems) -> Plan:
             target=cell.target,
             axes=cell.axes,
             implied=cell.implied,
-            definition=matrix.targets[cell.target],
+            definition=recipe.define(matrix.targets[cell.target]),
             recipe=recipe,
             known_failures=[
                 r for tests, r in declared if matches(tests, {"target": cell.target, **cell.axes})

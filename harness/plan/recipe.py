@@ -4,37 +4,28 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
 
-from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
-from packaging.version import InvalidVersion, Version
 
-from harness.catalog.axes import compile_when
 from harness.catalog.catalog import Catalog, Installer, Pairing, Product
 from harness.catalog.model import Framework, Pair, Statement
-from harness.config.conditions import PLACEHOLDER, SOC, Axes, Rule, Test, matches
+from harness.config.conditions import PLACEHOLDER, SOC, Axes, Test
 from harness.config.document import locate
-from harness.config.fields import shown
 from harness.config.problems import Problems
-from harness.errors import suggest
 from harness.files import BUNDLED
 from harness.matrix.model import (
-    ChoiceRule,
-    CmakeRule,
-    EnvRule,
-    ListRule,
-    PackageRule,
     Target,
     Unsupported,
 )
-from harness.matrix.secrets import check_setting
+from harness.matrix.requirements import name_and_version
 from harness.matrix.targets import named_axes
 from harness.messages import message
+from harness.plan.cell_rules import CellRules
+from harness.plan.foundation import Foundation, plan_foundation
 from harness.plan.release import Release, plan_release, release_texts
+from harness.plan.variables import plan_variables
 
 DEBIAN_IMAGE = "debian:bookworm-slim"
 _ALWAYS_RELEVANT = ("arch", "python", "cann", "chip", SOC, "os", "plugin")
@@ -43,9 +34,7 @@ _IMAGE = re.compile(
     r"([A-Za-z0-9.-]+(:\d+)?/)?[a-z0-9][a-z0-9._/-]*(:\w[\w.-]{0,127})?(@sha256:[0-9a-f]{64})?",
     re.ASCII,
 )
-_OS_PACKAGE = re.compile(r"[A-Za-z0-9][\w.+:~=/*-]*", re.ASCII)
 
-R = TypeVar("R", bound=Rule)
 Pairs = tuple[tuple[str, str], ...]
 
 
@@ -134,6 +123,8 @@ class Build:
 class Recipe:
     build: Build
     framework: Framework
+    imports: tuple[str, ...]
+    """The target's own, after the module of the framework's plugin if the cell has that."""
     unsupported: Unsupported | Statement | None
     pairing: Pairing | None
     obstacle: str | None
@@ -143,6 +134,11 @@ class Recipe:
     product: Product | None
     """What the catalog knows of the target, if a wheel of the cell is a release of it."""
 
+    def define(self, target: Target) -> Target:
+        """The target, with the cell's own imports."""
+        is_same = list(self.imports) == target.imports
+        return target if is_same else target.model_copy(update={"imports": list(self.imports)})
+
     @property
     def published(self) -> bool:
         return not self.pair or self.pair.has_wheel(self.build.python)
@@ -151,7 +147,7 @@ class Recipe:
     def installs_framework(self) -> bool:
         """False where the cell's own wheel is the framework."""
         package = self.framework.package
-        return not package or canonicalize_name(package) in map(_project, self.build.pip)
+        return not package or canonicalize_name(package) in map(wheel_project, self.build.pip)
 
     @property
     def add_on(self) -> Product | None:
@@ -159,27 +155,9 @@ class Recipe:
         return self.product if self.product and self.product.target.above else None
 
 
-@functools.cache
-def _project(requirement: str) -> str:
-    return canonicalize_name(Requirement(requirement).name)
-
-
 def wheel_project(wheel: Path | str | None) -> str | None:
     """The canonical name of a wheel's file or requirement. None if it has none."""
-    try:
-        if isinstance(wheel, Path):
-            return parse_wheel_filename(wheel.name)[0]
-        return _project(wheel) if wheel else None
-    except (InvalidWheelFilename, InvalidRequirement):
-        return None
-
-
-def _by_name(placeholder: str) -> str | None:
-    """The remedy for a placeholder that GitHub Actions would fill."""
-    kind, _, name = placeholder.partition(".")
-    if kind not in ("secrets", "env", "vars"):
-        return None
-    return f"set {name} on the host, and pass it on with `pass_env: {name}`"
+    return name_and_version(str(wheel or ""))[0] or None
 
 
 class Resolver:
@@ -205,31 +183,46 @@ class Resolver:
         key = tuple((a, v) for a, v in axes.items() if self._every_axis or a in self._relevant)
         if key not in self._recipes:
             self._axes = {"target": self._name, **axes}
+            self._rules = CellRules(
+                self._target, self._axes, self._catalog, self._problems, self._tests
+            )
             self._recipes[key] = self._recipe(key if self._every_axis else ())
         return self._recipes[key]
 
     def _recipe(self, axes: Pairs) -> Recipe:
         catalog, product = self._catalog, self._target.catalog
-        unsupported = next(self._applying(self._target.unsupported), None) or catalog.statement(
-            product, self._axes
-        )
+        unsupported = next(
+            self._rules.applying(self._target.unsupported), None
+        ) or catalog.statement(product, self._axes)
         pairing = catalog.pairing(product, self._axes) if "cann" in self._axes else None
         if unsupported:
             pairing = Pairing("unsupported", str(unsupported.reason), str(unsupported.source))
         image, cann = self._base()
-        self._script("test", self._target.test.command)
+        self._rules.script("test", self._target.test.command)
         obstacle = None
         if not image:
             wanted = ", ".join(f"{a} {self._axes[a]}" for a in ("os", "python") if a in self._axes)
             obstacle = message("run.no_image", wanted=wanted or message("run.from_image"))
             if not unsupported:
                 text = f"some cells of {self._name!r} are neither rendered nor built: {obstacle}"
+                if others := catalog.systems(product, self._axes, self._target.cann.from_):
+                    text += f", or choose an `os` from {', '.join(others)}"
                 self._problems.warn(self._where, text)
-        build = self._build(axes, image or DEBIAN_IMAGE, cann)
+        source = self._source()
+        wheel = None if source else self._wheel()
+        additions = (
+            item for rule in self._rules.applying(self._target.addons) for item in rule.add
+        )
+        addons = tuple(self._locate_wheel("addons", item) for item in additions)
+        below = plan_foundation(self._rules, wheel, addons)
+        for warning in () if unsupported else below.warnings:
+            self._problems.warn(self._where, warning)
+        build = self._build(axes, image or DEBIAN_IMAGE, cann, source, wheel, addons, below)
         known = self._product(build)
         return Recipe(
             build=build,
             framework=catalog.framework(self._target.framework),
+            imports=tuple(dict.fromkeys(map(str, (*below.imports, *self._target.imports)))),
             unsupported=unsupported,
             pairing=pairing,
             obstacle=obstacle,
@@ -272,19 +265,30 @@ class Resolver:
         system = self._catalog.data.systems.get(self._axes["os"].lower())
         return str(system.image) if system else None
 
-    def _build(self, axes: Pairs, image: str, cann: Cann | None) -> Build:
+    def _build(
+        self,
+        axes: Pairs,
+        image: str,
+        cann: Cann | None,
+        source: SourceLocation | None,
+        wheel: Path | str | None,
+        addons: tuple[Path | str, ...],
+        below: Foundation,
+    ) -> Build:
         target = self._target
-        source = self._source()
-        wheel = None if source else self._wheel()
-        first = self._framework_packages(wheel)
+        first = list(below.packages)
         if any(own.enabled and own.pytest for own in target.probes.custom.values()):
             first.append("pytest")
         if "cann" in self._axes and not (cann and cann.is_recording):
             first += self._catalog.requirements(target.catalog, self._axes)
-        pip = self._packages(target.pip, "all", "pip", first)
+        pip = self._rules.packages(target.pip, "all", "pip", [*first, *below.plugin])
+        indexes = self._rules.additions(target.indexes, r"https?://\S+", "indexes: {} is not a URL")
+        env, build_env = plan_variables(self._rules, is_built=bool(source))
         release = Release()
         if source and target.build.wheel:
-            release = plan_release(target, self._axes, self._catalog, self._fill, self._problems)
+            release = plan_release(
+                target, self._axes, self._catalog, self._rules.fill, self._problems
+            )
         return Build(
             target=self._name,
             framework=str(target.framework),
@@ -292,147 +296,47 @@ class Resolver:
             python=self._axes.get("python", ""),
             image=image,
             cann=cann,
-            apt=self._packages(target.apt, "all", "apt"),
+            apt=self._rules.packages(target.apt, "all", "apt"),
             pip=pip,
-            build_apt=self._packages(target.apt, "build", "apt"),
-            build_pip=self._packages(
+            build_apt=self._rules.packages(target.apt, "build", "apt"),
+            build_pip=self._rules.packages(
                 target.pip, "build", "pip", (*_BUILD_TOOLS, *release.requirements)
             ),
-            indexes=self._additions(target.indexes, r"https?://\S+", "indexes: {} is not a URL"),
-            env=tuple(dict(self._settings("env", target.env)).items()),
-            build_env=(),
+            indexes=tuple(dict.fromkeys((*below.indexes, *indexes))),
+            env=tuple(env.items()),
+            build_env=tuple(build_env.items()),
             pass_env=tuple(map(str, target.pass_env)),
             cmake=tuple(
                 {
                     name.partition(":")[0]: (name, value)
-                    for name, value in self._settings("cmake", target.cmake)
+                    for name, value in self._rules.settings("cmake", target.cmake)
                 }.values()
             ),
-            make=self._additions(target.make, r".+", "make: {} is empty"),
+            make=self._rules.additions(target.make, r".+", "make: {} is empty"),
             source=source,
             tool=target.build.tool,
-            command=self._script("command", target.build.command),
-            before=self._script("before", target.build.before),
+            command=self._rules.script("command", target.build.command),
+            before=self._rules.script("before", target.build.before),
             makes_wheel=target.build.wheel,
             release=release,
             offline=target.offline,
             wheel=wheel,
-            addons=tuple(
-                self._locate_wheel("addons", item)
-                for rule in self._applying(target.addons)
-                for item in rule.add
-            ),
+            addons=addons,
             axes=axes,
         )
 
-    def _settings(
-        self, key: str, rules: Sequence[EnvRule | CmakeRule]
-    ) -> Iterator[tuple[str, str]]:
-        for rule in self._applying(rules):
-            for name, written in rule.set.items():
-                if (value := self._fill(written)) != written:  # An axis may have given it a secret.
-                    check_setting(key, name, value, self._problems)
-                yield str(name), value
-
-    def _framework_packages(self, wheel: Path | str | None) -> list[str]:
-        """The framework's own package is left out where the cell's wheel is that package."""
-        name = self._target.framework
-        framework, version = self._catalog.framework(name), self._axes.get(name)
-        packages = [*framework.companions, *framework.probe_packages]
-        if not framework.package or wheel_project(wheel) == canonicalize_name(framework.package):
-            return packages
-        try:
-            pin = f"=={version}" if version and Version(version) else ""
-        except InvalidVersion:
-            self._problems.error(name, f"{name}: {version!r} is not a version; write it like 2.7.1")
-            pin = ""
-        return [framework.package + pin, *packages]
-
-    def _applying(self, rules: Sequence[R]) -> Iterator[R]:
-        for rule in rules:
-            if id(rule) not in self._tests:
-                self._tests[id(rule)] = compile_when(rule.when, self._catalog.names)
-            if matches(self._tests[id(rule)], self._axes):
-                yield rule
-
-    def _value(self, axis: str, where: str) -> str:
-        if axis == SOC and "chip" in self._axes and axis not in self._axes:
-            return self._catalog.data.chips[self._axes["chip"]].soc_version
-        if axis == "framework_version" and {"cann", "plugin"} <= set(self._axes):
-            return self._catalog.framework_version(self._target.catalog, self._axes)
-        if axis.endswith("_version") and {"cann", "plugin"} <= self._axes.keys():
-            package = canonicalize_name(axis.removesuffix("_version"))
-            version = self._catalog.paired_version(self._target.catalog, self._axes, package)
-            if version and axis not in self._axes:
-                return version
-        if axis not in self._axes:
-            message = f"${{{{ {axis} }}}}: a cell of {self._name!r} has no such axis"
-            self._problems.error(where, f"{message}; {_by_name(axis) or suggest(axis, self._axes)}")
-        return self._axes.get(axis, "0")
-
-    def _fill(self, text: str) -> str:
-        if "${{" not in text:
-            return str(text)
-        return str(PLACEHOLDER.sub(lambda match: self._value(match[1], text), text))
-
-    def _script(self, key: str, command: str) -> str:
-        if match := PLACEHOLDER.search(command):
-            remedy = f'pass it as data with `env: {{NAME: "{match[0]}"}}` and use "$NAME"'
-            remedy = _by_name(match[1]) or remedy
-            self._problems.error(command, f"{key}: {match[0]} would be run as code; {remedy}")
-        return str(command)
-
-    def _choose(self, rules: Sequence[ChoiceRule]) -> str:
-        return ["", *(rule.use for rule in self._applying(rules))][-1]
-
-    def _additions(self, rules: Sequence[ListRule], form: str, complaint: str) -> tuple[str, ...]:
-        written = [item for rule in self._applying(rules) for item in rule.add]
-        for item in written:
-            if not re.fullmatch(form, self._fill(item)):
-                self._problems.error(item, complaint.format(shown(item)))
-        return tuple(map(self._fill, written))
-
     def _image(self) -> str:
-        written = self._choose(self._target.image)
-        image = self._fill(written)
+        written = self._rules.choose(self._target.image)
+        image = self._rules.fill(written)
         if image and not _IMAGE.fullmatch(image):
             remedy = "write NAME:TAG, with the name in lower case"
             self._problems.error(written, f"image: {image!r} is not an image name; {remedy}")
         return image
 
-    def _packages(
-        self, rules: Sequence[PackageRule], scope: str, kind: str, first: Sequence[str] = ()
-    ) -> tuple[str, ...]:
-        """A later entry for a package replaces an earlier one."""
-        chosen = {self._package_name(kind, item): str(item) for item in first}
-        for rule in self._applying(rules):
-            if rule.for_ == scope:
-                for item in rule.remove:
-                    chosen.pop(self._package_name(kind, item), None)
-                chosen |= {
-                    self._package_name(kind, item): self._fill(item) for item in rule.install
-                }
-        return tuple(chosen.values())
-
-    def _package_name(self, kind: str, written: str) -> str:
-        text = self._fill(written)
-        if kind == "apt":
-            if not _OS_PACKAGE.fullmatch(text):
-                self._problems.error(
-                    written, f"apt: {text!r} is not a package name; list one per item"
-                )
-            return text.partition("=")[0]
-        try:
-            return _project(text)
-        except InvalidRequirement:
-            remedy = 'write one per item, like "numpy<2" or name==1.0'
-            self._problems.error(written, f"{kind}: {text!r} is not a requirement; {remedy}")
-            return text
-
     def _source(self) -> SourceLocation | None:
         source = self._target.source
         written = (source.path, source.folder, source.git, source.ref)
-        filled = tuple(map(self._fill, written))
+        filled = tuple(map(self._rules.fill, written))
         if filled not in self._sources:
             self._sources[filled] = self._find_source(*filled)
         return self._sources[filled]
@@ -462,8 +366,8 @@ class Resolver:
         return location(path=locate(source.path, path)) if path else None
 
     def _wheel(self) -> Path | str | None:
-        written = self._choose(self._target.wheel)
-        text = self._fill(written)
+        written = self._rules.choose(self._target.wheel)
+        text = self._rules.fill(written)
         if not text:
             if self._target.wheel:
                 message = f"wheel: no rule applies to {self._axes}; add one without `when`"
@@ -472,9 +376,9 @@ class Resolver:
         return self._locate_wheel("wheel", written)
 
     def _locate_wheel(self, key: str, written: str) -> Path | str:
-        text = self._fill(written)
+        text = self._rules.fill(written)
         if not text.endswith(".whl") or "://" in text:
-            self._package_name(key, written)
+            self._rules.package_name(key, written)
             return text
         try:
             parse_wheel_filename(Path(text).name)

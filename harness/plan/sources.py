@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
+from harness.config.document import locate
 from harness.config.problems import Problems
 from harness.matrix.model import Target
 from harness.messages import listed
@@ -30,6 +31,9 @@ def check_files(build: Build, target: Target, problems: Problems) -> None:
         if source.path.is_dir() and uses_cmake and not (source.path / "CMakeLists.txt").exists():
             remedy = "set `build: pip`, or `build: {command: ...}`"
             problems.warn(where, f"source: {source.path} has no CMakeLists.txt; {remedy}")
+    if (folder := target.test.folder) and not locate(folder, folder).is_dir():
+        text = f"folder: {locate(folder, folder)} is not a folder, so the tests cannot run here"
+        problems.warn(folder, text)
     if isinstance(build.wheel, Path) and not build.wheel.is_file():
         problems.warn(target.wheel[0].use, f"wheel: {build.wheel} is not a file")
     for addon in build.addons:

@@ -26,7 +26,7 @@ def git_source(job: Job) -> SourceLocation:
         path = source.path.resolve().relative_to(top)
         return SourceLocation(path=path, git=str(top), submodules=submodules)
     axes = [axis for axis in job.axes if axis not in ("arch", "chip", "os")]
-    example = "plugin" if "plugin" in axes else next(iter(axes), job.build.framework)
+    example = "plugin" if "plugin" in axes else next(iter(axes), job.build.framework or "arch")
     raise InputError(
         f"{job.id} is not built from a git repository, so it has no commits; "
         f"name an axis, as in --axis {example}"
@@ -41,9 +41,8 @@ def at_commit(job: Job, commit: str) -> Job:
 
 def at_value(plan: Plan, job: Job, axis: str, value: str) -> Job:
     """The axes that the catalog had supplied are chosen again, as they would be in the matrix."""
-    varied = [
-        name for name in (*job.axes, job.build.framework) if name not in job.definition.ignores
-    ]
+    named = filter(None, (*job.axes, job.build.framework))
+    varied = [name for name in named if name not in job.definition.ignores]
     if axis not in varied:
         raise InputError(f"{job.id} has no axis {axis!r}; {suggest(axis, dict.fromkeys(varied))}")
     given = {name: chosen for name, chosen in job.axes.items() if name not in job.implied}

@@ -228,6 +228,15 @@ def test_the_wheel_for_the_a2_is_not_advised_for_another_chip():
     assert "export SOC_VERSION=ascend310p3" in best.commands
 
 
+@pytest.mark.parametrize(
+    ("chip", "release", "soc"),
+    [("310p", "0.11.0", "ASCEND310P3"), ("950", "0.23.0", "ascend950dt_9582")],
+)
+def test_vllm_ascend_is_compiled_for_a_soc_that_its_build_knows(chip, release, soc):
+    best = ask(chip, framework="vllm-ascend", require=[f"vllm-ascend=={release}"]).options[0]
+    assert f"export SOC_VERSION={soc}" in best.commands
+
+
 @pytest.mark.parametrize("chip", list(CATALOG.data.chips))
 def test_nothing_is_both_unsupported_and_advised(chip):
     for framework in (None, "paddle", "vllm-ascend"):

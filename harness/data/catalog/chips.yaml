@@ -88,3 +88,12 @@ chips:
     kernel_folders: [ascend950, ascend910_95]
     since: 9.0.0-beta.1
     source: *source
+
+# A build gets its SoC in SOC_VERSION, in lower case unless one of these rules fits. CANN's cmake takes
+# either case, and vllm-ascend from 0.12 only the lower. Both need the full name of a 950.
+x-cmake: &cmake >-
+  hicann/asc-devkit cmake/asc/legacy_modules/host_config.cmake at 4dae0937;
+  vllm-project/vllm-ascend Dockerfile.a5 at 182b75ea
+build_socs:
+  - {when: {soc_version: [Ascend950, Ascend950DT]}, name: ascend950dt_9582, source: *cmake}
+  - {when: {soc_version: Ascend950PR}, name: ascend950pr_9599, source: *cmake}

@@ -6,8 +6,15 @@ frameworks:
     package: torch
     companions: numpy
     probe_packages: expecttest
+    plugin:
+      target: torch-npu
+      module: torch_npu
+      indexes: https://download.pytorch.org/whl/cpu
+      # In these cells the plain version is a CUDA build, and torch_npu refuses to load beside one.
+      cpu_builds: [{when: {arch: x86_64}}, {when: {torch: ">=2.11.0a0"}}]
     adapter: torch
-    library_folders: torch/lib
+    library_folders: [torch/lib, torch_npu/lib]
+    # libtorch_npu.so is not among these, so a wheel that uses it must link it.
     preloaded: [torch/lib/libtorch_python.so, torch/lib/libtorch_cpu.so]
     operator_lists: [npu_native_functions_by_codegen.yaml, npu_native_functions.yaml]
     check: import torch, torch_npu; x = torch.ones(2, 2).npu(); print(x @ x)

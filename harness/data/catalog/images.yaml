@@ -3,6 +3,10 @@
 x-official: &official
   image: quay.io/ascend/cann:${{ cann }}-${{ chip }}-${{ os }}-py${{ python }}
   source: Ascend/cann-container-image cann_publish_version.json at c5a67b3a
+x-manylinux: &manylinux
+  image: quay.io/ascend/manylinux:${{ cann }}-${{ chip }}-${{ os }}-py${{ python }}
+  on_request: true
+  source: Ascend/cann-container-image manylinux_publish_version.json at c5a67b3a
 x-four: &four [310p, 910, 910b, a3]
 images:
   - for: paddle-legacy
@@ -79,6 +83,26 @@ images:
   - {<<: *official, when: {cann: 9.1.0, chip: [310p, 910b, a3, 950]},
      os: [ubuntu22.04, openeuler24.03], python: 3.12,
      source: vllm-project/vllm-ascend Dockerfiles at 182b75ea}
+
+  - <<: *manylinux
+    when:
+      cann: [8.0.0, 8.1.RC1, 8.2.RC1.alpha003, 8.2.RC1, 8.2.RC2, 8.3.RC1.alpha001, 8.3.RC1.alpha002,
+             8.3.RC1.alpha003, 8.3.RC1, 8.3.RC2, 8.5.0.alpha001, 8.5.0.alpha002, 8.5.0]
+      chip: [310p, 910b]
+    os: manylinux_2_28
+    python: [3.11, 3.10, 3.9]
+  - {<<: *manylinux, when: {cann: [8.5.1, 8.5.2, 9.0.0-beta.1, 9.0.0-beta.2], chip: [310p, 910b, a3]},
+     os: manylinux_2_28, python: [3.11, 3.10, 3.9]}
+  - {<<: *manylinux, when: {cann: 8.5.1, chip: [310p, 910b]}, os: manylinux_2_28, python: 3.12}
+  - {<<: *manylinux, when: {cann: 9.0.0, chip: [310p, 910b, a3, 950]},
+     os: manylinux_2_28, python: [3.11, 3.10, 3.12, 3.9]}
+  - {<<: *manylinux, when: {cann: 9.0.1, chip: [310p, 910b, a3, 950]},
+     os: manylinux_2_34, python: [3.11, 3.10, 3.12]}
+  - {<<: *manylinux, when: {cann: [9.1.0-beta.1, 9.1.0-beta.3], chip: 310p},
+     os: manylinux_2_34, python: [3.11, 3.10, 3.12]}
+  - {<<: *manylinux, when: {cann: 9.1.0, chip: [310p, 910b, a3]},
+     os: manylinux_2_34, python: [3.12, 3.11, 3.10],
+     source: vllm-project/vllm-ascend's workflows and Dockerfiles for its wheels at 182b75ea}
 
 # Plain images to install CANN into, with the Pythons that their own packages offer.
 x-packages: &packages the distribution's package archive

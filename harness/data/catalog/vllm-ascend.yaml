@@ -133,6 +133,16 @@ pairs:
      packages: {vllm: 0.7.1, torch-npu: 2.5.1.dev20250218},
      python: [3.9, 3.10, 3.11], published: false, source: *early}
 
+build_socs:
+  - for: vllm-ascend  # It leaves out a kernel that the 310P lacks only for exactly this name.
+    when: {chip: 310p, plugin: 0.11.0}
+    name: ASCEND310P3
+    source: vllm-project/vllm-ascend CMakeLists.txt and Dockerfile.310p at v0.11.0
+  - for: vllm-ascend
+    when: {chip: "!=950", plugin: "<0.12.0rc1"}
+    upper_case: true
+    source: vllm-project/vllm-ascend vllm_ascend/envs.py and Dockerfile.310p, up to v0.11.0
+
 ready_images:
   - {for: vllm-ascend, when: {chip: 910b}, image: "quay.io/ascend/vllm-ascend:v${{ plugin }}", source: *images}
   - for: vllm-ascend
