@@ -329,8 +329,8 @@ class Catalog:
         wanted = [axes["python"]] if "python" in axes else pair.python if pair else []
         # With no chip named, the toolkit is what matters, and the 910b's image has it.
         axes = {"chip": "910b", **axes, "cann": self._spelling(axes["cann"])}
-        rules = self._applying(self.data.images, product, axes) if route != "installers" else ()
-        rules = [rule for rule in rules if "os" in axes or not rule.on_request]
+        fitting = self._applying(self.data.images, product, axes) if route != "installers" else ()
+        rules = [rule for rule in fitting if "os" in axes or not rule.on_request]
         offers = [(rule.image, os, rule.python, True) for rule in rules for os in rule.os or [""]]
         if route != "image":
             offers += [(s.image, os, s.python, False) for os, s in self.data.systems.items()]

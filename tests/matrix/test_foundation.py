@@ -78,7 +78,7 @@ def test_each_way_to_name_torch_gets_the_paired_cpu_torch_and_torch_npu(plan, ta
         (f"{SOURCE}, pip: torch-npu==2.8.0", "", "torch==2.8.0+cpu torch-npu==2.8.0"),
         (f"{SOURCE}, pip: torch==2.7.1", "", "torch==2.7.1 torch-npu==2.7.1.post2"),
         (f"{SOURCE}, pip: {{remove: torch_npu}}", "", "torch==2.9.0+cpu"),
-        (f"{SOURCE}, catalog: vllm-ascend", "", "torch==2.9.0+cpu torch-npu==2.9.0"),
+        (f"{SOURCE}, catalog: vllm-ascend", "", "torch==2.8.0+cpu torch-npu==2.8.0.post2"),
         (f"{READY}, addons: torch-npu==2.8.0", "", "torch==2.8.0+cpu"),
         ("framework: torch, wheel: torch-npu==2.7.1.post2", "", "torch==2.7.1+cpu"),
         ("framework: torch, wheel: 'torch-npu>=2.8'", "", "torch"),  # The wheel will decide.

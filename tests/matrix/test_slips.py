@@ -114,7 +114,7 @@ def test_a_framework_version_that_the_plugin_overrules_is_refused(plan, mistakes
     assert len(plan(block.replace("VERSIONS", "2.9.0")).jobs) == 1
 
 
-@pytest.mark.parametrize("axes", ["", ", cann: 9.1.0, chip: 910b"])
+@pytest.mark.parametrize("axes", ["", ", cann: 8.5.0, chip: 910b"])
 def test_a_cell_never_gets_another_system_than_its_own(plan, project, axes):
     made = plan(matrix(f"{{target: t, arch: x86, os: [ubuntu22.04, manylinux_2_34]{axes}}}"))
     assert "ubuntu" in made.jobs[0].build.image

@@ -1,10 +1,16 @@
 """Frameworks as data, stacks of wheels, and the choice of a wheel."""
 
+import subprocess
+import sysconfig
+
 import pytest
+import standin
 from memory import native_wheel
 from packaging.tags import parse_tag
 from support import wheel_bytes
 
+from harness.catalog.load import load_catalog
+from harness.payload.probes import linker
 from harness.wheels.compatibility import python_fits, tag_rank
 
 pytestmark = pytest.mark.rules
@@ -133,3 +139,38 @@ def test_an_add_on_is_inspected_linked_and_recorded_with_the_plugin(lab):
     assert [lab.last.results.wheels[wheel.sha256].name for wheel in cell.wheels] == ["mine", "top"]
     assert (lab.out / cell.addons[0].path).is_file()
     assert cell.install[-2].endswith(".whl top==1.0")
+
+
+def test_an_extension_is_probed_on_top_of_the_paired_torch_npu(lab):
+    for name, version in (("torch", "2.9.0"), ("torch", "2.9.0+cpu"), ("torch_npu", "2.9.0")):
+        lab.site.publish(f"{name}-{version}-py3-none-any.whl", wheel_bytes(name, version))
+    lab.on_cards([3400])
+    lab.software.cann = "8.5.0"
+    lab.project.write("own.yaml", "frameworks: {torch: {plugin: {indexes: []}, source: a mirror}}")
+    removed = [*standin.EVERYTHING, "expecttest"]
+    lab.matrix(
+        CELL, "settings: {catalog: own.yaml}", ready=f"framework: torch, pip: {{remove: {removed}}}"
+    )
+    cell = lab.one()
+    assert (cell.status, cell.packages) == (
+        "verified",
+        {"torch": "2.9.0+cpu", "torch-npu": "2.9.0"},
+    )
+    assert lab.software.requests["verify"]["imports"] == ["torch_npu"]
+
+
+@pytest.mark.parametrize(("flags", "missing"), [(["-ltorch_npu"], []), ([], ["npu_stream"])])
+def test_an_extension_finds_the_library_of_torch_npu_if_it_links_it(
+    tmp_path, monkeypatch, flags, missing
+):
+    folder = tmp_path / "torch_npu/lib"
+    folder.mkdir(parents=True)
+    for file, code, more in (
+        (folder / "libtorch_npu.so", "void npu_stream(void) {}", []),
+        (tmp_path / "ops.abi3.so", "void npu_stream(void); void op(void) { npu_stream(); }", flags),
+    ):
+        command = ["cc", "-shared", "-fPIC", "-xc", "-", "-o", file, "-L", folder, *more]
+        subprocess.run(command, input=code, text=True, check=True)
+    monkeypatch.setattr(sysconfig, "get_paths", lambda: {"platlib": str(tmp_path)})
+    record = linker.check({"libraries": ["ops.abi3.so"], **dict(load_catalog().framework("torch"))})
+    assert (record["missing_libraries"], record["missing_symbols"]) == ([], missing)
