@@ -39,7 +39,7 @@ class Job(Cell):
         probes = self.definition.probes
         has_workload = probes.workload.enabled and probes.workload.script
         has_script = has_workload or any(own.enabled for own in probes.custom.values())
-        return None if has_script else self.recipe.add_on
+        return None if has_script or self.definition.test.command else self.recipe.add_on
 
     def as_json(self) -> dict[str, Any]:
         build, unsupported = self.build, self.recipe.unsupported

@@ -90,6 +90,7 @@ class Paddle(Tracer):
     variables: Mapping[str, str] = {
         "FLAGS_use_stride_kernel": "0",  # These two are as in Paddle's NPU images.
         "PADDLE_XCCL_BACKEND": "npu",
+        "FLAGS_allocator_strategy": "auto_growth",  # Paddle's default, in place of the images' pool.
         "FLAGS_use_system_allocator": "1",  # No tensor starts with another's old values.
         "FLAGS_new_executor_serial_run": "1",  # A static graph runs one kernel at a time.
         "OMP_NUM_THREADS": "1",

@@ -54,8 +54,11 @@ def npu(lab):
                 wheel: {WHEEL}
                 pip: {{remove: {json.dumps([*standin.EVERYTHING, "expecttest"])}}}
                 {more}
+            settings: {{catalog: own.yaml}}
             """)
 
+    plain = "{torch: {plugin: {indexes: [], cpu_builds: []}, source: this test's index}}"
+    lab.project.write("own.yaml", f"frameworks: {plain}")
     lab.site.publish("torch-2.9.0-py3-none-any.whl", wheel_bytes("torch", "2.9.0"))
     lab.software.probes["trace"] = sweep(add="dispatched", fmax="fallback")
     write()
@@ -143,6 +146,7 @@ def test_the_plain_aarch64_wheel_is_taken_only_where_it_is_a_cpu_build(lab, npu,
     lab.project.matrix(f"""
         matrix: {{target: t, arch: arm, python: 3.11, cann: 8.5.0, chip: 910b}}
         targets: {{t: {{framework: torch, wheel: {name}}}}}
+        settings: {{catalog: own.yaml}}
         """)
     assert lab.one().trace.origin == origin
 

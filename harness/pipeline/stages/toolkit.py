@@ -14,6 +14,7 @@ from harness.engines.protocol import Environment, Sandbox
 from harness.errors import InfrastructureError
 from harness.executor.step import StageContext
 from harness.executor.store import Outcome
+from harness.matrix.requirements import name_and_version
 from harness.messages import labelled, message
 from harness.pipeline.stages.context import CellContext, Findings
 from harness.pipeline.stages.inspect import InspectedWheel, read_wheel
@@ -132,7 +133,7 @@ def judge_missing_part(step: StageContext) -> None:
 def _check_chip(cell: CellContext) -> None:
     """On a card, the wrong SoC shows when the wheel runs. The recording runtime would run it."""
     names = cell.services.catalog.names
-    for name, value in (*cell.build.cmake, *cell.build.env):
+    for name, value in (*cell.build.cmake, *cell.build.env, *cell.build.build_env):
         soc = re.search("SOC", name, re.IGNORECASE) and names.soc(value)
         if soc and cell.chip and names.chip(soc) != cell.chip:
             raise SoftwareError(message("stages.other_soc", name=name, soc=value, chip=cell.chip))
@@ -141,13 +142,13 @@ def _check_chip(cell: CellContext) -> None:
 def _paired_wheel(cell: CellContext) -> InspectedWheel:
     """The cell's own release of torch-npu, or else the one that goes with its CANN."""
     axes, catalog = cell.job.axes, cell.services.catalog
-    is_own = cell.job.definition.catalog == Torch.target and "plugin" in axes
+    own = dict(map(name_and_version, cell.build.pip)).get(str(Torch.plugin))
     pair = catalog.pair(Torch.target, {"cann": axes["cann"]})
     if pair and Version(pair.plugin) < Version(_FIRST_WITH_HCCL):
         pair = catalog.pair(Torch.target, {"cann": axes["cann"], "plugin": _FIRST_WITH_HCCL})
     assert pair
-    wanted = f"{Torch.plugin}=={axes['plugin'] if is_own else pair.plugin}"
-    pythons = [cell.build.python] if is_own or cell.build.python in pair.python else pair.python
+    wanted = f"{Torch.plugin}=={own or pair.plugin}"
+    pythons = [cell.build.python] if own or cell.build.python in pair.python else pair.python
     other = with_build(cell, wheel=wanted, addons=(), source=None, python=pythons[-1], indexes=())
     other = replace(other, runner=cell.runner.within("toolkit"))
     try:

@@ -19,7 +19,6 @@ from packaging.version import Version
 
 from harness import files
 from harness.catalog.limits import limits_for
-from harness.config.conditions import SOC
 from harness.engines.protocol import Environment, Prefix, Sandbox
 from harness.errors import InfrastructureError
 from harness.executor.runner import Work
@@ -315,8 +314,7 @@ def _chip_variables(cell: CellContext) -> dict[str, str]:
 
 
 def soc_of(cell: CellContext) -> str:
-    chips = cell.services.catalog.data.chips
-    return cell.job.axes.get(SOC) or (str(chips[cell.chip].soc_version) if cell.chip else "")
+    return cell.services.catalog.soc(cell.job.axes) if cell.chip else ""
 
 
 def on_plain_debian(cell: CellContext) -> CellContext:
