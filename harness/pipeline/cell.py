@@ -105,7 +105,7 @@ _GETTING_CANN: tuple[Stage, ...] = (
     check_cann_version,
 )
 # A cell goes on through these when this host lacks something that it needs to reach a device.
-WITHOUT_A_DEVICE: tuple[Stage, ...] = (trace_operators, run_suites_with_no_cann)
+WITHOUT_A_DEVICE: tuple[Stage, ...] = (trace_operators, take_suite_folder, run_suites_with_no_cann)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -78,6 +78,15 @@ def test_a_cell_with_no_card_is_traced_and_claims_no_more(lab, npu):
     assert lab.ran() == []
 
 
+def test_a_traced_cell_runs_its_tests_in_their_folder_and_fails_with_them(lab, npu):
+    lab.project.write("suite/use.py", "")
+    npu(more="test: {command: python use.py, folder: suite}")
+    lab.software.on_suite = lambda sandbox, script: "source/use.py" not in sandbox.files
+    assert (lab.one().status, lab.one().tests[0]["status"]) == ("traced", "passed")
+    (lab.project.path / "suite/use.py").rename(lab.project.path / "suite/other.py")
+    assert (lab.one().status, lab.one().failed_step) == ("failed", "test")
+
+
 def test_another_architecture_is_traced_only_under_emulation_and_is_marked(lab, npu):
     lab.engine.machine = replace(lab.engine.machine, arch="aarch64")
     cell = lab.one()
