@@ -8,7 +8,7 @@ from pathlib import Path
 
 from harness import files
 from harness.redaction.redactor import Redactor
-from harness.results.record import CellResult
+from harness.results.record import CellResult, WheelRecord
 from harness.results.status import Status
 
 RENDERED = (
@@ -27,6 +27,12 @@ def attachments(cell: CellResult, root: Path, every_file: bool = False) -> dict[
     others = sorted(os.listdir(folder)) if every_file and folder.is_dir() else ()
     rendered = (f"cells/{cell.id}/{name}" for name in (*RENDERED, *others) if name[0] != ".")
     return _within(cell, root, [*rendered, *cell.logs.values(), *cell.artifacts])
+
+
+def intact_wheel(root: Path, cell: CellResult, wheel: WheelRecord) -> Path | None:
+    """The wheel's file, if it is beside the record and has the recorded hash."""
+    path = _within(cell, root, [wheel.path]).get(wheel.path)
+    return path if path and files.file_digest(path) == wheel.sha256 else None
 
 
 def _within(cell: CellResult, root: Path, names: list[str]) -> dict[str, Path]:
