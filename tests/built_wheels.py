@@ -7,6 +7,8 @@ from support import wheel_bytes
 
 from harness.results.record import WheelRecord
 
+_AGAIN = "--force-reinstall --no-deps "
+
 
 def stored_wheel(out, cell, content, name="aclinfo-1.2.0-py3-none-any.whl", requires=()):
     """A wheel whose module has `content` as its BUILD."""
@@ -33,5 +35,8 @@ def built(out, chip="910b", cann="8.5.0", status="built", *, axes=(), content=""
     wheels = [stored_wheel(out, cell, content or more["build"], name, requires) for name in names]
     if status == "verified":
         more.setdefault("device", "ascend")
+    if names:
+        lines = (f"pip install {options}{' '.join(names)}" for options in ("", _AGAIN))
+        more.setdefault("install", list(lines))
     more |= {"wheel": next(iter(wheels), None), "more_wheels": wheels[1:]}
     return result(status, axes=axes, id=cell, **more)

@@ -11,6 +11,7 @@ from pathlib import Path
 from harness.files import format_size
 from harness.messages import listed
 from harness.payload.schema import TraceCase
+from harness.report.suites import describe_suite
 from harness.report.terminal import failure_details, table, wrap
 from harness.report.trace import REJECTED_BY, trace_notes
 from harness.report.wheels import count_operators, describe_target
@@ -58,6 +59,8 @@ def describe_cell(cell: CellResult, results: Results, out: Path, every_op: bool)
         "image id": image.get("id"),
         "wheel": wheel and str(out / wheel.path),
         "sha256": wheel and wheel.sha256,
+        "more wheels": ", ".join(f"{out / w.path} (sha256 {w.sha256})" for w in cell.more_wheels),
+        "not for release": cell.not_for_release,
         "commit": cell.commit,
         "declares": read and f"operators: {count_operators(read)}; {len(read.api)} public calls",
         "built for": read and describe_target(read),
@@ -75,7 +78,8 @@ def describe_cell(cell: CellResult, results: Results, out: Path, every_op: bool)
         "repeat": cell.command,
     }
     lines = [f"{name:9} {printable(str(value))}" for name, value in facts.items() if value]
-    lines += [f"warning   {printable(text)}" for text in cell.warnings]
+    lines += [f"tests     {printable(describe_suite(suite))}" for suite in cell.tests]
+    lines += [f"warning   {printable(t)}" for t in cell.warnings if t != cell.not_for_release]
     parts = ["\n".join([cell.id, *lines, *failure_details(cell, out)])]
     stages = [
         [s.name, s.status, f"{s.seconds:.1f}", s.date, "yes" if s.reused else ""]

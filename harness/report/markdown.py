@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from tabulate import tabulate
 
 from harness.report.pivot import COVERAGE_KEY, TRACE_KEY, describe_group, entry, grids, tally
+from harness.report.suites import remarks
 from harness.results.diff import Changes, describe_changes
 from harness.results.record import CellResult
 from harness.results.status import MEANINGS
@@ -37,7 +38,8 @@ def support_markdown(cells: Sequence[CellResult]) -> str:
             f"## {escape(grid.title)}",
             tabulate(rows, headers, "github", disable_numparse=True),
         ]
-        parts += ["\n".join(map(_note, grid.notes))] if grid.notes else []
+        notes = [*map(_note, grid.notes), *(f"- {escape(text)}" for text in remarks(grid.cells))]
+        parts += ["\n".join(notes)] if notes else []
     present = {cell.status for cell in cells}
     key = [
         f"- **{status}**: {meaning}" for status, meaning in MEANINGS.items() if status in present

@@ -36,6 +36,10 @@ class Grid:
     """Groups of cells that share a status and a reason."""
 
     @property
+    def cells(self) -> list[CellResult]:
+        return [cell for _, row in self.rows for cell in row if cell]
+
+    @property
     def shown_fixed(self) -> list[str]:
         return [
             f"{axis} {value}"

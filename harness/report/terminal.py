@@ -9,6 +9,7 @@ from rich.cells import cell_len, chop_cells
 from tabulate import tabulate
 
 from harness.report.pivot import COVERAGE_KEY, TRACE_KEY, Grid, describe_group, entry, grids, tally
+from harness.report.suites import remarks
 from harness.results.diff import BISECT, Changes, describe_changes
 from harness.results.record import Cause, CellResult
 from harness.text import printable
@@ -40,13 +41,11 @@ def support_table(cells: Sequence[CellResult]) -> str:
     parts = []
     for grid in grids(cells):
         parts += [wrap(grid.title), *_draw(grid)]
-        notes = [
-            wrap(f"{group[0].status}, {describe_group(group)}: {group[0].reason}")
-            for group in grid.notes[:_MOST_NOTES]
-        ]
-        if len(grid.notes) > _MOST_NOTES:
-            notes.append(f"... and {len(grid.notes) - _MOST_NOTES} more reasons, in support.md")
-        parts += ["\n".join(notes)] if notes else []
+        reasons = [f"{g[0].status}, {describe_group(g)}: {g[0].reason}" for g in grid.notes]
+        for kind, notes in (("reasons", reasons), ("notes", remarks(grid.cells))):
+            if more := notes[_MOST_NOTES:]:
+                notes[_MOST_NOTES:] = [f"... and {len(more)} more {kind}, in support.md"]
+            parts += ["\n".join(map(wrap, notes))] if notes else []
     key = [COVERAGE_KEY] if any(cell.coverage for cell in cells) else []
     key += [wrap(TRACE_KEY)] if any(cell.trace and cell.trace.cases for cell in cells) else []
     return "\n\n".join([*parts, "\n".join([*key, wrap(tally(cells))])])

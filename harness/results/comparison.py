@@ -230,6 +230,7 @@ def _inputs(cell: CellResult) -> dict[str, str]:
         "cmake": cell.cmake,
         "env": cell.env,
         "installer": cell.installers,
+        "wheel": {wheel.name.partition("-")[0]: wheel.sha256 for wheel in cell.more_wheels},
         "add-on": {wheel.name.partition("-")[0]: wheel.sha256 for wheel in cell.addons},
     }
     named = {

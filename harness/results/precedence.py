@@ -10,12 +10,15 @@ from harness.results.record import CellResult
 from harness.results.status import Status
 
 _PROBED = 4
+_DECIDED = ("passed", "failed")
 
 
 def depth(cell: CellResult) -> int:
     """How far the cell was tried: 0 for no verdict, then read, traced, built, probed, on a card."""
     if cell.status in (Status.ERROR, Status.NOT_RUN):
         return 0
+    if any(suite["device"] == "card" and suite["status"] in _DECIDED for suite in cell.tests):
+        return _PROBED + 1
     if cell.status in (Status.VERIFIED, Status.DEGRADED) or cell.probes:
         return _PROBED + 1 if cell.device == "ascend" else _PROBED
     if cell.status == Status.TRACED:

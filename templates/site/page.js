@@ -108,6 +108,16 @@ const page = (() => {
     }
   };
 
+  // Only the reader's browser knows where the site is. pip must be told to trust plain HTTP.
+  const addAddress = (node) => {
+    const site = Object.assign(new URL(node.dataset.site, location.href), { username: "", password: "" });
+    const isPlain = site.protocol === "http:" && !["localhost", "127.0.0.1", "[::1]"].includes(site.hostname);
+    const quoted = (text) => text.replaceAll("'", "%27");
+    const options = `${isPlain ? `--trusted-host '${quoted(site.host)}' ` : ""}--find-links '${quoted(site.href)}simple/`;
+    const text = node.querySelector("pre");
+    text.textContent = text.textContent.replaceAll("--find-links 'simple/", () => options);
+  };
+
   const setTheme = (theme) => theme && (document.documentElement.style.colorScheme = theme);
 
   document.addEventListener("click", ({ target }) => {
@@ -134,6 +144,8 @@ const page = (() => {
 
   setTheme(remembered("theme"));
   for (const node of document.querySelectorAll("[data-needs-script]")) node.hidden = false;
+  for (const node of document.querySelectorAll("[data-without-script]")) node.hidden = true;
+  for (const node of document.querySelectorAll("[data-site]")) addAddress(node);
   const linked = document.getElementById(location.hash.slice(1));
   if (linked && linked.tagName === "DETAILS") linked.open = true;
   translate();

@@ -11,3 +11,6 @@ collect.failed:
 collect.same_name:
   en: "{cells} built different files with one name, {name}; tell them apart with the target's `label`, or with a platform tag or a version of their own"
   zh: "{cells} 构建出了同名但内容不同的文件 {name}；请用目标的 `label`，或各自的平台标签或版本号来区分它们"
+collect.no_room:
+  en: "a site holds at most {megabytes} MB of wheels, and these did not fit"
+  zh: "一个站点最多容纳 {megabytes} MB 的 wheel，这些 wheel 放不下"

@@ -20,13 +20,15 @@ from harness.advise.options import further_steps
 from harness.advise.survey import is_in_catalog
 from harness.catalog.axes import sort_key
 from harness.catalog.catalog import Catalog
-from harness.messages import bilingual, chinese
+from harness.locks import say_on_stderr
+from harness.messages import bilingual, chinese, listed
 from harness.report.markdown import support_markdown
 from harness.report.site import charts, exports
 from harness.report.site.answers import Answers, write_answers
 from harness.report.site.cell_page import publish_cell
 from harness.report.site.folder import replacing_site
 from harness.report.site.operators import operator_files
+from harness.report.site.pip_index import Indexes, write_indexes
 from harness.report.site.tables import ascend_tables, other_tables
 from harness.report.site.view import View
 from harness.results.diff import short
@@ -42,12 +44,17 @@ _LONGEST_REASON = 240
 _NAMED_TARGETS = 3
 
 
-def write_site(view: View, site: Path, catalog: Catalog, title: str = "") -> None:
+def write_site(
+    view: View, site: Path, catalog: Catalog, title: str = "", pip_index: bool = True
+) -> None:
     with replacing_site(site) as folder:
-        _write_files(view, folder, catalog, title)
+        indexes = write_indexes(view, folder) if pip_index else Indexes()
+        _write_files(view, folder, catalog, title, indexes)
+    if cells := indexes.too_large:
+        say_on_stderr(f"warning: no pip index has {listed(cells, 3)}: {indexes.refused[cells[0]]}")
 
 
-def _write_files(view: View, site: Path, catalog: Catalog, title: str) -> None:
+def _write_files(view: View, site: Path, catalog: Catalog, title: str, indexes: Indexes) -> None:
     cells, written = view.results.cells, now()
     words = {
         key: pair
@@ -63,6 +70,7 @@ def _write_files(view: View, site: Path, catalog: Catalog, title: str) -> None:
         names = ", ".join(targets[:_NAMED_TARGETS]) + ("\u2026" if targets[_NAMED_TARGETS:] else "")
         words["title"] = [text.format(names=names) for text in words["title.own"]]
     jinja = _environment(words, view, written)
+    jinja.globals["indexes"] = indexes
     pages = {
         "index.html": _index(cells, catalog, answers),
         "operators.html": {},

@@ -14,6 +14,7 @@ from harness.report.trace import trace_notes
 from harness.results.attachments import attachments
 from harness.results.history import Point
 from harness.results.record import CellResult, Trace
+from harness.results.status import Status
 
 _LONGEST_LOG = 1 << 19
 _LARGEST_ARTIFACT = 16 << 20
@@ -49,6 +50,7 @@ def publish_cell(cell: CellResult, view: View, site: Path) -> dict[str, Any]:
     )
     return {
         "cell": cell,
+        "meaning": _meaning(cell),
         "wheel": view.results.wheels.get(cell.wheel.sha256) if cell.wheel else None,
         "files": [name.removeprefix("cells/") for name in copied if Path(name).name not in recipes],
         "left_out": [Path(name).name for name in left_out if not name.endswith(".whl")],
@@ -58,6 +60,14 @@ def publish_cell(cell: CellResult, view: View, site: Path) -> dict[str, Any]:
         "trace_notes": list(trace_notes(cell.trace)) if cell.trace else [],
         "charts": list(filter(None, drawn)) if len(dates) > 1 else [],
     }
+
+
+def _meaning(cell: CellResult) -> str:
+    """The key of the sentence that explains its status."""
+    detail = cell.failed_step
+    if cell.status == Status.BUILT and cell.build and not cell.wheel:
+        detail = "compiled"
+    return ".".join(filter(None, ["means", cell.status.value, detail]))
 
 
 def _trace_chart(dates: Sequence[str], points: Sequence[Point | None]) -> charts.Chart | None:

@@ -6,12 +6,13 @@ import csv
 import io
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 from xml.etree import ElementTree as Xml
 
 from harness.catalog.axes import axis_order
 from harness.report.pivot import entry
+from harness.report.suites import describe_suite
 from harness.results.diff import describe_changes
 from harness.results.history import RunSummary
 from harness.results.record import CellResult, Trace
@@ -26,6 +27,7 @@ _COLOURS = {
     Status.INSPECTED: "lightblue",
     Status.FAILED: "red",
 }
+_BROKEN = (Status.FAILED, Status.DEGRADED)
 _TRACE_COLUMNS = (
     "dispatched",
     "traced cases",
@@ -104,27 +106,42 @@ def _document(root: Xml.Element) -> str:
     )
 
 
-def _junit_tag(cell: CellResult) -> str | None:
-    if cell.status in (Status.FAILED, Status.DEGRADED):
-        return "skipped" if cell.is_excused else "failure"
-    return (
-        "error"
-        if cell.status == Status.ERROR
-        else None
-        if cell.status == Status.VERIFIED
-        else "skipped"
-    )
+class _Case(NamedTuple):
+    name: str
+    tag: str | None
+    """failure, error or skipped. None for a pass."""
+    message: str = ""
+    seconds: float = 0
+
+
+def _junit_cases(cell: CellResult) -> Iterator[_Case]:
+    """The cell, which passes only if it is verified, and then each step that has a result."""
+    failure = "skipped" if cell.is_excused else "failure"
+    tags = {Status.VERIFIED: None, Status.ERROR: "error", **dict.fromkeys(_BROKEN, failure)}
+    verdict, seconds = f"{cell.status}: {cell.reason}", {s.name: s.seconds for s in cell.stages}
+    yield _Case(cell.id, tags.get(cell.status, "skipped"), verdict, sum(seconds.values()))
+    is_built = cell.build and (cell.wheel or cell.tests or cell.status == Status.BUILT)
+    unfit = cell.not_for_release and f"not for release: {cell.not_for_release}"
+    for step, has_run, note in (("build", is_built, unfit), ("link", cell.link is not None, "")):
+        name = f"{cell.id}: {step}{' against the recording toolkit' * bool(cell.built_against)}"
+        if cell.failed_step == step:
+            yield _Case(name, failure, verdict)
+        elif has_run:
+            yield _Case(name, None, note)
+    for suite in cell.tests:
+        where = " on the recording runtime" if suite["device"] == "recording" else ""
+        tag = {"passed": None, "failed": failure}.get(suite["status"], "skipped")
+        yield _Case(f"{cell.id}: {suite['name']}{where}", tag, describe_suite(suite))
 
 
 def junit_xml(cells: Sequence[CellResult]) -> str:
-    """Only `verified` passes. A cell that stopped short of a device is skipped, with its status."""
     root = Xml.Element("testsuites")
     targets: dict[str, list[CellResult]] = defaultdict(list)
     for cell in cells:
         targets[cell.target].append(cell)
     for number, (target, group) in enumerate(targets.items()):
-        counts = Counter(map(_junit_tag, group))
-        times = [sum(stage.seconds for stage in cell.stages) for cell in group]
+        cases = [(cell, case) for cell in group for case in _junit_cases(cell)]
+        counts = Counter(case.tag for _, case in cases)
         suite = _element(
             root,
             "testsuite",
@@ -132,27 +149,37 @@ def junit_xml(cells: Sequence[CellResult]) -> str:
             package="cann-matrix",
             id=number,
             hostname=next((cell.host.name for cell in group if cell.host), "localhost"),
-            tests=len(group),
+            tests=len(cases),
             failures=counts["failure"],
             errors=counts["error"],
             skipped=counts["skipped"],
-            time=f"{sum(times):.2f}",
+            time=f"{sum(case.seconds for _, case in cases):.2f}",
             timestamp=max(cell.date for cell in group).removesuffix("Z"),
         )
-        for cell, seconds in zip(group, times, strict=True):
-            case = _element(
-                suite, "testcase", classname=target, name=cell.id, time=f"{seconds:.2f}"
-            )
-            if tag := _junit_tag(cell):
+        for cell, (name, tag, text, seconds) in cases:
+            case = _element(suite, "testcase", classname=target, name=name, time=f"{seconds:.2f}")
+            if tag:
                 kind = {} if tag == "skipped" else {"type": cell.status}
-                _element(
-                    case,
-                    tag,
-                    "\n".join(cell.excerpt),
-                    message=f"{cell.status}: {cell.reason}",
-                    **kind,
-                )
+                _element(case, tag, "\n".join(cell.excerpt), message=text, **kind)
+            elif text and name != cell.id:
+                _element(case, "system-out", text)
     return _document(root)
+
+
+def _target_badge(group: Sequence[CellResult]) -> tuple[str, str]:
+    """Its text and colour. Only a target that is verified everywhere is green."""
+    if not (cells := [cell for cell in group if cell.status != Status.UNSUPPORTED]):
+        return "unsupported", "lightgrey"
+    passing = sum(cell.status in (Status.BUILT, Status.VERIFIED) for cell in cells)
+    verified = sum(cell.status == Status.VERIFIED and not cell.is_stand_in for cell in cells)
+    text = f"{verified}/{len(cells)} verified"
+    if passing > verified or (not verified and any(cell.build for cell in cells)):
+        text = f"{passing}/{len(cells)} built" + (f", {verified} verified" if verified else "")
+    if any(cell.status in _BROKEN for cell in cells):
+        return text, "orange" if passing else "red"
+    if passing < len(cells):
+        return text, "yellow" if passing else "lightgrey"
+    return text, _COLOURS[Status.VERIFIED if verified == passing else Status.BUILT]
 
 
 def badges(cells: Sequence[CellResult]) -> dict[str, dict[str, Any]]:
@@ -166,14 +193,7 @@ def badges(cells: Sequence[CellResult]) -> dict[str, dict[str, Any]]:
         for cell in cells
     }
     for target in dict.fromkeys(cell.target for cell in cells):
-        group = [cell for cell in cells if cell.target == target]
-        verified = sum(cell.status == Status.VERIFIED and not cell.is_stand_in for cell in group)
-        broken = any(cell.status in (Status.FAILED, Status.DEGRADED) for cell in group)
-        found[target] = (
-            target,
-            f"{verified}/{len(group)} verified",
-            "orange" if broken else "brightgreen" if verified else "lightgrey",
-        )
+        found[target] = (target, *_target_badge([c for c in cells if c.target == target]))
     return {
         name: {"schemaVersion": 1, "label": label, "message": text, "color": colour}
         for name, (label, text, colour) in found.items()

@@ -9,7 +9,7 @@ from pathlib import Path
 from harness.redaction.redactor import Redactor
 from harness.results.history import History, RunSummary
 from harness.results.precedence import supersedes
-from harness.results.record import CellResult, Results
+from harness.results.record import CellResult, Inspection, Results
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,6 +18,9 @@ class View:
 
     results: Results
     tonight: list[CellResult]
+    out: Path
+    inspections: dict[str, Inspection]
+    """The folder of tonight's results, and what their wheels say. These are not masked yet."""
     stale: dict[str, CellResult]
     """Tonight's result, for each cell that shows an earlier one."""
     roots: dict[str, Path]
@@ -38,5 +41,12 @@ def make_view(results: Results, out: Path, history: History, secrets: Iterable[s
     roots = {cell.id: history.folder if cell.id in stale else out for cell in tonight}
     runs = [r.model_copy(update={"changes": redactor.model(r.changes)}) for r in history.runs()]
     return View(
-        results=shown, tonight=tonight, stale=stale, roots=roots, runs=runs, redactor=redactor
+        results=shown,
+        tonight=tonight,
+        out=out,
+        inspections=results.wheels,
+        stale=stale,
+        roots=roots,
+        runs=runs,
+        redactor=redactor,
     )
