@@ -10,9 +10,11 @@ from harness.results.record import CellResult, SuiteRecord
 
 PLACES = {
     "card": "on a card",
+    "stand-in": "on a stand-in for a card",
     "recording": "on the recording runtime, where no value was computed",
     "none": "with no device",
 }
+_NO_VALUES = ("test", "passed", "recording")
 
 
 def outcome(suite: SuiteRecord) -> str:
@@ -27,13 +29,13 @@ def describe_suite(suite: SuiteRecord) -> str:
 
 
 def remarks(cells: Iterable[CellResult]) -> list[str]:
-    """What a table's statuses leave unsaid. A failed suite is its cell's reason already."""
+    """What a table's statuses leave unsaid. Other passes and failures are in the reasons."""
     groups: dict[str, list[CellResult]] = defaultdict(list)
     for cell in cells:
         for suite in cell.tests:
             if suite["status"] not in ("passed", "failed"):
                 groups[describe_suite(suite)].append(cell)
-            elif suite["status"] == "passed" and suite["name"] != "import":
+            elif (suite["name"], suite["status"], suite["device"]) == _NO_VALUES:
                 groups[f"{suite['name']} {outcome(suite)}"].append(cell)
         if cell.not_for_release:
             groups[f"not for release: {cell.not_for_release}"].append(cell)

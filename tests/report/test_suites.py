@@ -118,6 +118,7 @@ def test_only_a_pass_on_a_card_is_green_on_the_page(cell, project):
     cells = {
         "no card": cell(tests=SUITES, not_for_release="it was not repaired"),
         "card": cell("310p", tests=[suite("test", device="card")]),
+        "stand-in": cell("910", tests=[suite("test", device="stand-in")]),
         "trace": result("traced", trace=trace),
         "compiled": cell("a3", names=[]),
     }
@@ -131,6 +132,7 @@ def test_only_a_pass_on_a_card_is_green_on_the_page(cell, project):
     ]
     verdict = re.search(r'(?s)class="verdict.*?</div>', pages["no card"])[0]
     assert "it was not repaired" in verdict
-    assert re.search("gave no result.*&lt;b&gt;", verdict)
+    assert re.search('&lt;b&gt; <span class="tag not-run">', pages["no card"])
+    assert "a stand-in for a card" in pages["stand-in"]
     assert "This target makes no wheel" in pages["compiled"]
     assert "Install it" not in pages["compiled"]

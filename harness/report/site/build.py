@@ -181,7 +181,9 @@ def _index(
         "tables": tables,
         "others": others,
         "choices": choices,
-        "on_cards": sum(cell.device == "ascend" for cell in cells),
+        "on_cards": any(
+            c.device == "ascend" or any(s["device"] == "card" for s in c.tests) for c in cells
+        ),
         "reasons": {reason: number for number, reason in enumerate(reasons)},
         "reason_texts": [
             [text[:_LONGEST_REASON] for text in dict.fromkeys(bilingual(reason))]

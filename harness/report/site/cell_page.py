@@ -65,8 +65,8 @@ def publish_cell(cell: CellResult, view: View, site: Path) -> dict[str, Any]:
 def _meaning(cell: CellResult) -> str:
     """The key of the sentence that explains its status."""
     detail = cell.failed_step
-    if cell.status == Status.BUILT and cell.build and not cell.wheel:
-        detail = "compiled"
+    if cell.status == Status.BUILT:
+        detail = "compiled" if cell.build and not cell.wheel else "wheel"
     return ".".join(filter(None, ["means", cell.status.value, detail]))
 
 

@@ -27,6 +27,7 @@ _COLOURS = {
     Status.INSPECTED: "lightblue",
     Status.FAILED: "red",
 }
+_NOT_A_CARD = {"recording": " on the recording runtime", "stand-in": " on a stand-in"}
 _BROKEN = (Status.FAILED, Status.DEGRADED)
 _TRACE_COLUMNS = (
     "dispatched",
@@ -129,7 +130,7 @@ def _junit_cases(cell: CellResult) -> Iterator[_Case]:
         elif has_run:
             yield _Case(name, None, note)
     for suite in cell.tests:
-        where = " on the recording runtime" if suite["device"] == "recording" else ""
+        where = _NOT_A_CARD.get(suite["device"], "")
         tag = {"passed": None, "failed": failure}.get(suite["status"], "skipped")
         yield _Case(f"{cell.id}: {suite['name']}{where}", tag, describe_suite(suite))
 

@@ -69,8 +69,18 @@ class Offer:
     """Its folder in the site, with a slash at the end."""
 
     @property
+    def title(self) -> str:
+        """What its index is for."""
+        chip, cann = self.cell.axes.get("chip", ""), self.cell.axes.get("cann", "")
+        rest = self.index.split("/")[1].removeprefix(f"cann{cann}").strip("-").removeprefix(chip)
+        parts = [chip and f"Ascend {chip.upper()}", cann and f"CANN {cann}", rest.strip("-")]
+        return " \u00b7 ".join(filter(None, parts))
+
+    @property
     def platform(self) -> str:
-        python = self.cell.axes.get("python")
+        """The architecture and the Python that its wheels were tested with."""
+        tags = (re.fullmatch(r"cp(\d)(\d+)", wheel.parts[-2]) for wheel in self.wheels)
+        python = next((".".join(tag.groups()) for tag in tags if tag), self.cell.axes.get("python"))
         return " \u00b7 ".join(
             filter(None, [self.cell.axes.get("arch"), python and f"Python {python}"])
         )
@@ -83,11 +93,12 @@ class Offer:
         The page's script puts the site's address before each relative one.
         """
         pins = {own.name: w.pin for own, w in zip(self.cell.own_wheels, self.wheels, strict=True)}
+        wanted = " ".join(f"'{pin}'" for pin in pins.values())
+        pins |= {wheel.name: wheel.pin for wheel in self.wheels}
         links = "".join(
             f"  --find-links '{self.index}{project}/index.html' \\\n"
             for project in dict.fromkeys(wheel.project for wheel in self.wheels)
         )
-        wanted = " ".join(f"'{pin}'" for pin in pins.values())
         first = f"pip install --no-index --no-deps --force-reinstall \\\n{links}  {wanted} &&\n"
         before, after = list[str](), list[str]()
         others = None

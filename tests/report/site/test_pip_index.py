@@ -179,7 +179,7 @@ def test_an_index_has_what_wheel_dir_collects_with_hashes_and_pythons(
     assert (tmp_path / "fetched").read_bytes() == path.read_bytes()
 
 
-def test_builds_that_pip_cannot_tell_apart_never_share_an_index(cell, publish):
+def test_builds_that_pip_cannot_tell_apart_never_share_an_index(cell, publish, folder):
     torches = [cell(axes={"torch": version}) for version in ("2.8.0", "2.9.0")]
     assert list(publish(*torches)) == ["cann8.5.0-910b-torch2.8.0", "cann8.5.0-910b-torch2.9.0"]
     assert list(publish(torches[1])) == ["cann8.5.0-910b-torch2.9.0"]
@@ -191,6 +191,7 @@ def test_builds_that_pip_cannot_tell_apart_never_share_an_index(cell, publish):
         for arch in ("x86_64", "aarch64")
     ]
     assert {name: len(names) for name, names in publish(*native).items()} == {"cann8.5.0-910b": 4}
+    assert "a 1 · aarch64 · Python 3.10" in (folder / "index.html").read_text(encoding="utf-8")
     rivals = [cell(target=t, label="local", names=[f"a-1+{t}-py3-none-any.whl"]) for t in "xy"]
     assert list(publish(*rivals)) == [rival.id for rival in rivals]
 
