@@ -274,6 +274,8 @@ class Settings(Defaults):
     """How many runs the history keeps. Each cell's last real result is kept regardless."""
     title: Line = ""
     """The heading of the published site."""
+    pip_index: Flag = True
+    """Publish the wheels that were built from source on the site."""
     github: GitHub = Field(default_factory=GitHub.model_construct)
     cards: CardSettings = Field(default_factory=CardSettings.model_construct)
     catalog: Line = ""
