@@ -2,13 +2,43 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+from packaging.version import InvalidVersion, Version
 
 from harness.catalog.catalog import Catalog
-from harness.config.conditions import Axes
+from harness.config.conditions import PLACEHOLDER, SOC, Axes
+from harness.config.fields import shown
 from harness.config.problems import Problems
+from harness.errors import suggest
 from harness.matrix.model import Target
+from harness.matrix.release_options import Label, Repair
+
+# auditwheel chooses the tag itself from 6.4 on, and those releases need Python 3.9.
+REPAIR_TOOLS = (
+    'auditwheel>=6.4; python_version >= "3.9"',
+    'patchelf>=0.14.5; python_version >= "3.9"',
+)
+_VARIANT_PYTHON = "3.10"
+VARIANT_TOOL = f'variantlib>=0.2.2; python_version >= "{_VARIANT_PYTHON}"'
+# The chips that each provider reports under our names, from the pysmi.py of each. The first is
+# wheelnext/huawei-ascend-variant-provider at c5ea9f8. The second is its older release on PyPI.
+_PROVIDERS = {
+    "huawei-ascend-variant-provider": ("310p", "910b", "a3"),
+    "ascend-variant-provider": ("310b", "310p", "910b"),
+}
+_PROVIDER_VERSIONS = ">=0.0.2,<1"
+_PROVIDER_CANN = re.compile(r"\d+\.\d+(\.\d+)?(\.rc\d+)?")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Variant:
+    label: str
+    properties: tuple[str, ...]
+    requires: str
+    plugin: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,14 +46,105 @@ class Release:
     label: str = "build"
     requirements: tuple[str, ...] = ()
     """The tools that the builder needs for this."""
+    repair: bool = False
+    exclude: tuple[str, ...] = ()
+    platform: str = ""
+    """With the architecture. Empty for the best tag."""
+    command: str = ""
+    local: str = ""
+    variant: Variant | None = None
 
 
 def release_texts(target: Target) -> list[str]:
     """The user's texts here that may name an axis."""
-    return []
+    return [*target.repair.exclude, target.label.local]
 
 
 def plan_release(
     target: Target, axes: Axes, catalog: Catalog, fill: Callable[[str], str], problems: Problems
 ) -> Release:
-    return Release(label=target.label.kind)
+    repair, label = target.repair, target.label
+    _check_command(repair, problems)
+    release = Release(label=str(label.kind))
+    if repair.enabled and not (target.cann.from_ == "recording" and "cann" in axes):
+        release = replace(
+            release,
+            requirements=REPAIR_TOOLS,
+            repair=True,
+            exclude=tuple(map(fill, repair.exclude)),
+            platform=f"{repair.platform}_{axes['arch']}" if repair.platform else "",
+            command=str(repair.command),
+        )
+    if label.kind == "local":
+        return replace(release, local=_local(label, axes, fill, problems))
+    if label.kind == "variant":
+        tools = (*release.requirements, VARIANT_TOOL)
+        return replace(release, requirements=tools, variant=_variant(label, axes, problems))
+    return release
+
+
+def _check_command(repair: Repair, problems: Problems) -> None:
+    if not (command := repair.command):
+        return
+    if match := PLACEHOLDER.search(command):
+        remedy = f'pass it as data with `env: {{NAME: "{match[0]}"}}` and use "$NAME"'
+        problems.error(command, f"command: {match[0]} would be run as code; {remedy}")
+    if repair.exclude or repair.platform:
+        remedy = "give those options to auditwheel in the command"
+        problems.error(command, f"repair: `command` replaces `exclude` and `platform`; {remedy}")
+    if "{dest_dir}" not in command:
+        remedy = "it must read {wheel} and write the repaired wheel into {dest_dir}"
+        problems.error(command, f"command: {shown(command)} does not name {{dest_dir}}; {remedy}")
+
+
+def _cell_label(label: Label, axes: Axes, chip: str, problems: Problems) -> str:
+    parts = [f"cann{axes['cann']}" if "cann" in axes else "", chip]
+    if not any(parts):
+        problems.error(
+            label.kind,
+            f"label: `{label.kind}` names a cell's CANN and chip, and a cell of {axes['target']!r} "
+            "has neither; give it `cann` or `chip`, or write `label: {local: TEXT}`",
+        )
+    return ".".join(filter(None, parts)).lower()
+
+
+def _local(label: Label, axes: Axes, fill: Callable[[str], str], problems: Problems) -> str:
+    chip = axes.get(SOC, axes.get("chip", "")).lower().removeprefix("ascend")
+    if not label.local and not (text := _cell_label(label, axes, chip, problems)):
+        return ""
+    text = fill(label.local) if label.local else text
+    try:
+        return str(Version(f"0+{text}").local)
+    except InvalidVersion:
+        remedy = "write letters and digits with dots between them, and no +, like cann8.5.0.910b"
+        problems.error(
+            label.local or label.kind, f"local: {text!r} is not a local version; {remedy}"
+        )
+        return ""
+
+
+def _variant(label: Label, axes: Axes, problems: Problems) -> Variant:
+    def refuse(problem: str, *remedies: str) -> None:
+        remedy = ", or ".join([*remedies, "use `label: local`"])
+        problems.error(label.kind, f"label: {problem}; {remedy}")
+
+    provider = str(label.provider) or next(iter(_PROVIDERS))
+    cann, chip, python = axes.get("cann", ""), axes.get("chip", ""), axes.get("python")
+    if provider not in _PROVIDERS:
+        remedy = suggest(provider, _PROVIDERS)
+        problems.error(label.provider, f"provider: unknown value {provider!r}; {remedy}")
+    elif chip and chip not in _PROVIDERS[provider]:
+        known = ", ".join(_PROVIDERS[provider])
+        refuse(f"{provider} does not know the chip {chip}", f"build variants for {known} only")
+    if cann and not _PROVIDER_CANN.fullmatch(cann.lower()):
+        problem = f"{provider} cannot tell CANN {cann} from other releases"
+        refuse(problem, "build variants for releases such as 8.3.RC1 and 8.5.0 only")
+    if python and Version(python) < Version(_VARIANT_PYTHON):
+        refuse(f"variantlib does not run on Python {python}", f"use {_VARIANT_PYTHON} or later")
+    values = {"cann_version": cann.lower(), "npu_type": chip}
+    return Variant(
+        label=_cell_label(label, axes, chip, problems),
+        properties=tuple(f"ascend :: {key} :: {value}" for key, value in values.items() if value),
+        requires=provider + _PROVIDER_VERSIONS,
+        plugin=f"{provider.replace('-', '_')}.plugin:AscendVariantPlugin",
+    )

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
+import json
 import re
 import shlex
 import threading
 import traceback
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import jinja2
 from jinja2.sandbox import SandboxedEnvironment
 
 from harness.errors import InputError, suggest
-from harness.files import BUNDLED
+from harness.files import BUNDLED, PACKAGE
 from harness.plan.dockerfile import Dockerfile, parse_dockerfile
 from harness.plan.lock import constraints
 from harness.plan.recipe import Build
@@ -24,6 +25,7 @@ CANN_SCRIPT = "with-cann.sh"
 CONSTRAINTS = "constraints.txt"
 _BUILT_IN = BUNDLED / "templates"
 _FOR_SOURCES = ("flags.cmake", "build.sh", "release.sh")
+_RELEASE_PROGRAM = PACKAGE / "payload/scripts/release.py"
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,10 @@ class Renderer:
             auto_reload=False,
         )
         self._jinja.filters.update(shell=shlex.quote, docker=_docker_text, cmake=_cmake_text)
+        self._jinja.globals.update(
+            release_program=lambda: _RELEASE_PROGRAM.read_text(encoding="utf-8"),
+            release_settings=lambda release: json.dumps(asdict(release), indent=1),
+        )
         self._lock = threading.Lock()
         self._done: dict[Build, Rendered] = {}
         for file in overrides.iterdir() if overrides else ():

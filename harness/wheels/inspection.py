@@ -27,6 +27,7 @@ from harness.wheels import limits
 from harness.wheels.ascend import built_for_chip, check_operator_packages, operator_packages
 from harness.wheels.elf import HEADER_SIZE, MAGIC, Library, machine_of, read_library
 from harness.wheels.limits import LimitError, read_member
+from harness.wheels.names import installable_name
 from harness.wheels.public_api import public_api
 
 _LARGEST_IN_MEMORY = 32 * limits.MIB
@@ -62,7 +63,7 @@ def _inspect(path: Path, filename: str) -> Inspection:
         return bool(_CANN_SYMBOL.match(symbol)) or any(form.search(symbol) for form in forms)
 
     try:
-        name, version, _, tags = parse_wheel_filename(filename)
+        name, version, _, tags = parse_wheel_filename(installable_name(filename))
         with zipfile.ZipFile(path) as wheel:
             members = [member.filename for member in wheel.infolist() if not member.is_dir()]
             metadata = [m for m in members if re.fullmatch(r"[^/]+\.dist-info/METADATA", m)]
