@@ -73,7 +73,7 @@ def _label(value: Any) -> Any:
     for key, kind in _KIND_OF_KEY.items():
         if key in written:
             written = placed(Map({Text("kind"): placed(Text(kind), value), **written}), value)
-            if str(written["kind"]).strip().lower() != kind:
+            if str(written[Text("kind")]).strip().lower() != kind:
                 raise ValueError(f"`{key}` goes only with the kind `{kind}`; a wheel has one label")
     return written
 

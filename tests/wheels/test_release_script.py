@@ -290,4 +290,4 @@ def test_older_pythons(bench, world, version, code, tag):
     (wheel,) = bench.release("label: local", code)
     assert wheel.name == f"mine-1.2.0+cann8.5.0.910b-{tag}.whl"
     assert libraries(wheel) == (["native"] if code else ["libcount", "native"])
-    assert ("has no usable auditwheel" in bench.output) == bool(code)
+    assert ("is too old for auditwheel" in bench.output) == bool(code)

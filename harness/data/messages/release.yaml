@@ -11,6 +11,9 @@ release.older_image:
 release.newer_python:
   en: "build with Python 3.9 or later, or give your own `repair.command`"
   zh: "请使用 Python 3.9 或更高版本构建，或提供自己的 `repair.command`"
+release.add_tools:
+  en: "use a package index that has auditwheel, patchelf and pyelftools"
+  zh: "请使用包含 auditwheel、patchelf 和 pyelftools 的软件包索引"
 release.adjust:
   en: "correct the build, or give your own `repair.command`"
   zh: "请修正构建，或提供自己的 `repair.command`"

@@ -67,7 +67,8 @@ def pack(tree: Path, name: str) -> Path:
     out = new_folder()
     run([sys.executable, "-m", "wheel", "pack", "--dest-dir", out, tree], out)
     shutil.rmtree(tree)
-    return next(out.iterdir()).replace(out / name)
+    next(out.iterdir()).replace(out / name)
+    return out / name
 
 
 def native_files(wheel: Path) -> list[str]:
@@ -167,8 +168,10 @@ def repair(wheels: list[Path], settings: dict[str, Any], source: Path) -> list[P
     roots = sorted({os.path.realpath(place) for place in places if place})
     cann, left_out = cann_libraries(roots), [*DRIVER, *(f"{root}/*" for root in roots)]
     if not settings["command"]:
-        if not importlib.util.find_spec("auditwheel") or sys.version_info < (3, 9):
-            raise StopError(f"Python {platform.python_version()} has no usable auditwheel")
+        if sys.version_info < (3, 9):
+            raise StopError(f"Python {platform.python_version()} is too old for auditwheel")
+        if not importlib.util.find_spec("auditwheel"):
+            raise StopError("auditwheel is not installed")
         built = {Path(member).name for members in native.values() for member in members}
         left_out += map(glob.escape, sorted(cann | package_libraries() | built))
     repaired = {w: repair_one(w, left_out + settings["exclude"], settings, source) for w in native}

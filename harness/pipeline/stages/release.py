@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -10,15 +11,36 @@ from harness.errors import InfrastructureError
 from harness.executor.step import StageContext
 from harness.messages import message
 from harness.payload.scripts.release import REFUSED, UNFIT
-from harness.pipeline.stages.context import CellContext
-from harness.stops import SoftwareError
+from harness.payload.wording import Message
+from harness.pipeline.stages.context import CellContext, Findings
+from harness.pipeline.stages.packages import add_packages
+from harness.plan.release import REPAIR_TOOLS
+from harness.stops import SoftwareError, StopCause, StoppedError
 
 _REPORT = r"^release\.sh: (not repaired|failed): "
 _REMEDIES = {
     "could not be located": "release.find_library",
     "too-recent versioned symbols": "release.older_image",
-    "no usable auditwheel": "release.newer_python",
+    "too old for auditwheel": "release.newer_python",
+    "auditwheel is not installed": "release.add_tools",
 }
+_NOT_ON_THE_INDEX = ("run.not_listed", "stages.packages_unusable")
+
+
+def add_builder_packages(cell: CellContext, found: Findings, wanted: list[str]) -> dict[str, str]:
+    """An index that lacks the repair tools stops no build. The wheel then stays unrepaired."""
+    name = "builder packages"
+    try:
+        return add_packages(cell, found, name, wanted)
+    except StoppedError as error:
+        reason, rest = error.stop.reason, [text for text in wanted if text not in REPAIR_TOOLS]
+        is_absent = isinstance(reason, Message) and reason.form["key"] in _NOT_ON_THE_INDEX
+        is_absent |= error.stop.cause == StopCause.UNSUPPORTED
+        if rest == wanted or not is_absent or not re.search("auditwheel|patchelf|elftools", reason):
+            raise
+    for stage in [stage for stage in cell.runner.journal if stage.endswith(name)]:
+        del cell.runner.journal[stage]
+    return add_packages(cell, found, name, rest)
 
 
 def finish_wheels(
