@@ -6,6 +6,7 @@ targets:
     device: reference
     source: bundled:reference
     offline: true
+    repair: false
     axes:
       paddle: 3.3.1
       profile: [train, infer]
@@ -54,6 +55,7 @@ targets:
     framework: paddle
     catalog: paddle-legacy
     source: checkout:Paddle
+    repair: false
     axes: &ascend {cann: {}, chip: {}}
     ignores: [paddle, torch, plugin, profile, fault]
     cmake:

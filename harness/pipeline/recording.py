@@ -34,6 +34,7 @@ from harness.pipeline.stages.toolkit import Toolkit
 from harness.pipeline.stages.trace import NotTraced, Traced
 from harness.pipeline.stages.wheel_files import WheelFile
 from harness.plan.commands import install_commands
+from harness.plan.recipe import Recipe
 from harness.plan.render import Rendered
 from harness.results.attachments import remove_stale_files
 from harness.results.record import (
@@ -51,6 +52,7 @@ from harness.results.storage import writable
 from harness.results.verdict import Evidence, ExpectedFailure, judge, stage_status
 from harness.stops import StopCause, stop_of
 from harness.text import now, printable
+from harness.wheels.names import installable_name
 
 _MOST_CASES = 5
 
@@ -137,7 +139,7 @@ def _with_files(session: Session, trial: Trial) -> CellResult:
         wheel=wheel,
         more_wheels=own[1:],
         addons=[wheel for layer, wheel in wheels if layer],
-        install=[] if is_of_no_use else install_commands(recipe, wheel.name if wheel else None),
+        install=[] if is_of_no_use else _install(recipe, wheel),
         artifacts=[path.relative_to(out).as_posix() for path in _copy_artifacts(trial, folder)],
         stages=stages,
         logs=_logs(stages, out),
@@ -154,6 +156,13 @@ def _with_files(session: Session, trial: Trial) -> CellResult:
     result.command = _command(trial.cell, result)
     remove_stale_files(result, out)
     return result
+
+
+def _install(recipe: Recipe, wheel: WheelRecord | None) -> list[str]:
+    """pip takes a wheel variant only under its plain name."""
+    plain = installable_name(wheel.name) if wheel else None
+    copy = [shlex.join(["cp", wheel.name, str(plain)])] if wheel and plain != wheel.name else []
+    return [*copy, *install_commands(recipe, plain)]
 
 
 def _identity(session: Session, trial: Trial) -> dict[str, Any]:

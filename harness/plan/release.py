@@ -23,11 +23,12 @@ REPAIR_TOOLS = (
 )
 _VARIANT_PYTHON = "3.10"
 VARIANT_TOOL = f'variantlib>=0.2.2; python_version >= "{_VARIANT_PYTHON}"'
-# The chips that each provider reports under our names, from the pysmi.py of each. The first is
-# wheelnext/huawei-ascend-variant-provider at c5ea9f8. The second is its older release on PyPI.
+# The chips that each provider reports under our names, from the pysmi.py of each. The second is
+# wheelnext/huawei-ascend-variant-provider at c5ea9f8. Installers run a provider, so the default is
+# the first, which is on PyPI: anyone could publish under a name that is not.
 _PROVIDERS = {
-    "huawei-ascend-variant-provider": ("310p", "910b", "a3"),
     "ascend-variant-provider": ("310b", "310p", "910b"),
+    "huawei-ascend-variant-provider": ("310p", "910b", "a3"),
 }
 _PROVIDER_VERSIONS = ">=0.0.2,<1"
 _PROVIDER_CANN = re.compile(r"\d+\.\d+(\.\d+)?(\.rc\d+)?")
@@ -135,7 +136,9 @@ def _variant(label: Label, axes: Axes, problems: Problems) -> Variant:
         problems.error(label.provider, f"provider: unknown value {provider!r}; {remedy}")
     elif chip and chip not in _PROVIDERS[provider]:
         known = ", ".join(_PROVIDERS[provider])
-        refuse(f"{provider} does not know the chip {chip}", f"build variants for {known} only")
+        others = (f"write `provider: {p}`" for p, chips in _PROVIDERS.items() if chip in chips)
+        problem = f"{provider} does not know the chip {chip}"
+        refuse(problem, *others, f"build variants for {known} only")
     if cann and not _PROVIDER_CANN.fullmatch(cann.lower()):
         problem = f"{provider} cannot tell CANN {cann} from other releases"
         refuse(problem, "build variants for releases such as 8.3.RC1 and 8.5.0 only")

@@ -56,7 +56,8 @@ def test_local_versions(plan, keys, axes, texts):
 
 
 def test_a_variant_names_the_provider_that_knows_a3(plan):
-    (job,) = plan(matrix("label: variant", "cann: 8.3.RC1, chip: a3")).jobs
+    label = "label: {provider: huawei-ascend-variant-provider}"
+    (job,) = plan(matrix(label, "cann: 8.3.RC1, chip: a3")).jobs
     assert vars(job.build.release.variant) == {
         "label": "cann8.3.rc1.a3",
         "properties": ("ascend :: cann_version :: 8.3.rc1", "ascend :: npu_type :: a3"),
@@ -77,9 +78,9 @@ def test_a_variant_names_the_provider_that_knows_a3(plan):
         ("label: {kind: variant, local: a}", CELL, "a wheel has one label"),
         ("label: {provider: nvidia}", CELL, "provider: unknown value 'nvidia'"),
         ("label: variant", "cann: 8.5.0, chip: 910", "does not know the chip 910"),
-        ("label: {provider: ascend-variant-provider}", "chip: a3", "does not know the chip a3"),
-        ("label: variant", "cann: 9.0.0-beta.1, chip: a3", "cannot tell CANN 9.0.0-beta.1"),
-        ("label: variant", "chip: a3, python: 3.9", "does not run on Python 3.9"),
+        ("label: variant", "chip: a3", "does not know the chip a3; write `provider: huawei-"),
+        ("label: variant", "cann: 9.0.0-beta.1, chip: 910b", "cannot tell CANN 9.0.0-beta.1"),
+        ("label: variant", "chip: 910b, python: 3.9", "does not run on Python 3.9"),
         ("repair: auditwheel", CELL, "is neither true nor false"),
         ("repair: {platform: manylinux_2_28_x86_64}", CELL, "with no architecture"),
         ("repair: {command: 'cp {wheel} .'}", CELL, "does not name {dest_dir}"),

@@ -243,9 +243,7 @@ def test_a_broken_host_is_no_reason_to_go_on_without_the_repair(bench, world, fa
 def test_a_variant_is_the_same_each_time_and_the_provider_chooses_it(bench, world):
     more = [library(bench.folder / f"more/lib{name}.so", "") for name in "abcd"]
     options, made = [world.counter, *more], []
-    keys = (
-        f"label: {{provider: ascend-variant-provider}}, env: {{LD_LIBRARY_PATH: {more[0].parent}}}"
-    )
+    keys = f"label: variant, env: {{LD_LIBRARY_PATH: {more[0].parent}}}"
     for zone in ("UTC", "UTC-8"):
         bench.wheel("mine", "int count(); int answer() { return count(); }", *options)
         (wheel,) = bench.release(keys, axes="cann: 8.3.RC1, chip: 910b", TZ=zone)

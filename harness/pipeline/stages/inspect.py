@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from packaging.tags import parse_tag
@@ -22,6 +22,7 @@ from harness.wheels import agreement
 from harness.wheels.compatibility import python_fits, tag_rank
 from harness.wheels.inspection import inspect_wheel
 from harness.wheels.limits import LimitError
+from harness.wheels.names import installable_name
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,11 @@ class Disagreement:
 def stack(found: Findings) -> list[InspectedWheel]:
     """The wheels that have been read so far, from the cell's own up."""
     return sorted(found.all(InspectedWheel), key=lambda wheel: wheel.file.layer)
+
+
+def installable(wheels: Sequence[InspectedWheel]) -> dict[str, str]:
+    """Their hashes, by the names under which pip takes them."""
+    return {installable_name(wheel.file.name): wheel.file.sha256 for wheel in wheels}
 
 
 def inspect_wheels(

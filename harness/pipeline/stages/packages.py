@@ -11,7 +11,7 @@ from packaging.utils import canonicalize_name
 
 from harness.messages import message
 from harness.pipeline.stages.context import Caveat, CellContext, Findings
-from harness.pipeline.stages.inspect import stack
+from harness.pipeline.stages.inspect import installable, stack
 from harness.pipeline.stages.resolver import (
     UNLOCKED,
     PinConflictError,
@@ -47,8 +47,7 @@ def package_versions(found: Findings) -> dict[str, str]:
 def wheels_to_install(found: Findings) -> dict[str, str]:
     """The stack, and what it needs beyond the runtime environment."""
     extra = found.get(ExtraPackages)
-    own = {wheel.file.name: wheel.file.sha256 for wheel in stack(found)}
-    return {**(extra.files if extra else {}), **own}
+    return (extra.files if extra else {}) | installable(stack(found))
 
 
 def wheels_with(cell: CellContext, found: Findings, requirements: Sequence[str]) -> dict[str, str]:
@@ -57,8 +56,7 @@ def wheels_with(cell: CellContext, found: Findings, requirements: Sequence[str])
         return wheels_to_install(found)
     stubs = _stubs(cell, found)
     wanted = _beside([*cell.build.pip, *requirements], stubs)
-    own = {wheel.file.name: wheel.file.sha256 for wheel in stack(found)}
-    return add_packages(cell, found, "test packages", wanted, stubs) | own
+    return add_packages(cell, found, "test packages", wanted, stubs) | installable(stack(found))
 
 
 def resolve_packages(cell: CellContext, found: Findings) -> RuntimePackages:

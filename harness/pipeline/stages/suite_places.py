@@ -14,7 +14,7 @@ from harness.engines.protocol import Environment, Sandbox
 from harness.executor.step import StageContext
 from harness.pipeline.stages.build import BuildPackages, in_builder, make_builder
 from harness.pipeline.stages.context import CellContext, Findings
-from harness.pipeline.stages.inspect import read_wheel, stack
+from harness.pipeline.stages.inspect import installable, read_wheel, stack
 from harness.pipeline.stages.leases import chips_inside, lease_cards
 from harness.pipeline.stages.link import Linked
 from harness.pipeline.stages.packages import RuntimePackages, wheels_to_install
@@ -89,11 +89,11 @@ def above_real_cann(cell: CellContext, found: Findings, wheels: Mapping[str, str
     plain, tracer = with_no_device(cell, found, wheels), tracer_of(cell.job)
     helper = replace(cell, runner=cell.runner.within("test"))
     vendors = {product.target.package for product in cell.services.catalog.products.values()}
+    own = installable(stack(found))
     users = [wheel.pair for wheel in stack(found)] + [
         (sha256, read_wheel(helper, WheelFile(layer=0, name=name, sha256=sha256), name))
         for name, sha256 in (found[RuntimePackages].files | wheels_to_install(found)).items()
-        if wheel_project(Path(name)) in vendors
-        and all(name != wheel.file.name for wheel in stack(found))
+        if wheel_project(Path(name)) in vendors and name not in own
     ]
     is_built_here = found.get(BuildPackages) and not cell.runner.journal["build"].host
     compiler = (

@@ -28,7 +28,7 @@ from harness.messages import message
 from harness.payload.schema import Options, Request
 from harness.pipeline.stages.context import CellContext, Findings
 from harness.pipeline.stages.index import index_files, origins
-from harness.pipeline.stages.inspect import InspectedWheel, stack
+from harness.pipeline.stages.inspect import InspectedWheel, installable, stack
 from harness.pipeline.stages.payload import new_request
 from harness.pipeline.stages.resolver import (
     Blame,
@@ -161,7 +161,7 @@ def make_trace_environment(
         builder, pairs = plain_image(plain, "builder"), [wheel.pair for wheel in wheels]
         made = replace(made, runtime=build_runtime(engine, plain.runner, builder, pairs, available))
     request = {
-        "wheels": downloads | {wheel.file.name: wheel.file.sha256 for wheel in below},
+        "wheels": downloads | installable(below),
         "compile": bool(packages.requirements or packages.files),
         "plugins": tracer.imports,
     }
@@ -184,7 +184,7 @@ def add_wheels(
     """Add a small folder above the framework's, which many cells then share."""
     wanted = [text for text in requirements if wheel_project(text) != made.recipe.package]
     downloads = _download(made.plain, made, f"{name} packages", wheels, Packages(tuple(wanted)))
-    request = {"wheels": downloads | {wheel.file.name: wheel.file.sha256 for wheel in wheels}}
+    request = {"wheels": downloads | installable(wheels)}
     return _add_folder(made.plain, made, f"{name} environment", {**request, "compile": False})
 
 

@@ -22,6 +22,7 @@ from harness.results.attachments import intact_wheel
 from harness.results.record import CellResult
 from harness.results.releases import ReleaseFile, build_parts, plan_releases
 from harness.results.status import Status
+from harness.wheels.names import installable_name
 
 LARGEST_TOTAL = 800_000_000  # GitHub Pages serves 1 GB, and the logs and pages need the rest.
 _PAGE = Markup(
@@ -38,8 +39,7 @@ class Wheel:
     @property
     def parts(self) -> list[str]:
         """Its name without a variant's label, since ordinary pip passes over a file that has one."""
-        parts = self.file.name.removesuffix(".whl").split("-")
-        return parts[: 6 if parts[2][0].isdigit() else 5]
+        return installable_name(self.file.name).removesuffix(".whl").split("-")
 
     @property
     def name(self) -> str:
