@@ -37,9 +37,10 @@ def nightly(session: nox.Session) -> None:
 
 @nox.session
 def render(session: nox.Session) -> None:
-    """Refresh the generated files: images/ and the JSON Schema."""
+    """Refresh the generated files: images/, the JSON Schema and the nightly workflow."""
     run(session, "cann-matrix", "render", *session.posargs)
     run(session, "cann-matrix", "schema", "--write", "docs/matrix.schema.json")
+    run(session, "python", "scripts/own-nightly")
 
 
 @nox.session

@@ -13,10 +13,11 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 120
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@d23441a48e516b6c34aea4fa41551a30e30af803 # v6.1.0
         with:
           persist-credentials: false
           fetch-depth: 0 # The tests install the earlier releases.
-      - uses: mamba-org/setup-micromamba@v2 # For actionlint.
+      - name: Install micromamba, for actionlint
+        uses: mamba-org/setup-micromamba@d7c9bd84e824b79d2af72a2d4196c7f4300d3476 # v3.0.0
       - run: bash .ci/run
       - run: ./noxw -s slow

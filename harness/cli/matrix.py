@@ -11,6 +11,7 @@ from click import argument, command, get_current_context, option
 from click.core import ParameterSource
 
 from harness.cli import fleet
+from harness.cli.gates import check_wheel_folder, close_gate, conclude, meet_requirement
 from harness.cli.options import (
     CARDS,
     DIR,
@@ -24,8 +25,8 @@ from harness.cli.options import (
     shared,
     tell,
 )
-from harness.cli.results import close_gate, print_results, wrote
-from harness.errors import InputError, Interrupted, NothingToRunError
+from harness.cli.results import print_results, wrote
+from harness.errors import InputError, Interrupted
 from harness.text import plural
 
 _RUN = shared("file", "select", "out", "history", "retries", *ENGINE, *CARDS, "trace", "as_json")
@@ -42,14 +43,17 @@ _CELL = argument("cell", type=Value("cell", known=_planned))
 
 @command()
 @flag("--github", help="Print the job matrix for GitHub Actions.")
+@flag("--hosted", help="With --github: give no cell to your own runners, as for a pull request.")
 @shared("file", "select", "as_json")
-def plan(file: Path, select: Sequence[str], github: bool, as_json: bool) -> None:
+def plan(file: Path, select: Sequence[str], github: bool, hosted: bool, as_json: bool) -> None:
     """List the cells, and the builds that they share."""
     from harness.report.plan import describe_plan, github_matrix, plan_json
 
+    if hosted and not github:
+        raise InputError("--hosted chooses the runners of a workflow; give --github too")
     planned, jobs = load_selection(file, select)
     if github:
-        print_json(github_matrix(planned, jobs), compact=True)
+        print_json(github_matrix(planned, jobs, hosted), compact=True)
     elif as_json:
         print_json(plan_json(planned, jobs), compact=len(jobs) > 1000)
     else:
@@ -77,10 +81,8 @@ def render(file: Path, select: Sequence[str], as_json: bool, **given: Any) -> in
 
 
 @command()
-@option(
-    "--shard", metavar="NAME", help="Run only this shard of the nightly job, from `plan --github`."
-)
-@shared("at")
+@option("--shard", metavar="NAME", help="Run only this shard of a workflow, from `plan --github`.")
+@shared("at", "require", "wheel_dir")
 @_RUN
 @fleet.client_options
 def run(file: Path, select: Sequence[str], at: str | None, shard: str | None, **given: Any) -> int:
@@ -90,9 +92,8 @@ def run(file: Path, select: Sequence[str], at: str | None, shard: str | None, **
 
     pip = in_background(pip_settings)  # pip takes as long to start as the next imports do.
     from harness.pipeline.output import open_history
-    from harness.pipeline.run import narrow_run, run_matrix
+    from harness.pipeline.run import drop_downloaded_wheels, narrow_run, run_matrix
     from harness.report.progress import Progress
-    from harness.results.record import exit_code
 
     planned, jobs = load_selection(file, select)
     if at and (len(jobs) > 1 or not _is_typed("out")):
@@ -101,12 +102,15 @@ def run(file: Path, select: Sequence[str], at: str | None, shard: str | None, **
             "support table; give --select id=CELL and --out DIR"
         )
     planned, jobs = narrow_run(planned, jobs, at, shard)
+    check_wheel_folder(given["wheel_dir"])
     options = run_options(given)
     history = None if shard else open_history(options.out, given["history"])
     backend = fleet.choose_backend(given, pip.result())
     with Progress(len(jobs), options.out, options.verbose) as progress:
         done = run_matrix(planned, jobs, options, history, backend, progress)
     cells, changes = done.results.cells, done.changes
+    if shard:
+        drop_downloaded_wheels(cells, options.out)
     if cells or given["as_json"]:
         print_results(done.results, given["as_json"], before="\n")
     if done.interrupted:
@@ -115,9 +119,7 @@ def run(file: Path, select: Sequence[str], at: str | None, shard: str | None, **
     if changes.regressions or changes.fixes:
         counts = f"{plural(len(changes.regressions), 'regression')}, {len(changes.fixes)} fixed"
         tell(f"Since the last run: {counts}. For the list: cann-matrix report")
-    if (code := exit_code(cells)) == NothingToRunError.exit_code:
-        raise NothingToRunError("no cell could run here; the reason is given with each cell")
-    return code
+    return conclude(cells, jobs, options.out, given["require"], given["wheel_dir"])
 
 
 def _is_typed(name: str) -> bool:
@@ -126,6 +128,7 @@ def _is_typed(name: str) -> bool:
 
 @command(context_settings={"default_map": {"retries": 1}})
 @option("--site", type=DIR, help="Where to write the site. By default it is in the output folder.")
+@shared("require")
 @_RUN
 @fleet.client_options
 def nightly(file: Path, select: Sequence[str], site: Path | None, **given: Any) -> int:
@@ -146,7 +149,7 @@ def nightly(file: Path, select: Sequence[str], site: Path | None, **given: Any) 
         print_json(night.changes.model_dump())
     else:
         print(f"{support_table(night.results.cells)}\n\n{changes_text(night.changes)}")
-    return close_gate(night.gate)
+    return meet_requirement(given["require"], jobs, night.latest) or close_gate(night.gate)
 
 
 @command()

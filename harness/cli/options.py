@@ -125,6 +125,16 @@ _SHARED: dict[str, Decorator] = {
         default=0,
         help="Retry a failed cell up to N times. If it then passes, it is marked as flaky.",
     ),
+    "require": option(
+        "--require",
+        type=click.Choice(["inspected", "traced", "built", "degraded", "verified"]),
+        help="Exit with 1 unless every selected cell that is not unsupported got at least this far.",
+    ),
+    "wheel_dir": option(
+        "--wheel-dir",
+        type=DIR,
+        help="Collect the wheels that passing cells built, under distinct names, with SHA256SUMS.",
+    ),
     "cache": option(
         "--cache",
         type=DIR,
@@ -165,6 +175,8 @@ _SHARED: dict[str, Decorator] = {
         "--accept-cann-licence",
         "--accept-cann-license",
         "accept_licence",
+        envvar="CANN_MATRIX_ACCEPT_LICENCE",
+        show_envvar=True,
         help="Accept Huawei's licence, so that CANN can be downloaded and installed.",
     ),
     "trace": flag(
@@ -200,7 +212,9 @@ def run_options(given: Mapping[str, Any]) -> Options:
     """A command with no --out works in a temporary folder, which replaces the one given here."""
     from harness.pipeline.session import Options
 
-    return fill(Options, {"out": Path(), **given})
+    # These ask for builds, which a plain run makes only for the chips that the host has.
+    builds = given.get("require") == "built" or given.get("wheel_dir")
+    return fill(Options, {"out": Path(), **given, **({"without_cards": True} if builds else {})})
 
 
 def load_selection(file: Path, selectors: Iterable[str]) -> tuple[Plan, list[Job]]:

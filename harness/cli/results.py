@@ -7,8 +7,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from click import argument, command, option
+from click import Choice, argument, command, option
 
+from harness.cli.gates import check_wheel_folder, close_gate, conclude, meet_requirement
 from harness.cli.options import (
     DIR,
     FILE,
@@ -23,7 +24,6 @@ from harness.errors import InputError
 from harness.messages import listed
 
 if TYPE_CHECKING:
-    from harness.results.gate import Gate
     from harness.results.record import Results
 
 
@@ -89,15 +89,18 @@ def diff(**given: Any) -> int:
 @command()
 @argument("sources", type=FILE, nargs=-1, metavar="[FILE]...")
 @flag("--expect", help="Read the matrix file, and mark each cell that has no result as an error.")
-@shared("file", "select", "out", "history", "as_json")
-def merge(sources: Sequence[Path], expect: bool, file: Path, out: Path, **given: Any) -> None:
+@shared("require", "wheel_dir", "file", "select", "out", "history", "as_json")
+def merge(sources: Sequence[Path], expect: bool, file: Path, out: Path, **given: Any) -> int:
     """Merge the results of several hosts.
 
-    Each FILE is a results.json, or its folder.
+    Each FILE is a results.json, or its folder. --require implies --expect.
     """
     from harness.pipeline.merge import merge_results, retention
     from harness.pipeline.output import open_history
 
+    required, wheel_dir = given["require"], given["wheel_dir"]
+    expect = expect or bool(required)
+    check_wheel_folder(wheel_dir)
     if not sources and not expect:
         raise InputError("there is nothing to merge; name the results.json of each host")
     plan, jobs = load_selection(file, given["select"]) if expect else (None, [])
@@ -113,6 +116,11 @@ def merge(sources: Sequence[Path], expect: bool, file: Path, out: Path, **given:
             "used; check the clock of that host"
         )
     tell(wrote(out))
+    if not required and not wheel_dir:
+        return 0
+    selected = {job.id for job in jobs}
+    cells = [cell for cell in merged.results.cells if not expect or cell.id in selected]
+    return conclude(cells, jobs, out, required, wheel_dir)
 
 
 @command()
@@ -120,14 +128,16 @@ def merge(sources: Sequence[Path], expect: bool, file: Path, out: Path, **given:
 @option("--summary", type=FILE, help="Append the changes and the table, as Markdown.")
 @flag(
     "--gate",
-    help="Exit with 1 if a regression is open, 4 if a cell is an error, and 3 if none was tested.",
+    help="Exit with 1 if a regression is open or no cell passed, 4 if a cell is an error, "
+    "and 3 if none was tested.",
 )
-@shared("file", "select", "out", "history", "as_json")
-def report(as_json: bool, **given: Any) -> int:
+@shared("require", "file", "select", "out", "history", "as_json")
+def report(as_json: bool, require: str | None, **given: Any) -> int:
     """Write the site or a summary, or check for regressions."""
     from harness.pipeline.publish import publish
     from harness.report.terminal import changes_text, support_table
 
+    jobs = load_selection(given["file"], given["select"])[1] if require else []
     done, site = publish(**given), given["site"]
     if site:
         tell(f"Wrote {site / 'index.html'}")
@@ -137,7 +147,29 @@ def report(as_json: bool, **given: Any) -> int:
         print(changes_text(done.changes))
     elif not (site or given["summary"]):
         print(f"{support_table(done.results.cells)}\n\n{changes_text(done.changes)}")
-    return close_gate(done.gate) if given["gate"] else 0
+    unmet = meet_requirement(require, jobs, done.latest)
+    return unmet or (close_gate(done.gate) if given["gate"] else 0)
+
+
+@command()
+@argument("action", type=Choice(["fetch", "push"]), metavar="fetch|push")
+@argument("folder", type=DIR, metavar="DIR")
+@option("--remote", default="origin", metavar="REMOTE", help="The name or URL of a git remote.")
+def history(action: str, folder: Path, remote: str) -> None:
+    """Keep a history on a git branch between CI runs.
+
+    `fetch` copies the branch cann-matrix-history into the new folder DIR. Give that folder to
+    other commands as --history. `push` then replaces the branch with it.
+    """
+    from harness.results.history_branch import BRANCH, fetch_history, push_history
+
+    if action == "push":
+        push_history(folder, remote)
+        tell(f"Saved {folder} on the branch {BRANCH}")
+    elif fetch_history(folder, remote):
+        tell(f"Fetched the branch {BRANCH} into {folder}")
+    else:
+        tell(f"There is no branch {BRANCH} yet, so {folder} starts empty")
 
 
 def print_results(results: Results, as_json: bool, before: str = "") -> None:
@@ -153,9 +185,3 @@ def print_results(results: Results, as_json: bool, before: str = "") -> None:
 
 def wrote(out: Path) -> str:
     return f"Wrote {out / 'results.json'} and {out / 'support.md'}"
-
-
-def close_gate(gate: Gate) -> int:
-    if gate.reason:
-        tell(f"cann-matrix: the gate is not passed, since {gate.reason}")
-    return gate.exit_code

@@ -3,22 +3,46 @@
 from __future__ import annotations
 
 import json
+import shlex
 from pathlib import Path
 
 from click import argument, command, option
 
-from harness.cli.options import DIR, FILE
+from harness.cli.options import DIR, FILE, flag, shared, tell
+from harness.errors import InputError
 
 
 @command()
 @argument("folder", type=DIR, default=".", metavar="[DIR]")
-def init(folder: Path) -> None:
-    """Write a starter matrix.yaml, in DIR or the current folder."""
+@flag("--github", help="Also write pull-request, nightly and release workflows for GitHub Actions.")
+@option(
+    "--package",
+    metavar="REQUIREMENT",
+    help="Where the workflows get cann-matrix, as `pip install` takes it. "
+    "The default is the URL from which this copy was installed.",
+)
+@shared("file")
+def init(folder: Path, file: Path, github: bool, package: str | None) -> None:
+    """Write a starter matrix.yaml, in DIR or the current folder.
+
+    If a project is built from that folder, the matrix is for that project. With --github, a matrix
+    file that exists is used as it is. No file is ever replaced.
+    """
     from harness.matrix.starter import write_starter
 
-    path = write_starter(folder, schema_text())
-    where = "" if folder == Path() else f" in {folder}"
-    print(f"Wrote {path}, and its schema for editors. Next{where}: cann-matrix run")
+    if package is not None and not github:
+        raise InputError("--package is for the workflows; give --github too")
+    path = folder / file
+    if not (github and path.exists()):
+        what = write_starter(path, folder, schema_text())
+        where = "" if folder == Path() else f" in {folder}"
+        chosen = "" if file == Path("matrix.yaml") else f" -f {shlex.quote(str(file))}"
+        print(f"Wrote {path}{what}, and its schema for editors.")
+        print(f"Next{where}: cann-matrix run{chosen}{' --require built' if what else ''}")
+    if github:
+        from harness.plan.workflows import write_workflows
+
+        write_workflows(path, folder, package, print, tell)
 
 
 @command()

@@ -42,7 +42,7 @@ def run_nightly(
     OutputFolder(options.out, None)
     check_site(site)
     with _own_folder(options.out / "cells" / ".shards") as work:
-        for shard in make_shards(plan, list(map(with_nightly_dtypes, jobs))):
+        for shard in make_shards(plan, list(map(with_nightly_dtypes, jobs)), on_one_host=True):
             own = replace(options, out=work / shard.name)
             try:
                 if run_matrix(plan, shard.jobs, own, None, open_backend, listener).interrupted:
@@ -57,9 +57,8 @@ def run_nightly(
     saved = read_results(options.out / "results.json")
     view = make_view(saved, options.out, history, plan.secrets())
     write_site(view, site, plan.catalog, plan.settings.title)
-    return Published(
-        merged.results, merged.changes, judge_gate(merged.results.cells, merged.changes)
-    )
+    cells = merged.results.cells
+    return Published(merged.results, merged.changes, judge_gate(cells, merged.changes), cells)
 
 
 @contextlib.contextmanager

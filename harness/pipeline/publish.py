@@ -14,7 +14,7 @@ from harness.report.site.build import write_site
 from harness.report.site.view import make_view
 from harness.results.diff import Changes
 from harness.results.gate import Gate, judge_gate
-from harness.results.record import Results
+from harness.results.record import CellResult, Results
 
 _SUMMARY_LIMIT = 1_000_000  # GitHub drops a step summary of over 1 MiB.
 
@@ -24,6 +24,8 @@ class Published:
     results: Results
     changes: Changes
     gate: Gate
+    latest: Sequence[CellResult]
+    """Each cell's latest result, also where `results` shows an earlier one that went further."""
 
 
 def publish(
@@ -52,4 +54,4 @@ def publish(
         cut = text[:_SUMMARY_LIMIT].rpartition(b"\n")[0] + b"\n\nThe rest is on the page.\n"
         with summary.open("ab") as stream:
             stream.write(text if len(text) <= _SUMMARY_LIMIT else cut)
-    return Published(view.results, changes, judge_gate(view.tonight, changes))
+    return Published(view.results, changes, judge_gate(view.tonight, changes), view.tonight)

@@ -22,7 +22,7 @@ from harness.pipeline.cell import run_cell
 from harness.pipeline.output import OutputFolder
 from harness.pipeline.session import Options, Session, open_session
 from harness.plan.plan import Job, Plan
-from harness.plan.shards import make_shards
+from harness.plan.shards import HOSTED_PREFIX, make_shards
 from harness.plan.variants import at, with_nightly_dtypes
 from harness.results.diff import Changes
 from harness.results.history import History
@@ -114,16 +114,24 @@ def session_aside(
 def narrow_run(
     plan: Plan, jobs: list[Job], place: str | None, shard: str | None
 ) -> tuple[Plan, list[Job]]:
-    """Keep only the first job, at another commit or value; or only the jobs of a night's shard."""
+    """Keep only the first job, at another commit or value; or only the jobs of a shard."""
     if place:
         jobs = [at(plan, jobs[0], place)]
         plan = replace(plan, jobs=[*plan.jobs, *jobs])
     if shard:
-        shards = {found.name: found.jobs for found in make_shards(plan, jobs)}
+        made = make_shards(plan, jobs, only_hosted=shard.startswith(HOSTED_PREFIX))
+        shards = {found.name: found.jobs for found in made}
         if shard not in shards:
             raise InputError(f"--shard {shard}: there is no such shard; {suggest(shard, shards)}")
         jobs = list(map(with_nightly_dtypes, shards[shard]))
     return plan, jobs
+
+
+def drop_downloaded_wheels(cells: Sequence[CellResult], out: Path) -> None:
+    """A shard's folder is sent to another host, which needs only the wheels that were built here."""
+    for cell in cells:
+        for wheel in cell.addons if cell.source_tree else cell.wheels:
+            (out / wheel.path).unlink(missing_ok=True)
 
 
 def run_matrix(

@@ -12,15 +12,15 @@ from harness.report.terminal import wrap
 from harness.text import plural
 
 
-def github_matrix(plan: Plan, jobs: list[Job]) -> dict[str, Any]:
+def github_matrix(plan: Plan, jobs: list[Job], only_hosted: bool) -> dict[str, Any]:
     entries = [
         {
             "shard": shard.name,
             "runner": shard.labels,
             "cells": len(shard.jobs),
-            "minutes": 1200 if "self-hosted" in shard.labels else 350,
+            "minutes": shard.minutes,
         }
-        for shard in make_shards(plan, jobs)
+        for shard in make_shards(plan, jobs, only_hosted=only_hosted)
     ]
     return {"include": entries}
 

@@ -14,7 +14,7 @@ from pydantic import BaseModel
 from harness.errors import InfrastructureError, NothingToRunError
 from harness.messages import listed
 from harness.results.comparison import Change
-from harness.results.diff import Changes, still_holds
+from harness.results.diff import Changes, _predecessor, still_holds
 from harness.results.record import CellResult, exit_code
 from harness.results.status import Status
 
@@ -23,6 +23,18 @@ class OpenRegressions(BaseModel):
     changes: list[Change]
     scope: list[str]
     """The cells of the widest run that has reported them."""
+
+
+def first_failures(
+    cells: Sequence[CellResult], changes: Changes, retired: Sequence[CellResult]
+) -> list[Change]:
+    """The cells that fail with no earlier result. The gate treats each as a regression."""
+    added = set(changes.added)
+    return [
+        Change(cell=cell.id, kind="status", old=Status.NOT_RUN, new=cell.status)
+        for cell in cells
+        if cell.id in added and exit_code([cell]) == 1 and not _predecessor(cell, retired)
+    ]
 
 
 def carry_over(
@@ -68,7 +80,7 @@ class Gate:
 
 
 def judge_gate(cells: Sequence[CellResult], changes: Changes) -> Gate:
-    """The gate is green only if something was tested, nothing broke, and nothing got worse."""
+    """The gate is green only if some cell passed, nothing broke, and nothing got worse."""
     if changes.regressions:
         return Gate(1)
     if broken := [cell.id for cell in cells if cell.status == Status.ERROR]:
@@ -79,4 +91,6 @@ def judge_gate(cells: Sequence[CellResult], changes: Changes) -> Gate:
         return Gate(InfrastructureError.exit_code, reason)
     if exit_code(cells) == NothingToRunError.exit_code:
         return Gate(NothingToRunError.exit_code, "no cell was tested")
+    if {cell.status for cell in cells} <= {Status.FAILED, Status.NOT_RUN, Status.UNSUPPORTED}:
+        return Gate(1, "every cell that was tested has failed")
     return Gate(0)

@@ -19,9 +19,10 @@ from harness import files, locks
 from harness.errors import InputError
 from harness.matrix.model import Settings
 from harness.results.attachments import copy_files, remove_stale_files
+from harness.results.comparison import Change
 from harness.results.dates import is_older
 from harness.results.diff import Changes, compare_results
-from harness.results.gate import OpenRegressions, carry_over
+from harness.results.gate import OpenRegressions, carry_over, first_failures
 from harness.results.ownership import MatrixFile
 from harness.results.precedence import depth, supersedes
 from harness.results.record import FORMAT, CellResult, Results, Trace
@@ -56,20 +57,23 @@ class RunSummary(BaseModel):
     date: str
     cells: dict[str, Point]
     changes: Changes
+    first_failures: list[Change] = []
+    """Of cells with no earlier result. They stay open as regressions do."""
     carried: list[OpenRegressions] = []
     """Regressions of earlier runs that this one has not closed."""
     keep_runs: int | None = None
     """The retention that the user last set."""
 
     def open_changes(self, cells: Collection[str]) -> Changes:
-        """Its changes, with the earlier regressions of `cells` that are still open."""
-        carried = [c for group in self.carried for c in group.changes if c.cell in cells]
+        """Its changes, with the first failures and earlier regressions of `cells` that are open."""
+        others = (*self.first_failures, *(c for group in self.carried for c in group.changes))
+        carried = [change for change in others if change.cell in cells]
         return self.changes.model_copy(update={"regressions": self.changes.regressions + carried})
 
     @property
     def open(self) -> list[OpenRegressions]:
-        own = OpenRegressions(changes=self.changes.regressions, scope=list(self.cells))
-        return [*self.carried, own]
+        own = self.changes.regressions + self.first_failures
+        return [*self.carried, OpenRegressions(changes=own, scope=list(self.cells))]
 
 
 class History:
@@ -100,11 +104,10 @@ class History:
         changes = last.open_changes({cell.id for cell in table}) if last else Changes()
         unrecorded = [c for c in table if c.id in known and not is_same_run(c, known[c.id])]
         newer = [c for c in unrecorded if not is_older(c, known[c.id], by_run=True)]
-        missed = compare_results([known[cell.id] for cell in newer], newer)
-        regressions, inputs = (
-            changes.regressions + missed.regressions,
-            changes.inputs | missed.inputs,
-        )
+        new = [cell for cell in table if cell.id not in known]
+        missed = compare_results([known[cell.id] for cell in newer], [*newer, *new])
+        regressions = changes.regressions + missed.regressions + first_failures(new, missed, ())
+        inputs = changes.inputs | missed.inputs
         return changes.model_copy(update={"regressions": regressions, "inputs": inputs})
 
     def add(
@@ -140,11 +143,13 @@ class History:
                 if just_ran or name not in known or not is_same_run(cell, known[name])
             ]
             retired = [cell.id for cell in absent] if matrix else []
+            changes = compare_results(tried, results.cells, absent)
             summary = RunSummary(
                 id=_next_id(last),
                 date=now(),
                 cells={cell.id: _point(cell) for cell in results.cells},
-                changes=compare_results(tried, results.cells, absent),
+                changes=changes,
+                first_failures=first_failures(results.cells, changes, absent),
                 carried=carry_over(
                     last.open if last else [], ran, retested, retired, known | newer
                 ),
