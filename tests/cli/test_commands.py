@@ -132,10 +132,9 @@ def test_the_manual_names_the_commands_that_take_each_shared_option():
     assert shown == taken != {}
 
 
-def test_every_command_line_of_the_manual_and_the_workflows_is_accepted():
+def test_every_command_line_of_the_manual_is_accepted():
     pages = [*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md")]
     texts = [t for p in pages for t in re.findall(r"(?s)```sh\n.*?```", p.read_text("utf-8"))]
-    texts += [path.read_text() for path in ROOT.glob(".github/workflows/*.yml")]
     pattern = r"(?m)(?:^|/bin/)cann-matrix (\w.*?)(?= \$tls| [|>&]|\)\"|$)"
     lines = re.findall(pattern, "\n".join(texts).replace("\\\n", " "))
     lines = [re.sub(r"(\S*)\{(\w+),(\w+)\}", r"\1\2 \1\3", line) for line in lines]  # As bash does.

@@ -96,11 +96,20 @@ def test_a_cell_is_followed_when_its_axis_is_renamed(lab, night):
     assert lab.nightly().gate.exit_code == 0
 
 
-def test_a_new_value_of_an_axis_is_a_first_result(lab, night):
+def test_a_failure_of_a_new_cell_fails_the_gate_once(lab, night):
     lab.software.probes["ops"] = WRONG
     lab.matrix("target: ready, size: c", "probes: [ops]")
     tonight = lab.nightly()
-    assert (tonight.gate.exit_code, tonight.changes.added) == (0, ["ready-x86_64-size_c"])
+    assert (tonight.gate.exit_code, tonight.changes.added) == (1, ["ready-x86_64-size_c"])
+    assert lab.history.last_run().changes.regressions == []  # The page shows it as a first result.
+    assert lab.nightly().gate.exit_code == 0
+
+
+def test_a_partial_run_does_not_hide_a_first_failure_from_the_night(lab):
+    lab.software.probes["ops"] = WRONG
+    lab.matrix("target: ready, size: [a, b]", "probes: [ops]")
+    lab.run("size=a")
+    assert {change.cell[-1] for change in lab.nightly().changes.regressions} == {"a", "b"}
 
 
 def test_an_error_keeps_the_last_result_and_is_not_green(lab, night):

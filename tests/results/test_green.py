@@ -43,7 +43,9 @@ def test_a_repeated_merge_closes_no_regression(project, merge):
     merge("not-run", "2026-01-03T00:00:00Z", elsewhere)
     gate(project, 1)
     merge("failed", "2026-01-04T00:00:00Z", elsewhere)  # Its second night.
-    gate(project, 0)
+    second = gate(project, 1)
+    assert "No regressions" in second.stdout
+    assert "every cell that was tested has failed" in second.stderr
 
 
 def test_a_wrong_date_pins_no_cell_and_hides_no_failure(project, merge):
@@ -90,6 +92,9 @@ def test_a_refused_merge_changes_nothing(project, merge):
         ([{"status": "built", "host_fault": True, "reason": "in use"}], 4, "in use"),
         ([{"status": "not-run"}, {"status": "unsupported"}], 3, "no cell was tested"),
         ([{"status": "not-run"}, {"status": "built"}], 0, ""),
+        ([{"status": "failed"}, {"status": "built"}], 1, ""),
+        ([{"status": "failed", "known_failure": "upstream"}, {"status": "built"}], 0, ""),
+        ([{"status": "failed", "known_failure": "upstream"}], 1, "has failed"),
     ],
 )
 def test_the_gate_needs_a_verdict(project, cells, code, said):

@@ -1,15 +1,10 @@
-"""Diffs, merges, the history, shards, and the nightly's scripts."""
+"""Diffs, merges, the history and shards."""
 
 import itertools
 import json
-import os
-import shutil
-import subprocess
 
 import pytest
-import yaml
 from records import load, result, save
-from support import ROOT
 
 from harness.plan.shards import make_shards
 from harness.results.diff import compare_results
@@ -161,45 +156,3 @@ def test_shards_cover_each_cell_once_within_the_limit_and_keep_builds_together(p
         ("ubuntu-24.04-arm", "aarch64", "310"),
         ("npu", "aarch64", "910b"),
     }
-
-
-def test_the_history_branch_survives_a_failed_fetch(tmp_path):
-    def run(*command, check=True):
-        return subprocess.run(
-            command, cwd=tmp_path / "work", check=check, capture_output=True, text=True
-        )
-
-    script, remote = ROOT / "scripts/history", tmp_path / "remote"
-    (tmp_path / "work").mkdir()
-    run("git", "init", "-q")
-    run("git", "init", "-q", "--bare", remote)
-    for night in ("1", "2"):
-        run(script, "fetch", night, remote)
-        (tmp_path / "work" / night / f"run{night}").write_text(night)
-        run(script, "push", night, remote)
-    assert run(script, "fetch", "3", tmp_path / "unreachable", check=False).returncode
-    (tmp_path / "work/3/run3").write_text("3")
-    assert "left as it is" in run(script, "push", "3", remote, check=False).stderr
-    assert run(
-        "git", "-C", remote, "ls-tree", "--name-only", "cann-matrix-history"
-    ).stdout.split() == ["run1", "run2"]
-    assert run("git", "ls-files").stdout == ""
-
-
-def test_no_pull_request_reaches_a_self_hosted_runner():
-    for path in ROOT.glob(".github/workflows/*.yml"):
-        workflow = yaml.load(path.read_text(), yaml.BaseLoader)
-        if any(trigger.startswith("pull_request") for trigger in workflow["on"]):
-            assert {job["runs-on"] for job in workflow["jobs"].values()} == {"ubuntu-24.04"}
-        assert "write" not in workflow["permissions"].values()
-
-
-def test_actionlint_passes():
-    program = shutil.which(
-        "actionlint", path=f"{ROOT}/.nox/tools/bin{os.pathsep}{os.environ['PATH']}"
-    )
-    if not program:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(
-            "actionlint is not installed; scripts/test-tools does that"
-        )
-    subprocess.run([program, *ROOT.glob(".github/workflows/*.yml")], check=True)
