@@ -37,17 +37,18 @@ def write_starter(path: Path, folder: Path, schema: str) -> str:
 
 def _project_matrix(folder: Path, path: Path) -> str:
     """A matrix that builds the folder, or an empty text if it has no build files."""
-    pyproject, setup, cmake = (
-        (folder / name).read_text(errors="replace") if (folder / name).is_file() else ""
+    found = {
+        name: (folder / name).read_text(errors="replace")
         for name in ("pyproject.toml", "setup.py", "CMakeLists.txt")
-    )
-    uses_pip = bool(setup) or "[build-system]" in pyproject
-    if not uses_pip and not cmake:
+        if (folder / name).is_file()
+    }
+    uses_pip = "setup.py" in found or "[build-system]" in found.get("pyproject.toml", "")
+    if not uses_pip and "CMakeLists.txt" not in found:
         return ""
     name = re.sub(r"^[^a-z]+", "", re.sub(r"[^a-z0-9]+", "-", folder.resolve().name.lower()))
     name = name[:30].strip("-") or "mine"
     built_in = yaml.load((DATA / "targets.yaml").read_bytes(), yaml.BaseLoader)["targets"]
-    on_torch = re.search(r"torch[-_]npu", pyproject + setup + cmake)
+    on_torch = re.search(r"torch[-_]npu", "".join(found.values()))
     return Template((DATA / "starter-project.yaml").read_text(encoding="utf-8")).substitute(
         name=f"{name}-source" if name in built_in else name,
         extends="    extends: torch-npu\n" if on_torch else "",
