@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import platform
 import shlex
 from pathlib import Path
 
@@ -37,8 +38,9 @@ def init(folder: Path, file: Path, github: bool, package: str | None) -> None:
         what = write_starter(path, folder, schema_text())
         where = "" if folder == Path() else f" in {folder}"
         chosen = "" if file == Path("matrix.yaml") else f" -f {shlex.quote(str(file))}"
+        chosen += f" --select arch={platform.machine()} --require built" if what else ""
         print(f"Wrote {path}{what}, and its schema for editors.")
-        print(f"Next{where}: cann-matrix run{chosen}{' --require built' if what else ''}")
+        print(f"Next{where}: cann-matrix run{chosen}")
     if github:
         from harness.plan.workflows import write_workflows
 
