@@ -258,7 +258,7 @@ class Runner(Rule):
 
 class GitHub(Section):
     shards: Count = 4
-    """The most jobs for each architecture's hosted runners."""
+    """The most jobs for each architecture's hosted runners. When absent, each CANN also gets its own."""
     runners: Many[Runner] = Field(default_factory=list)
     """Your own runners. A cell goes to the first whose `when` it matches."""
 

@@ -56,7 +56,7 @@ def run_nightly(
         )
     saved = read_results(options.out / "results.json")
     view = make_view(saved, options.out, history, plan.secrets())
-    write_site(view, site, plan.catalog, plan.settings.title)
+    write_site(view, site, plan.catalog, plan.settings.title, plan.settings.pip_index)
     cells = merged.results.cells
     return Published(merged.results, merged.changes, judge_gate(cells, merged.changes), cells)
 

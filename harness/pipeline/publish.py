@@ -48,7 +48,8 @@ def publish(
         )
     changes = view.redactor.model(past.changes_of(view.tonight))
     if site:
-        write_site(view, site, load_own_catalog(file), load_settings(file).title)
+        settings = load_settings(file)
+        write_site(view, site, load_own_catalog(file), settings.title, settings.pip_index)
     if summary:
         text = f"{changes_markdown(changes)}\n{support_markdown(view.results.cells)}".encode()
         cut = text[:_SUMMARY_LIMIT].rpartition(b"\n")[0] + b"\n\nThe rest is on the page.\n"

@@ -53,14 +53,14 @@ def compare_results(
             continue
         if not earlier and depth(cell):
             changes.added.append(cell.id)
-            earlier = _predecessor(cell, retired)
+            earlier = predecessor(cell, retired)
         if earlier and supersedes(cell, earlier):
             _add_changes(changes, Comparison(earlier, cell))
     changes.no_evidence = sorted([*changes.no_evidence, *before])
     return changes
 
 
-def _predecessor(cell: CellResult, retired: Sequence[CellResult]) -> CellResult | None:
+def predecessor(cell: CellResult, retired: Sequence[CellResult]) -> CellResult | None:
     """The same cell before an axis was renamed, added or removed, which changed its id."""
     candidates = [
         other

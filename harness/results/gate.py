@@ -14,7 +14,7 @@ from pydantic import BaseModel
 from harness.errors import InfrastructureError, NothingToRunError
 from harness.messages import listed
 from harness.results.comparison import Change
-from harness.results.diff import Changes, _predecessor, still_holds
+from harness.results.diff import Changes, predecessor, still_holds
 from harness.results.record import CellResult, exit_code
 from harness.results.status import Status
 
@@ -33,7 +33,7 @@ def first_failures(
     return [
         Change(cell=cell.id, kind="status", old=Status.NOT_RUN, new=cell.status)
         for cell in cells
-        if cell.id in added and exit_code([cell]) == 1 and not _predecessor(cell, retired)
+        if cell.id in added and exit_code([cell]) == 1 and not predecessor(cell, retired)
     ]
 
 

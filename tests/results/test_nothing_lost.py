@@ -53,7 +53,7 @@ def test_older_or_weaker_evidence_replaces_nothing(lab, held, merged, table, tog
     assert load(lab.out / "results.json")["t-x86_64"]["status"] == table
     assert lab.history.baseline().cells[0].status == table
     assert [(root / log).read_text() for root in (lab.out, lab.history.folder)] == [table] * 2
-    assert bool(changes.regressions) == (not together and table == merged[0] == "failed")
+    assert bool(changes.regressions) == (table == "failed" and (together or merged[0] == table))
 
 
 @pytest.mark.parametrize(
