@@ -42,6 +42,7 @@ from harness.messages import message
 from harness.plan.plan import Job
 from harness.plan.recipe import DEBIAN_IMAGE
 from harness.plan.render import Rendered
+from harness.plan.search_paths import in_sandbox
 from harness.redaction.patterns import is_secret
 from harness.stops import UnavailableError
 
@@ -252,7 +253,8 @@ class Folder:
             opened.extractall(self.root)
 
     def run(self, command: Sequence[str], env: Mapping[str, str] | None = None) -> int:
-        return run_process(self.step, command, Path(self.root), {**self.env, **(env or {})})
+        variables = self.env | in_sandbox(self.env.get, env or {})
+        return run_process(self.step, command, Path(self.root), variables)
 
     def check_memory(self) -> None:
         """`run` has watched every process already."""
@@ -262,7 +264,8 @@ class Folder:
         return sorted(path for path in found if path.is_file() and not path.is_symlink())
 
     def interact(self, command: Sequence[str], env: Mapping[str, str]) -> int:
-        variables = {"TERM": os.environ.get("TERM", "dumb"), **self.env, **env}
+        variables = {"TERM": os.environ.get("TERM", "dumb"), **self.env}
+        variables |= in_sandbox(self.env.get, env)
         return subprocess.run(command, cwd=self.root, env=variables, check=False).returncode
 
 

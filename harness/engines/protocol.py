@@ -87,7 +87,10 @@ class Sandbox(Protocol):
         """Extract a tar file of our own making."""
 
     def run(self, command: Sequence[str], env: Mapping[str, str] | None = None) -> int:
-        """Stream the output to the step's log. Raises at the deadline or the memory limit."""
+        """Stream the output to the step's log. Raises at the deadline or the memory limit.
+
+        A search path in `env`, such as PATH, is added to the sandbox's own.
+        """
 
     def check_memory(self) -> None:
         """Raise if any process has been killed for memory, even one whose parent lived on."""

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import re
 from collections import deque
+from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 
 from harness.executor.log import read_blocks
 
 _TROUBLE = re.compile(
-    r"\berror\b\s*[:\[]|\w(Error|Exception): |^CMake Error|(^|\.\.\.)E: |undefined (reference|symbol)"
+    r"\berror\b\s*[:\[]|(\wError|Exception): |^CMake Error|(^|\.\.\.)E: |undefined (reference|symbol)"
     r"|\bfatal\b|command not found|No such file|\bKilled\b|\u9519\u8bef",
     re.IGNORECASE,
 )
@@ -36,6 +38,53 @@ _DECISIVE = (
 _AFTER_DECISIVE = 7
 _NOISE = re.compile(r"g?make(\[\d+\])?: \*\*\*|\[ ?\d+%\] ")
 
+# Its last line is the exception.
+_TRACEBACK = re.compile(
+    r"^( *)Traceback \(most recent call last\):\n(?:\1 .*\n)+\1\S.*", re.MULTILINE
+)
+_CHAINED = re.compile(
+    r"(?:direct cause of the following exception|another exception occurred):\s*\Z"
+)
+_PLACE = re.compile(r' *File ".*", line \d+')
+_RAN = "CalledProcessError"  # The error of the program that was run says more than this does.
+# With --verbose, pip follows a failed build's own output with this, and then quotes its own script.
+_PIP_WRAPPER = re.compile(
+    r"^ *error: subprocess-exited-with-error\s+.*\n.*\n.*(?:See above for|No available) output",
+    re.MULTILINE,
+)
+
+
+def _own_output(path: Path) -> Iterator[str]:
+    """The log in blocks, up to pip's report of the failure."""
+    for block in read_blocks(path):
+        wrapper = "subprocess-exited" in block and _PIP_WRAPPER.search(block)
+        yield block[: wrapper.start()] if wrapper else block
+        if wrapper:
+            return
+
+
+def _last_chain(block: str) -> tuple[int, list[str]]:
+    """Where the last chain of exceptions starts, and each exception after its innermost place."""
+    start, end, lines = 0, 0, []
+    for found in _TRACEBACK.finditer(block) if "Traceback" in block else ():
+        if not _CHAINED.search(block, end, found.start()):
+            start, lines = found.start(), []
+        *frames, exception = found[0].split("\n")
+        lines += [*[line for line in frames if _PLACE.match(line)][-1:], exception]
+        end = found.end()
+    return start, lines
+
+
+def _exception_lines(path: Path, most: int) -> list[str]:
+    """The exceptions that ended a program, after the last errors that it printed before them."""
+    chosen: list[str] = []
+    for block in _own_output(path):
+        start, chain = _last_chain(block)
+        if chain and not any(_RAN in line for line in chain):
+            earlier = list(filter(_is_trouble, block[:start].split("\n")))[-3:]
+            chosen = [line.rstrip()[:300] for line in (*earlier, *chain)][:most]
+    return chosen
+
 
 def _decisive_lines(path: Path) -> list[str]:
     """The first compiler, linker or CMake error, with what the tool says next."""
@@ -58,14 +107,18 @@ def _is_trouble(line: str) -> bool:
     )
 
 
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
+
+
 def excerpt(path: Path, most: int = 12) -> list[str]:
     """The lines that matter: the first errors, each with what follows it; else the end."""
-    if decisive := _decisive_lines(path):
+    if decisive := _decisive_lines(path) or _exception_lines(path, most):
         return decisive
     chosen: list[str] = []
     last: deque[str] = deque(maxlen=most)
     following = 0
-    for block in read_blocks(path):
+    for block in _own_output(path):
         lines = list(filter(None, map(str.rstrip, block.split("\n"))))
         last.extend(lines[-most:])
         lower = block.lower()
@@ -81,6 +134,10 @@ def excerpt(path: Path, most: int = 12) -> list[str]:
 
 def headline(lines: list[str]) -> str:
     """The one line of an excerpt to quote in a reason."""
+    if not any(form.search(line) for line in lines[:1] for form in _DECISIVE):
+        for place, line in pairwise(lines):
+            if _PLACE.match(place) and _indent(line) < _indent(place) and _RAN not in line:
+                return line.strip()
     for number, line in enumerate(lines):
         if _TROUBLE.search(line) or any(form.search(line) for form in _DECISIVE):
             more = lines[number + 1 : number + 2] if line.endswith(":") else []

@@ -103,6 +103,12 @@ def repository_of(folder: Path) -> Path | None:
     return Path(top) if top else None
 
 
+def checkout_of(folder: Path) -> Path | None:
+    """The top of the repository that tracks a folder's files, if it has a commit."""
+    is_tracked = _git(folder, "ls-files", "-z") and _git(folder, "rev-list", "-1", "HEAD", "--")
+    return repository_of(folder) if is_tracked else None
+
+
 def _is_leftover(name: str) -> bool:
     return name.endswith(_LEFTOVER_SUFFIXES) and name.split("/")[0] in _LEFTOVER_FOLDERS
 

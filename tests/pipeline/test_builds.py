@@ -38,6 +38,7 @@ OUTAGES = [
         (OUTAGES[0], True, "failed", True),
         ("a downloader with words of its own gave up", False, "failed", False),
         (f"{OUTAGES[0]}\na.cc:1:10: fatal error: dep.h: No such file", False, "failed", False),
+        ("/usr/bin/ld: cannot find libop.a: Too many open files", True, "error", False),
         ("c++: fatal error: Killed signal terminated program cc1plus", True, "error", False),
         ("a.cc:1:1: fatal error: error writing: No space left on device", True, "error", False),
     ],
@@ -207,3 +208,15 @@ def test_plan_names_what_is_wrong_with_a_source(lab, tree, source, code, message
     (lab.project.path / "repo/backends/mine/large.h").symlink_to("../../Paddle/large.h")
     lab.matrix("target: ready", ready=f"source: {source}")
     assert message in lab.project.cli("plan", code=code).stderr
+
+
+def test_the_builds_variables_reach_it_and_unread_flags_are_warnings(lab):
+    def build(sandbox):
+        seen.update(sandbox.env)
+        sandbox.step.log.say("cann-matrix: CMake never read the flag TYPO")
+
+    seen, lab.software.on_build = {}, build
+    lab.matrix("target: built", built="env: {LD_LIBRARY_PATH: /mine}, cmake: {TYPO: 1}")
+    for cell in (lab.one(), lab.one()):  # The second build is reused.
+        assert ["never read these flags: TYPO;" in warning for warning in cell.warnings] == [True]
+    assert (seen["LD_LIBRARY_PATH"], lab.software.calls["build"]) == ("/mine", 1)

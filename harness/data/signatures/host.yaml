@@ -233,6 +233,18 @@ causes:
       - {match: [is not a package], before: '(vllm|torch|paddle|mindspore|sglang)\w*.', weight: 84}
       - {match: ['\(unknown location\)', 'partially initialized module .(vllm|torch|paddle|mindspore)\w*[^\w.]'], weight: 45}
 
+  too-many-open-files:
+    any_host: true
+    summary: A process reached its limit on open files. Docker 29 gives a container only 1024.
+    summary_zh: 进程达到了打开文件数上限。Docker 29 只给容器 1024 个。
+    fix: >-
+      Run `ulimit -n 65536` in the shell that starts the build or the program. If that is refused, start the
+      container with `--ulimit nofile=65536:65536`.
+    fix_zh: 在启动构建或程序的 shell 中运行 `ulimit -n 65536`。如果被拒绝，请用 `--ulimit nofile=65536:65536` 启动容器。
+    source: https://github.com/PaddlePaddle/Paddle/issues/25484
+    signs:
+      - {match: ['too many open files(?! in system)', 打开的文件过多], weight: 90}
+
   compiler-oom:
     any_host: true
     summary: The compiler was killed because the build host ran out of memory.

@@ -19,6 +19,7 @@ from harness.engines.protocol import Content
 from harness.errors import InfrastructureError
 from harness.executor.step import StageContext
 from harness.messages import message
+from harness.plan.search_paths import in_sandbox
 
 _OOM_COUNTERS = ("/sys/fs/cgroup/memory.events", "/sys/fs/cgroup/memory/memory.oom_control")
 ROOT = "/cann-matrix"
@@ -46,7 +47,8 @@ class Container:
 
     def run(self, command: Sequence[str], env: Mapping[str, str] | None = None) -> int:
         self._send()
-        code = self.daemon.execute(self.step, self.name, command, env or {}, self.step.log.write)
+        env = in_sandbox(self._variable, env or {})
+        code = self.daemon.execute(self.step, self.name, command, env, self.step.log.write)
         if code:
             self.check_memory()
         return code
@@ -56,6 +58,9 @@ class Container:
         printed = bytearray()
         self.daemon.execute(self.step, self.name, command, {}, printed.extend)
         return printed.decode(errors="replace")
+
+    def _variable(self, name: str) -> str:
+        return self.output(["printenv", name]).removesuffix("\n")
 
     def check_memory(self) -> None:
         # While a container lives, older engines tell of a kill only through its cgroup.
@@ -82,7 +87,7 @@ class Container:
         # Other users of the host can read a command line, so the host's values go by name.
         variables = [
             f"--env={name}" if os.environ.get(name) == value else f"--env={name}={value}"
-            for name, value in env.items()
+            for name, value in in_sandbox(self._variable, env).items()
         ]
         mode = "-it" if sys.stdin.isatty() and sys.stdout.isatty() else "-i"
         return subprocess.run(

@@ -11,16 +11,16 @@ from harness.engines.installing import QUIET_PIP
 from harness.engines.protocol import Environment, Sandbox
 from harness.executor.step import StageContext
 from harness.executor.store import Outcome
-from harness.messages import message, pack, unpack
+from harness.messages import clauses, listed, message, pack, unpack
 from harness.pipeline.stages.context import Caveat, CellContext, Findings
 from harness.pipeline.stages.outages import judge_build_log
 from harness.pipeline.stages.packages import add_packages, package_versions
 from harness.pipeline.stages.release import finish_wheels
 from harness.pipeline.stages.runtime import runtime_downloads
-from harness.pipeline.stages.sandboxes import environment, go_online, with_cann
-from harness.pipeline.stages.source import Snapshot, build_requirements
+from harness.pipeline.stages.sandboxes import go_online, with_cann
+from harness.pipeline.stages.source import Snapshot, build_requirements, version_remedy, with_git
 from harness.pipeline.stages.toolkit import Toolkit, judge_missing_part
-from harness.pipeline.stages.variables import passed_key, passed_variables, refuse_secrets_in
+from harness.pipeline.stages.variables import builder_variables, passed_key, refuse_secrets_in
 from harness.pipeline.stages.wheel_files import WheelFile
 from harness.plan.render import CONSTRAINTS, Rendered
 from harness.stops import SoftwareError
@@ -71,7 +71,7 @@ def build_wheel(cell: CellContext, found: Findings) -> Iterator[WheelFile | Comp
     def work(step: StageContext) -> Outcome:
         with cell.services.engine.sandbox(step, builder, online=not build.offline) as sandbox:
             env = QUIET_PIP if build.offline else go_online(cell, sandbox)
-            env = env | passed_variables(cell) | build_variables(cell, step)
+            env = env | build_variables(cell, step) | builder_variables(cell)
             load_source(cell, found, sandbox)
             start = in_builder(found, sandbox, [])
             code = sandbox.run([*start, *compiled.wrap(sandbox, build_command(source))], env)
@@ -81,7 +81,10 @@ def build_wheel(cell: CellContext, found: Findings) -> Iterator[WheelFile | Comp
                     judge_missing_part(step)
                 certain = judge_build_log(step.log, not build.offline, cell.emulated, source.links)
                 reason = message("stages.build_failed", code=code, error=step.error_line())
-                raise SoftwareError(reason, reusable=certain)
+                raise SoftwareError(
+                    clauses(reason, version_remedy(step.log, source)), reusable=certain
+                )
+            warnings = list(_unread_flags(step))
             made, fault = [], ""
             if keeps_folder:
                 sandbox.run(["bash", "-c", "mkdir kept && tar -cf kept/build.tar build"])
@@ -94,9 +97,9 @@ def build_wheel(cell: CellContext, found: Findings) -> Iterator[WheelFile | Comp
                     toolkit.leave_out_of(path, sandbox)
                 refuse_secrets_in(cell, path)
             stored = {path.name: cell.runner.store.add(path) for path in made}
-            return Outcome(files=stored, data=pack({"fault": fault, "warnings": []}))
+            return Outcome(files=stored, data=pack({"fault": fault, "warnings": warnings}))
 
-    inputs = [builder.key, source.sha256, source.folder, _recipe(found), build.offline]
+    inputs = [builder.key, source.sha256, source.folder, _recipe(cell, found), build.offline]
     inputs += [toolkit.sha256, toolkit.soc] if toolkit else []
     inputs += [cell.emulated, passed_key(cell), build.makes_wheel, keeps_folder]
     outcome = cell.runner.run("build", "build", inputs, work)
@@ -120,7 +123,9 @@ def make_builder(cell: CellContext, found: Findings) -> Environment:
     if toolkit := found.get(Toolkit):
         return toolkit.builder
     downloads = {**runtime_downloads(found), "builder-wheels": found[BuildPackages].files}
-    return environment(cell, found, "builder", downloads)
+    cell = with_git(cell, found[Snapshot])
+    rendered = cell.services.renderer.render(cell.build)
+    return cell.services.engine.environment(cell.runner, cell.job, rendered, "builder", downloads)
 
 
 def in_builder(found: Findings, sandbox: Sandbox, command: list[str]) -> list[str]:
@@ -130,7 +135,7 @@ def in_builder(found: Findings, sandbox: Sandbox, command: list[str]) -> list[st
 
 
 def load_source(cell: CellContext, found: Findings, sandbox: Sandbox) -> None:
-    sandbox.put({f"recipe/{name}": text.encode() for name, text in _recipe(found).items()})
+    sandbox.put({f"recipe/{name}": text.encode() for name, text in _recipe(cell, found).items()})
     sandbox.unpack(cell.services.executor.file(found[Snapshot].archive))
 
 
@@ -142,10 +147,23 @@ def build_variables(cell: CellContext, step: StageContext) -> dict[str, str]:
     return {"JOBS": str(step.cpus), **({"CANN_DEVLIB": "1"} if cell.build.cann else {})}
 
 
-def _recipe(found: Findings) -> dict[str, str]:
-    files = found[Rendered].files
-    for_images = ("Dockerfile", "install.sh", CONSTRAINTS)
-    return {name: text for name, text in files.items() if name not in for_images}
+def _recipe(cell: CellContext, found: Findings) -> dict[str, str]:
+    """Only a build with pip installs packages, and so needs the lock."""
+    unused = ("Dockerfile", "install.sh", *([] if cell.build.tool == "pip" else [CONSTRAINTS]))
+    return {name: text for name, text in found[Rendered].files.items() if name not in unused}
+
+
+def _unread_flags(step: StageContext) -> Iterator[str]:
+    """The warnings for what build.sh says of the CMake flags at its end."""
+
+    def flags(verb: str) -> str:
+        lines = step.log.matching(rf"cann-matrix: CMake never {verb} the flag \S+$")
+        return listed([line.split()[-1] for line in lines], 8)
+
+    if names := flags("got"):
+        yield message("build.flags_not_given", names=names)
+    if names := flags("read"):
+        yield message("build.flags_not_read", names=names)
 
 
 def _wheels(cell: CellContext, sandbox: Sandbox) -> list[Path]:

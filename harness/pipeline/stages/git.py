@@ -95,7 +95,7 @@ def fetch_ref(runner: StageRunner, source: SourceLocation, ref: RemoteRef, pack:
         data = {
             "commit": _ask(tree, "rev-parse", "HEAD"),
             "tags": digest(_ask(tree, "tag", "--merged", "HEAD")),
-            "links": pack(tree, list(_whole_tree(tree)), left_out, archive),
+            "links": pack(tree, list(whole_tree(tree)), left_out, archive),
         }
         return Outcome(files={"source.tar": runner.store.add(archive)}, data=data)
 
@@ -196,7 +196,7 @@ def _order_mistake(tree: Path, good: str, bad: str) -> str | None:
     return None
 
 
-def _whole_tree(root: Path) -> Iterator[str]:
+def whole_tree(root: Path) -> Iterator[str]:
     """Everything in a checkout. Empty folders count, since git needs .git/refs."""
     for place, folders, names in os.walk(root):
         yield from (os.path.relpath(os.path.join(place, n), root) for n in (*folders, *names))

@@ -41,6 +41,8 @@ def judge_build_log(log: Log, online: bool, emulated: bool, links: Mapping[str, 
     """
     if line := log.search(r"Killed signal terminated program|virtual memory exhausted"):
         raise InfrastructureError(message("stages.compiler_killed", line=line))
+    if line := log.search(r": Too many open files"):
+        raise InfrastructureError(message("build.too_many_files", line=line))
     if emulated and (line := log.search("qemu: uncaught target signal|internal compiler error")):
         raise InfrastructureError(message("stages.emulator_crashed", line=line))
     for line in log.matching(_MISSING) if links else ():

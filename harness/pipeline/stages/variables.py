@@ -11,6 +11,7 @@ from pathlib import Path
 from harness.files import digest
 from harness.messages import message
 from harness.pipeline.stages.context import Caveat, CellContext, Findings
+from harness.plan.search_paths import added_to
 from harness.redaction.patterns import is_secret
 from harness.stops import SoftwareError
 
@@ -21,6 +22,12 @@ def passed_variables(cell: CellContext) -> dict[str, str]:
 
 def cell_variables(cell: CellContext) -> dict[str, str]:
     return {**dict(cell.build.env), **passed_variables(cell)}
+
+
+def builder_variables(cell: CellContext) -> dict[str, str]:
+    """The cell's variables, and those that only its build gets."""
+    env = cell_variables(cell)
+    return env | added_to(env.get, dict(cell.build.build_env))
 
 
 def passed_key(cell: CellContext) -> str | None:
