@@ -11,7 +11,7 @@ import zipfile
 import pytest
 import standin
 from repositories import commit, git
-from support import docker
+from support import ROOT, docker
 
 from harness.network.settings import read_host_network
 
@@ -123,3 +123,28 @@ def test_the_headers_commands_build_the_wheel_that_run_builds(project, image):
     for libraries, modules, python in (by_hand.split(), in_cell.split()):
         assert "/latest/lib64:/my/lib" in libraries
         assert (modules, python) == ("/mine:/of/the/image", "/opt/venv/bin/python")
+
+
+MANYLINUX = """
+mkdir -p /opt/python/cp399-cp399/bin /opt/toolset
+ln -s /usr/bin/python3 /opt/python/cp399-cp399/bin/python
+ln -s "$(realpath /usr/bin/g++)" /opt/toolset/g++ && rm /usr/bin/g++
+rm /usr/bin/apt-get
+printf '#!/bin/sh\\necho dnf "$@"' > /usr/bin/dnf && chmod +x /usr/bin/dnf
+export PATH=/opt/venv/bin:/opt/toolset:$PATH
+sh /install.sh python python3.99
+sh /install.sh toolchain
+python -c 'import sys, pip; print(sys.prefix)'
+rm /usr/include/python3*/Python.h
+sh /install.sh toolchain git
+"""
+
+
+def test_install_sh_uses_what_an_imitation_of_manylinux_has(image):
+    script = f"{ROOT}/images/scripts/install.sh:/install.sh:ro"
+    said = docker("run", "--rm", "--network=none", "-v", script, image, "sh", "-ec", MANYLINUX)
+    assert said.splitlines() == [
+        "/opt/venv",
+        "dnf install -y git /usr/include/python3.11/Python.h",
+        "dnf clean all",
+    ]

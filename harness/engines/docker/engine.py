@@ -98,7 +98,8 @@ class DockerEngine:
         made = layers.add_packages(self._daemon, runner, "runtime", below, wheels, build.framework)
         if not made or role == "runtime":
             return made
-        if build.build_apt or build.cann or not made.has_toolchain:
+        wants_more = build.build_apt or build.cann or (build.source and build.source.git)
+        if wants_more or not made.has_toolchain:
             made = layers.on_image(toolchain(), made)
         if wheels := downloads["builder-wheels"]:
             return layers.add_packages(self._daemon, runner, role, made, wheels, None)

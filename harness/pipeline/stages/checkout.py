@@ -23,7 +23,8 @@ _BUILD_FILE = re.compile(
 _ASKS_GIT = re.compile(
     rb"setuptools[-_]scm|use_scm_version|hatch[-_]vcs|version(?:eer|ingit)|dunamai|vcs_tag"
     rb"|(?:git|dynamic|vcs)[-_]versioning|source *= *.scm\b|git_describe"
-    rb"|(?:git|GIT)(?s:.{0,80}?)\b(?:describe|rev-parse|rev-list)\b|git\W{1,6}(?:log|tag|show)\b"
+    rb"|\b(?:git|Git|GIT)(?![A-Za-z])(?s:.{0,80}?)\b(?:describe|rev-parse|rev-list)\b"
+    rb"|\bgit\W{1,6}(?:log|tag|show)\b"
 )
 _SUBMODULE = "160000"
 
@@ -78,10 +79,10 @@ def copy_history(top: Path, copied: Collection[str], place: Path) -> History:
     listing = ["rev-list", "--objects", "--missing=allow-any"]
     starts = "".join(f"{line.split()[0]}\n" for line in (head, *tags.splitlines()))
     objects = old(*listing, "--filter=blob:none", "--stdin", given=starts)
-    objects += old(*listing, "--no-walk", "HEAD")
+    objects += old(*listing, "--no-walk", head)
     index = old("ls-files", "-z", "--stage")
     entries = {e.partition("\t")[2]: e.split()[:2] for e in index.split("\0") if e}
-    staged = _names(old("diff-index", "-z", "--cached", "--name-only", "--diff-filter=AM", "HEAD"))
+    staged = _names(old("diff-index", "-z", "--cached", "--name-only", "--diff-filter=AMT", head))
     objects += "".join(f"{entries[n][1]}\n" for n in staged if entries[n][0] != _SUBMODULE)
     # The new repository borrows the objects while it packs them, so nothing is written to the user's.
     borrowed = folder / "objects/info/alternates"
