@@ -11,7 +11,7 @@ import zipfile
 import pytest
 import standin
 from repositories import commit, git
-from support import ROOT, docker
+from support import docker
 
 from harness.network.settings import read_host_network
 
@@ -140,8 +140,10 @@ sh /install.sh toolchain git
 """
 
 
-def test_install_sh_uses_what_an_imitation_of_manylinux_has(image):
-    script = f"{ROOT}/images/scripts/install.sh:/install.sh:ro"
+def test_install_sh_uses_what_an_imitation_of_manylinux_has(project, image):
+    project.matrix("matrix: {target: reference, arch: x86}")
+    project.cli("render")
+    script = f"{next(project.path.glob('images/*/install.sh'))}:/install.sh:ro"
     said = docker("run", "--rm", "--network=none", "-v", script, image, "sh", "-ec", MANYLINUX)
     assert said.splitlines() == [
         "/opt/venv",
