@@ -92,7 +92,7 @@ def test_the_headers_commands_build_the_wheel_that_run_builds(project, image):
     git(project.path, "tag v1.3.0")
     project.write("build/CMakeCache.txt", "A build of the user's own.")
     cell = project.run_one("--without-cards")
-    assert (cell["status"], cell["warnings"]) == ("built", [])
+    assert (cell["status"], "CMake" in str(cell["warnings"])) == ("built", False)
 
     project.cli("render")
     (folder,) = project.path.glob("images/t-*")

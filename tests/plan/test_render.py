@@ -190,7 +190,8 @@ def test_shared_scripts_are_kept_once_and_each_folder_is_still_whole(project):
         p for p in project.path.glob("images/reference-*/*") if p.suffix in (".sh", ".txt")
     )
     shared = sorted(project.path.glob("images/scripts/*"))
-    assert [path.name for path in shared] == ["build.sh", "constraints.txt", "install.sh"]
+    names = ["build.sh", "constraints.txt", "install.sh", "release.sh"]
+    assert [path.name for path in shared] == names
     assert [path.read_text() for path in copies] == [path.read_text() for path in shared] * 2
     for path in copies:  # As in a clone.
         path.unlink()
