@@ -85,7 +85,7 @@ def test_the_headers_commands_build_the_wheel_that_run_builds(project, image):
             image: {image}
             build: {{tool: pip, before: printf before > note}}
             cmake: {{SOC: "${{{{ soc_version }}}}"}}
-            env: {{LD_LIBRARY_PATH: /my/lib, PATH: /my/bin, PYTHONPATH: /mine}}
+            env: {{LD_LIBRARY_PATH: /my/lib, PATH: /my/bin, PYTHONPATH: /mine, CC: gcc}}
             pip: {{remove: {standin.EVERYTHING}}}
         """)
     commit(project.path)
