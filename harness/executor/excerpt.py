@@ -38,14 +38,15 @@ _DECISIVE = (
 _AFTER_DECISIVE = 7
 _NOISE = re.compile(r"g?make(\[\d+\])?: \*\*\*|\[ ?\d+%\] ")
 
-# Its last line is the exception.
+# The frames, and then the exception with the first lines that follow it.
 _TRACEBACK = re.compile(
-    r"^( *)Traceback \(most recent call last\):\n(?:\1 .*\n)+\1\S.*", re.MULTILINE
+    r"^( *)Traceback \(most recent call last\):\n((?:\1 .*\n)+)(\1\S.*(?:\n(?! *Traceback).*\S.*){0,2})",
+    re.MULTILINE,
 )
 _CHAINED = re.compile(
     r"(?:direct cause of the following exception|another exception occurred):\s*\Z"
 )
-_PLACE = re.compile(r' *File ".*", line \d+')
+_PLACE = re.compile(r' *File ".*", line \d+.*')
 _RAN = "CalledProcessError"  # The error of the program that was run says more than this does.
 # With --verbose, pip follows a failed build's own output with this, and then quotes its own script.
 _PIP_WRAPPER = re.compile(
@@ -65,12 +66,12 @@ def _own_output(path: Path) -> Iterator[str]:
 
 def _last_chain(block: str) -> tuple[int, list[str]]:
     """Where the last chain of exceptions starts, and each exception after its innermost place."""
-    start, end, lines = 0, 0, []
+    start = end = 0
+    lines: list[str] = []
     for found in _TRACEBACK.finditer(block) if "Traceback" in block else ():
         if not _CHAINED.search(block, end, found.start()):
             start, lines = found.start(), []
-        *frames, exception = found[0].split("\n")
-        lines += [*[line for line in frames if _PLACE.match(line)][-1:], exception]
+        lines += [*_PLACE.findall(found[2])[-1:], *found[3].split("\n")]
         end = found.end()
     return start, lines
 
@@ -134,12 +135,14 @@ def excerpt(path: Path, most: int = 12) -> list[str]:
 
 def headline(lines: list[str]) -> str:
     """The one line of an excerpt to quote in a reason."""
-    if not any(form.search(line) for line in lines[:1] for form in _DECISIVE):
-        for place, line in pairwise(lines):
-            if _PLACE.match(place) and _indent(line) < _indent(place) and _RAN not in line:
-                return line.strip()
-    for number, line in enumerate(lines):
-        if _TROUBLE.search(line) or any(form.search(line) for form in _DECISIVE):
-            more = lines[number + 1 : number + 2] if line.endswith(":") else []
-            return " ".join(part.strip() for part in (line, *more))
+    raised = [
+        number
+        for number, (place, line) in enumerate(pairwise(lines), 1)
+        if _PLACE.match(place) and _indent(line) < _indent(place) and _RAN not in line
+    ]
+    decisive = [n for n, line in enumerate(lines) if any(form.search(line) for form in _DECISIVE)]
+    troubles = [number for number, line in enumerate(lines) if _TROUBLE.search(line)]
+    for number in (*decisive, *raised, *troubles):
+        more = lines[number + 1 : number + 2] if lines[number].endswith(":") else []
+        return " ".join(part.strip() for part in (lines[number], *more))
     return lines[-1].strip() if lines else ""

@@ -16,3 +16,11 @@ def test_the_first_compiler_error_goes_before_harmless_ones(tmp_path):
     log.write_text(noise + errors)
     assert excerpt(log)[:2] == ["k.cc:3:9: error: no member 'x'", "    3 | a.x;"]
     assert headline(excerpt(log)) == "k.cc:3:9: error: no member 'x'"
+
+
+def test_an_exception_goes_before_an_earlier_complaint_and_keeps_its_second_line(tmp_path):
+    log = tmp_path / "log"
+    frames = 'Traceback (most recent call last):\n  File "setup.py", line 3\n    import torch_npu\n'
+    log.write_text(f"fatal: not a git repository\n{frames}ImportError:\nlibhccl.so is absent\n")
+    assert excerpt(log)[:2] == ["fatal: not a git repository", '  File "setup.py", line 3']
+    assert headline(excerpt(log)) == "ImportError: libhccl.so is absent"
