@@ -119,7 +119,7 @@ def test_the_headers_commands_build_the_wheel_that_run_builds(project, image):
     )
     assert git(project.path, "status --porcelain") == "?? build/"
 
-    in_cell = project.cli("shell", "t-", "-c", paths[-1]).stdout
+    in_cell = project.cli("shell", "t-", "--without-cards", "-c", paths[-1]).stdout
     for libraries, modules, python in (by_hand.split(), in_cell.split()):
         assert "/latest/lib64:/my/lib" in libraries
         assert (modules, python) == ("/mine:/of/the/image", "/opt/venv/bin/python")
