@@ -32,7 +32,7 @@ from harness.pipeline.stages.sandboxes import install
 from harness.pipeline.stages.source import Snapshot
 from harness.pipeline.stages.trace import wheels_to_trace
 from harness.pipeline.stages.trace_environment import make_trace_environment
-from harness.pipeline.stages.variables import cell_variables
+from harness.pipeline.stages.variables import builder_variables, cell_variables
 from harness.plan.plan import Job, Plan
 from harness.results.verdict import stage_status
 from harness.stops import StageError, Stop, StopCause, StoppedError
@@ -94,6 +94,7 @@ def _enter(cell: CellContext, found: Findings, builder: bool, command: list[str]
     ):
         env = cell_variables(cell) | ({} if lease else build_variables(cell, step))
         if builder:
+            env |= builder_variables(cell)
             load_source(cell, found, sandbox)
             places = {"SOURCE_DIR": found[Snapshot].folder, **_BUILD_PLACES}
             env |= {name: f"{sandbox.root}/{path}" for name, path in places.items()}

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from harness.plan.recipe import Recipe, wheel_project
+from harness.plan.search_paths import SEARCH_PATHS
 
 _CANN_SETUP = (
     "source /usr/local/Ascend/ascend-toolkit/set_env.sh",
@@ -44,7 +45,8 @@ def install_commands(
         setup.append(f"export SOC_VERSION={shlex.quote(soc_version)}")
         indexes.append(f"--no-binary={add_on.target.package}")
     wanted = [*packages, wheel, *addons, *more]
-    exports = [f"export {name}={shlex.quote(value)}" for name, value in build.env]
+    after = {name: f"${{{name}:+:${name}}}" for name in SEARCH_PATHS}
+    exports = [f"export {n}={shlex.quote(value)}{after.get(n, '')}" for n, value in build.env]
     commands = [["pip", "install", *indexes, *wanted]]
     # The builds of different cells can share a version, and pip keeps the one that is installed.
     files = [addon.name for addon in build.addons if isinstance(addon, Path)]

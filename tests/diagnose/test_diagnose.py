@@ -105,6 +105,7 @@ LOGS = [
         "EI0006: Getting socket times out. Reason: "
         "1. The remote does not initiate a connect request.",
     ),
+    ("too-many-open-files", "/usr/bin/ld: cannot find libscope.a: Too many open files"),
     (
         "compiler-oom",
         "c++: 致命错误：已杀死 signal terminated program cc1plus\nmake: *** [all] 错误 2",

@@ -66,9 +66,7 @@ def with_no_device(cell: CellContext, found: Findings, wheels: Mapping[str, str]
             chips_inside(cell, found, sandbox, lease, cell_variables(cell))
         if wheels:
             install(cell, step, runtime, sandbox, wheels)
-        variables = [f"{name}={value}" for name, value in cell.build.env]
-        variables += [] if lease else ["CANN_DEVLIB=1"]
-        return ["env", *variables, *with_cann(found, sandbox, [])]
+        return [*([] if lease else ["env", "CANN_DEVLIB=1"]), *with_cann(found, sandbox, [])]
 
     return Place(device="none", environment=runtime, key=[wheels, cann_script(found)], enter=enter)
 
@@ -130,7 +128,7 @@ def with_no_cann(cell: CellContext, found: Findings, requirements: Sequence[str]
             environment=toolkit.builder,
             key=[toolkit.sha256, toolkit.soc],
             enter=lambda _, sandbox, __: in_builder(found, sandbox, []),
-            variables={**dict(cell.build.env), "RECORDING_CANN": cell.job.axes["cann"]},
+            variables={"RECORDING_CANN": cell.job.axes["cann"]},
         )
     made = make_trace_environment(cell, wheels)
     if requirements:

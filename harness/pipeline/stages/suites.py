@@ -30,7 +30,7 @@ from harness.pipeline.stages.suite_places import (
 )
 from harness.pipeline.stages.trace import Traced
 from harness.pipeline.stages.trace_environment import soc_of
-from harness.pipeline.stages.variables import passed_key, passed_variables
+from harness.pipeline.stages.variables import cell_variables, passed_key
 from harness.results.record import SuiteRecord
 from harness.results.suites import describe_place
 from harness.stops import SoftwareError, StageError, StopCause, StoppedError
@@ -208,7 +208,7 @@ def _run(
         engine = cell.services.engine
         with engine.sandbox(step, place.environment, online=online, lease=lease) as sandbox:
             start, lines = place.enter(step, sandbox, lease), ["set -e", "mkdir gaps"]
-            env = {**(go_online(cell, sandbox) if online else {}), **passed_variables(cell)}
+            env = {**(go_online(cell, sandbox) if online else {}), **cell_variables(cell)}
             env["RECORDING_LOG"] = f"{sandbox.root}/gaps/log"
             if folder:
                 sandbox.unpack(executor.file(folder.snapshot.archive))

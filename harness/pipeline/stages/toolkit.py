@@ -18,7 +18,7 @@ from harness.matrix.requirements import name_and_version
 from harness.messages import labelled, message
 from harness.pipeline.stages.context import CellContext, Findings
 from harness.pipeline.stages.inspect import InspectedWheel, read_wheel
-from harness.pipeline.stages.source import Snapshot, build_requirements
+from harness.pipeline.stages.source import Snapshot, build_requirements, with_git
 from harness.pipeline.stages.trace_environment import (
     add_wheels,
     make_trace_environment,
@@ -84,6 +84,7 @@ def make_toolkit(cell: CellContext, found: Findings) -> Toolkit | None:
     if not build.is_on_recording:
         return None
     _check_chip(cell)
+    cell = with_git(cell, found[Snapshot])
     torch_npu = _paired_wheel(cell)
     below = [torch_npu] if tracer_of(cell.job).plugin else []
     own = build_requirements(cell, found[Snapshot]) if build.tool == "pip" else []
