@@ -2,7 +2,8 @@
 #
 # By hand, from this folder:
 #   docker build --platform linux/amd64 -t my-build .
-#   docker run --rm -v "$SOURCE:/source" -v "$PWD/wheels:/wheels" my-build
+#   docker run --rm -v "$SOURCE:/source:ro" -v "$PWD/wheels:/wheels" my-build
+# If the build asks git for its version, SOURCE is the checkout's top folder. `-e SUBFOLDER=PATH` builds a part.
 # This image has no CANN. Add `-v "$CANN:/usr/local/Ascend"` to the second command, or use
 # `cann-matrix shell --build CELL`, which has the recording toolkit.
 # Behind a proxy that re-signs TLS, put your CA certificates here as ca-bundle.crt.
@@ -36,9 +37,19 @@ RUN cd /usr/local && mkdir -p Ascend/driver && echo Version=0.0.0 >> Ascend/driv
 # For use by hand only. cann-matrix hands the same things to each container as it starts it,
 # so that flag sets can share the stages above.
 FROM builder
+ARG DEBIAN_MIRROR
+RUN sh /opt/cann-matrix/install.sh toolchain git && mkdir -m 777 /cann-matrix
 ENV FLAGS_use_stride_kernel="0"
+ENV SOC_VERSION="ascend310p3"
 COPY with-cann.sh /opt/cann-matrix/
 ENTRYPOINT ["bash", "/opt/cann-matrix/with-cann.sh"]
 ENV CANN_DEVLIB=1
-COPY flags.cmake build.sh /opt/cann-matrix/
-CMD ["bash", "/opt/cann-matrix/build.sh", "/source", "/tmp/build", "/wheels"]
+# A copy of the source is built, at the paths that cann-matrix uses, so the wheel is the same.
+WORKDIR /cann-matrix
+COPY flags.cmake build.sh release.sh constraints.tx[t] recipe/
+ENV SUBFOLDER="."
+CMD bundle=/opt/cann-matrix/ca-bundle.crt; [ ! -f $bundle ] || export PIP_CERT=$bundle SSL_CERT_FILE=$bundle \
+    REQUESTS_CA_BUNDLE=$bundle CURL_CA_BUNDLE=$bundle GIT_SSL_CAINFO=$bundle; \
+    sh /opt/cann-matrix/install.sh source /source source \
+ && bash recipe/build.sh "source/$SUBFOLDER" build wheels \
+ && bash recipe/release.sh wheels "source/$SUBFOLDER" && cp wheels/*.whl /wheels

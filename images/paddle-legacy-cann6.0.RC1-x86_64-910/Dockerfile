@@ -2,7 +2,8 @@
 #
 # By hand, from this folder:
 #   docker build --platform linux/amd64 -t my-build .
-#   docker run --rm -v "$SOURCE:/source" -v "$PWD/wheels:/wheels" my-build
+#   docker run --rm -v "$SOURCE:/source:ro" -v "$PWD/wheels:/wheels" my-build
+# If the build asks git for its version, SOURCE is the checkout's top folder. `-e SUBFOLDER=PATH` builds a part.
 # First put these in cann-installers/ here. Installing them accepts Huawei's licence.
 #   https://ascend-repo.obs.cn-east-2.myhuaweicloud.com/CANN/CANN%206.0.RC1/Ascend-cann-toolkit_6.0.RC1_linux-x86_64.zip
 # Behind a proxy that re-signs TLS, put your CA certificates here as ca-bundle.crt.
@@ -22,6 +23,11 @@ ENV PATH=/opt/venv/bin:$PATH
 
 # The installers stay behind in this stage.
 FROM system AS installer
+# The vendor's images have CANN's Python packages before they run the installers, except for CANN 8.5.
+ARG PIP_MIRROR
+COPY install.sh ca-bundle.cr[t] constraints.tx[t] /opt/cann-matrix/
+RUN sh /opt/cann-matrix/install.sh pip ${PIP_MIRROR:+--index-url "$PIP_MIRROR"} attrs cython 'numpy<2' decorator sympy cffi pyyaml pathlib2 psutil protobuf==3.20.0 scipy requests absl-py \
+ || echo "The installers will run without those packages."
 COPY install.sh cann-installers/* /opt/cann-matrix/
 RUN sh /opt/cann-matrix/install.sh cann Ascend-cann-toolkit_6.0.RC1_linux-x86_64.zip
 
@@ -37,7 +43,7 @@ RUN sh /opt/cann-matrix/install.sh warm paddle
 # The tools. The wheel is built here.
 FROM runtime AS builder
 ARG DEBIAN_MIRROR
-RUN sh /opt/cann-matrix/install.sh toolchain git patchelf unzip wget
+RUN sh /opt/cann-matrix/install.sh toolchain git patchelf unzip wget gcc-8 g++-8
 COPY install.sh ca-bundle.cr[t] constraints.tx[t] builder-wheel[s] /opt/cann-matrix/
 RUN sh /opt/cann-matrix/install.sh pip packaging setuptools wheel 'cmake>=3.15,<4' jinja2
 # Some builds read the driver's version only to print it. No probe ever sees this placeholder.
@@ -46,8 +52,19 @@ RUN cd /usr/local && mkdir -p Ascend/driver && echo Version=0.0.0 >> Ascend/driv
 # For use by hand only. cann-matrix hands the same things to each container as it starts it,
 # so that flag sets can share the stages above.
 FROM builder
+ARG DEBIAN_MIRROR
+RUN sh /opt/cann-matrix/install.sh toolchain git && mkdir -m 777 /cann-matrix
+ENV CC="gcc-8"
+ENV CXX="g++-8"
 COPY with-cann.sh /opt/cann-matrix/
 ENTRYPOINT ["bash", "/opt/cann-matrix/with-cann.sh"]
 ENV CANN_DEVLIB=1
-COPY flags.cmake build.sh /opt/cann-matrix/
-CMD ["bash", "/opt/cann-matrix/build.sh", "/source", "/tmp/build", "/wheels"]
+# A copy of the source is built, at the paths that cann-matrix uses, so the wheel is the same.
+WORKDIR /cann-matrix
+COPY flags.cmake build.sh release.sh constraints.tx[t] recipe/
+ENV SUBFOLDER="."
+CMD bundle=/opt/cann-matrix/ca-bundle.crt; [ ! -f $bundle ] || export PIP_CERT=$bundle SSL_CERT_FILE=$bundle \
+    REQUESTS_CA_BUNDLE=$bundle CURL_CA_BUNDLE=$bundle GIT_SSL_CAINFO=$bundle; \
+    sh /opt/cann-matrix/install.sh source /source source \
+ && bash recipe/build.sh "source/$SUBFOLDER" build wheels \
+ && bash recipe/release.sh wheels "source/$SUBFOLDER" && cp wheels/*.whl /wheels

@@ -22,6 +22,11 @@ ENV PATH=/opt/venv/bin:$PATH
 
 # The installers stay behind in this stage.
 FROM system AS installer
+# The vendor's images have CANN's Python packages before they run the installers, except for CANN 8.5.
+ARG PIP_MIRROR
+COPY install.sh ca-bundle.cr[t] constraints.tx[t] /opt/cann-matrix/
+RUN sh /opt/cann-matrix/install.sh pip ${PIP_MIRROR:+--index-url "$PIP_MIRROR"} attrs cython 'numpy<2' decorator sympy cffi pyyaml pathlib2 psutil 'protobuf>=3.20,<3.21' scipy requests absl-py \
+ || echo "The installers will run without those packages."
 COPY install.sh cann-installers/* /opt/cann-matrix/
 RUN sh /opt/cann-matrix/install.sh cann Ascend-cann-toolkit_8.0.0_linux-x86_64.run Ascend-cann-nnal_8.0.0_linux-x86_64.run
 
@@ -37,10 +42,11 @@ RUN sh /opt/cann-matrix/install.sh warm paddle
 # For use by hand only. cann-matrix hands the same things to each container as it starts it,
 # so that flag sets can share the stages above.
 FROM runtime
-ENV FLAGS_use_stride_kernel="0"
-ENV FLAGS_npu_storage_format="0"
-ENV FLAGS_npu_jit_compile="0"
+ENV FLAGS_allocator_strategy="naive_best_fit"
 ENV ASCEND_GLOBAL_LOG_LEVEL="3"
+ENV FLAGS_npu_storage_format="0"
+ENV FLAGS_use_stride_kernel="0"
+ENV FLAGS_npu_jit_compile="0"
 ENV ATB_CXX_ABI="1"
 COPY with-cann.sh /opt/cann-matrix/
 ENTRYPOINT ["bash", "/opt/cann-matrix/with-cann.sh"]

@@ -24,10 +24,11 @@ RUN sh /opt/cann-matrix/install.sh warm paddle
 # For use by hand only. cann-matrix hands the same things to each container as it starts it,
 # so that flag sets can share the stages above.
 FROM runtime
-ENV FLAGS_use_stride_kernel="0"
-ENV FLAGS_npu_storage_format="0"
-ENV FLAGS_npu_jit_compile="0"
+ENV FLAGS_allocator_strategy="naive_best_fit"
 ENV ASCEND_GLOBAL_LOG_LEVEL="3"
+ENV FLAGS_npu_storage_format="0"
+ENV FLAGS_use_stride_kernel="0"
+ENV FLAGS_npu_jit_compile="0"
 ENV ATB_CXX_ABI="1"
 COPY with-cann.sh /opt/cann-matrix/
 ENTRYPOINT ["bash", "/opt/cann-matrix/with-cann.sh"]

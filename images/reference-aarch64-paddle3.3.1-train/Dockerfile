@@ -2,7 +2,8 @@
 #
 # By hand, from this folder:
 #   docker build --platform linux/arm64 -t my-build .
-#   docker run --rm -v "$SOURCE:/source" -v "$PWD/wheels:/wheels" my-build
+#   docker run --rm -v "$SOURCE:/source:ro" -v "$PWD/wheels:/wheels" my-build
+# If the build asks git for its version, SOURCE is the checkout's top folder. `-e SUBFOLDER=PATH` builds a part.
 # Behind a proxy that re-signs TLS, put your CA certificates here as ca-bundle.crt.
 ARG BASE_IMAGE=debian:bookworm-slim
 
@@ -32,7 +33,16 @@ RUN sh /opt/cann-matrix/install.sh pip packaging setuptools wheel
 # For use by hand only. cann-matrix hands the same things to each container as it starts it,
 # so that flag sets can share the stages above.
 FROM builder
+ARG DEBIAN_MIRROR
+RUN sh /opt/cann-matrix/install.sh toolchain git && mkdir -m 777 /cann-matrix
 ENV FLAGS_use_stride_kernel="0"
 ENV REFERENCE_NODES="reference-card"
-COPY flags.cmake build.sh /opt/cann-matrix/
-CMD ["bash", "/opt/cann-matrix/build.sh", "/source", "/tmp/build", "/wheels"]
+# A copy of the source is built, at the paths that cann-matrix uses, so the wheel is the same.
+WORKDIR /cann-matrix
+COPY flags.cmake build.sh release.sh constraints.tx[t] recipe/
+ENV SUBFOLDER="."
+CMD bundle=/opt/cann-matrix/ca-bundle.crt; [ ! -f $bundle ] || export PIP_CERT=$bundle SSL_CERT_FILE=$bundle \
+    REQUESTS_CA_BUNDLE=$bundle CURL_CA_BUNDLE=$bundle GIT_SSL_CAINFO=$bundle; \
+    sh /opt/cann-matrix/install.sh source /source source \
+ && bash recipe/build.sh "source/$SUBFOLDER" build wheels \
+ && bash recipe/release.sh wheels "source/$SUBFOLDER" && cp wheels/*.whl /wheels

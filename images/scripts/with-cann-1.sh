@@ -9,6 +9,8 @@ set --  # The scripts below read their arguments.
 for script in "$ASCEND_ROOT"/{ascend-toolkit,cann}/set_env.sh; do
     if [ -f "$script" ]; then . "$script"; break; fi
 done
+script="$ASCEND_ROOT/cann/share/info/ascendnpu-ir/bin/set_env.sh"  # From 8.5.0: the compiler of Triton kernels.
+if [ -f "$script" ]; then . "$script"; fi
 for script in "$ASCEND_ROOT"/{nnal/atb,atb}/set_env.sh; do
     if [ -f "$script" ]; then . "$script" ${ATB_CXX_ABI:+--cxx_abi=$ATB_CXX_ABI}; break; fi
 done

@@ -23,6 +23,11 @@ ENV PATH=/opt/venv/bin:$PATH
 
 # The installers stay behind in this stage.
 FROM system AS installer
+# The vendor's images have CANN's Python packages before they run the installers, except for CANN 8.5.
+ARG PIP_MIRROR
+COPY install.sh ca-bundle.cr[t] constraints.tx[t] /opt/cann-matrix/
+RUN sh /opt/cann-matrix/install.sh pip ${PIP_MIRROR:+--index-url "$PIP_MIRROR"} attrs cython numpy decorator sympy cffi pyyaml pathlib2 psutil 'protobuf>=3.20,<3.21' scipy requests absl-py \
+ || echo "The installers will run without those packages."
 COPY install.sh cann-installers/* /opt/cann-matrix/
 RUN sh /opt/cann-matrix/install.sh cann Ascend-cann-toolkit_9.1.0_linux-aarch64.run Ascend-cann-910-ops_9.1.0_linux-aarch64.run Ascend-cann-nnal_9.1.0_linux-aarch64.run
 

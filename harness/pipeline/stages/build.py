@@ -14,8 +14,8 @@ from harness.executor.store import Outcome
 from harness.messages import clauses, listed, message, pack, unpack
 from harness.pipeline.stages.context import Caveat, CellContext, Findings
 from harness.pipeline.stages.outages import judge_build_log
-from harness.pipeline.stages.packages import add_packages, package_versions
-from harness.pipeline.stages.release import finish_wheels
+from harness.pipeline.stages.packages import package_versions
+from harness.pipeline.stages.release import add_builder_packages, finish_wheels
 from harness.pipeline.stages.runtime import runtime_downloads
 from harness.pipeline.stages.sandboxes import go_online, with_cann
 from harness.pipeline.stages.source import Snapshot, build_requirements, version_remedy, with_git
@@ -57,7 +57,7 @@ def resolve_build_packages(cell: CellContext, found: Findings) -> BuildPackages 
     tools = executor.once("build tools", cell.services.engine.build_tools)
     own = build_requirements(cell, found[Snapshot]) if build.tool == "pip" else []
     wanted = [*build.build_pip, *tools, *own]
-    return BuildPackages(add_packages(cell, found, "builder packages", wanted))
+    return BuildPackages(add_builder_packages(cell, found, wanted))
 
 
 def build_wheel(cell: CellContext, found: Findings) -> Iterator[WheelFile | Compiled | Caveat]:

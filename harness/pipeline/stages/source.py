@@ -10,6 +10,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from harness.engines.archive import entry
 from harness.executor.log import Log
@@ -81,8 +82,7 @@ def take_source(cell: CellContext, found: Findings) -> Iterator[Snapshot | Cavea
             has_history=True,
         )
     else:
-        key = (source, _scripts(cell.build))
-        snapshot = cell.services.executor.once(key, lambda: _from_folder(cell, source))
+        snapshot = copy_folder(cell, source)
     yield snapshot
     if snapshot.lacks_tags:
         yield Caveat(message("build.shallow_clone"))
@@ -92,14 +92,26 @@ def take_source(cell: CellContext, found: Findings) -> Iterator[Snapshot | Cavea
         yield Caveat(message("stages.links_leave", names=listed(own, 3)))
 
 
-def build_requirements(cell: CellContext, source: Snapshot) -> list[str]:
-    """`build-system.requires` from pyproject.toml. pip will report a file that is broken."""
+def read_pyproject(cell: CellContext, source: Snapshot) -> dict[str, Any]:
+    """Empty if the file is missing or broken. pip will report a file that is broken."""
     with tarfile.open(cell.services.executor.file(source.archive)) as archive:
         try:
             file = archive.extractfile(f"{source.folder}/pyproject.toml")
-            return list(map(str, tomllib.load(file)["build-system"]["requires"])) if file else []
-        except (KeyError, TypeError, ValueError):
-            return []
+            return tomllib.load(file) if file else {}
+        except (KeyError, ValueError):
+            return {}
+
+
+def build_requirements(cell: CellContext, source: Snapshot) -> list[str]:
+    try:
+        return list(map(str, read_pyproject(cell, source)["build-system"]["requires"]))
+    except (KeyError, TypeError):
+        return []
+
+
+def copy_folder(cell: CellContext, source: SourceLocation) -> Snapshot:
+    key = (source, _scripts(cell.build))
+    return cell.services.executor.once(key, lambda: _from_folder(cell, source))
 
 
 def with_git(cell: CellContext, source: Snapshot) -> CellContext:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import tarfile
 import zipfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -16,7 +15,7 @@ from harness.config.document import locate
 from harness.messages import message
 from harness.pipeline.stages.context import CellContext, Findings
 from harness.pipeline.stages.inspect import InspectedWheel, stack
-from harness.pipeline.stages.source import Snapshot, _from_folder, tomllib
+from harness.pipeline.stages.source import Snapshot, copy_folder, read_pyproject
 from harness.plan.recipe import SourceLocation
 from harness.stops import SoftwareError, UnavailableError
 
@@ -41,7 +40,7 @@ def take_suite_folder(cell: CellContext, found: Findings) -> SuiteFolder | None:
         path = locate(suite.folder, suite.folder)
         if not path.is_dir():
             raise UnavailableError(message("tests.no_folder", path=path))
-        snapshot = _from_folder(cell, SourceLocation(path=path))
+        snapshot = copy_folder(cell, SourceLocation(path=path))
     return SuiteFolder(snapshot) if suite.command and snapshot else None
 
 
@@ -68,14 +67,6 @@ def suite_requirements(cell: CellContext, found: Findings) -> list[str]:
         except (LookupError, TypeError, ValueError) as error:
             raise SoftwareError(message("tests.bad_groups", error=error)) from None
     return wanted
-
-
-def read_pyproject(cell: CellContext, source: Snapshot) -> dict:
-    with tarfile.open(cell.services.executor.file(source.archive)) as archive:
-        try:
-            return tomllib.load(archive.extractfile(f"{source.folder}/pyproject.toml"))
-        except (KeyError, ValueError):
-            return {}
 
 
 def _of_extras(wheels: Sequence[InspectedWheel], extras: Sequence[str]) -> Iterator[str]:
