@@ -90,7 +90,7 @@ def build_wheel(cell: CellContext, found: Findings) -> Iterator[WheelFile | Comp
                 sandbox.run(["bash", "-c", "mkdir kept && tar -cf kept/build.tar build"])
                 made = sandbox.fetch("kept")
             if build.makes_wheel:
-                fault = finish_wheels(cell, step, sandbox, lambda c: sandbox.run([*start, *c], env))
+                fault = finish_wheels(step, source.folder, lambda c: sandbox.run([*start, *c], env))
                 made = _wheels(cell, sandbox)
             for path in made:
                 if toolkit:

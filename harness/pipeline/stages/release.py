@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from pathlib import Path
 
-from harness.engines.protocol import Sandbox
 from harness.errors import InfrastructureError
 from harness.executor.step import StageContext
 from harness.messages import message
@@ -43,14 +41,9 @@ def add_builder_packages(cell: CellContext, found: Findings, wanted: list[str]) 
     return add_packages(cell, found, name, rest)
 
 
-def finish_wheels(
-    cell: CellContext, step: StageContext, sandbox: Sandbox, run: Callable[[list[str]], int]
-) -> str:
+def finish_wheels(step: StageContext, source_folder: str, run: Callable[[list[str]], int]) -> str:
     """Return why the wheels in `wheels/` are not fit to publish, or nothing if they are."""
-    source = cell.build.source
-    assert source
-    inner = source.path if source.git else source.path.relative_to(source.root or source.path)
-    if not (code := run(["bash", "recipe/release.sh", "wheels", Path("source", inner).as_posix()])):
+    if not (code := run(["bash", "recipe/release.sh", "wheels", source_folder])):
         return ""
     step.check_disk()
     reports = [line.split(": ", 2)[-1] for line in step.log.matching(_REPORT)]
