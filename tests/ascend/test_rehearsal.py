@@ -72,10 +72,11 @@ def rehearsed(tmp_path_factory, cache):
         site.publish(f"torch-{rehearsal.PLUGIN}+cpu-cp311-cp311-linux_x86_64.whl", torch)
         for name, data in installers.items():
             site.pages[f"/CANN/CANN%208.5.0/Ascend-cann-{name}_8.5.0_linux-x86_64.run"] = data
-        project.write("catalog.yaml", f"installer_host: {site.url}")
+        no_index = "{torch: {plugin: {indexes: []}, source: this test}}"
+        project.write("catalog.yaml", f"installer_host: {site.url}\nframeworks: {no_index}")
         own = {"indexes": f"{site.url}/simple"}
         # With the plugin's version of protobuf, the add-on shares its environment.
-        shared = {"pip": [*BUILT_IN["vllm-ascend"]["pip"], "protobuf>=3.20,<3.21"], "trace": "off"}
+        shared = {"pip": ["protobuf>=3.20,<3.21"], "trace": "off"}
         matrix = MATRIX.replace("PLUGIN", json.dumps(BUILT_IN["torch-npu"] | own))
         project.matrix(matrix.replace("ADD_ON", json.dumps(BUILT_IN["vllm-ascend"] | own | shared)))
         project.cells = {cell["target"]: cell for cell in project.run(code=1).values()}

@@ -55,7 +55,7 @@ def test_only_tested_wheels_pass_the_gate_and_are_collected(ascend):
     project = ascend(target=json.dumps(target), axes=", kind: [good, eager, unimportable, failing]")
     for name, text in PROJECT.items():
         project.write(f"src/{name}", text)
-    release = ("--require", "built", "--wheel-dir", "wheelhouse", "--accept-licence")
+    release = ("--require", "built", "--wheel-dir", "wheelhouse", "--accept-cann-licence")
     cells = {cell["axes"]["kind"]: cell for cell in project.run(*release, code=1).values()}
     assert [cell["status"] for cell in cells.values()] == ["built", "built", "failed", "failed"]
     assert "tests passed on the recording runtime (2 passed)" in cells["good"]["reason"]
