@@ -21,6 +21,7 @@ targets:
     source: source
     build: {{command: bash build.sh}}
     offline: true
+    repair: false
     env: {{N: "${{{{ n }}}}", LOG_BYTES: {log}}}
     pip: {{remove: [paddlepaddle, setuptools], install: numpy}}
 """
