@@ -110,6 +110,10 @@ class Catalog:
         """A fleet's worker gets the data alone: what is derived from it holds functions and ids."""
         return Catalog, (self.data,)
 
+    def vendor_packages(self) -> set[str]:
+        """The names under which the catalog's plugins and add-ons are published."""
+        return {product.target.package for product in self.products.values()}
+
     def framework(self, name: str) -> Framework:
         """One that the catalog lacks has no packages and no adapter."""
         return self.data.frameworks.get(name) or _UNKNOWN_FRAMEWORK

@@ -284,11 +284,7 @@ class Resolver:
         pip = self._rules.packages(target.pip, "all", "pip", [*first, *below.plugin])
         indexes = self._rules.additions(target.indexes, r"https?://\S+", "indexes: {} is not a URL")
         env, build_env = plan_variables(self._rules, is_built=bool(source))
-        release = Release()
-        if source and target.build.wheel:
-            release = plan_release(
-                target, self._axes, self._catalog, self._rules.fill, self._problems
-            )
+        release = plan_release(self._rules) if source and target.build.wheel else Release()
         return Build(
             target=self._name,
             framework=str(target.framework),

@@ -8,13 +8,13 @@ from dataclasses import dataclass, replace
 
 from packaging.version import InvalidVersion, Version
 
-from harness.catalog.catalog import Catalog
-from harness.config.conditions import PLACEHOLDER, SOC, Axes
+from harness.config.conditions import SOC, Axes
 from harness.config.fields import shown
 from harness.config.problems import Problems
 from harness.errors import suggest
 from harness.matrix.model import Target
 from harness.matrix.release_options import Label, Repair
+from harness.plan.cell_rules import CellRules
 
 # auditwheel chooses the tag itself from 6.4 on, and those releases need Python 3.9.
 REPAIR_TOOLS = (
@@ -61,10 +61,10 @@ def release_texts(target: Target) -> list[str]:
     return [*target.repair.exclude, target.label.local]
 
 
-def plan_release(
-    target: Target, axes: Axes, catalog: Catalog, fill: Callable[[str], str], problems: Problems
-) -> Release:
+def plan_release(rules: CellRules) -> Release:
+    target, axes, fill, problems = rules.target, rules.axes, rules.fill, rules.problems
     repair, label = target.repair, target.label
+    rules.script("command", repair.command)
     _check_command(repair, problems)
     release = Release(label=str(label.kind))
     if repair.enabled and not (target.cann.from_ == "recording" and "cann" in axes):
@@ -87,9 +87,6 @@ def plan_release(
 def _check_command(repair: Repair, problems: Problems) -> None:
     if not (command := repair.command):
         return
-    if match := PLACEHOLDER.search(command):
-        remedy = f'pass it as data with `env: {{NAME: "{match[0]}"}}` and use "$NAME"'
-        problems.error(command, f"command: {match[0]} would be run as code; {remedy}")
     if repair.exclude or repair.platform:
         remedy = "give those options to auditwheel in the command"
         problems.error(command, f"repair: `command` replaces `exclude` and `platform`; {remedy}")

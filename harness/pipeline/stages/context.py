@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from harness.ascend.cards import Cards
 from harness.catalog.catalog import Catalog
@@ -68,6 +68,11 @@ class CellContext:
     @property
     def emulated(self) -> bool:
         return self.services.emulates(self.job)
+
+
+def with_build(cell: CellContext, **changes: Any) -> CellContext:
+    recipe = replace(cell.job.recipe, build=replace(cell.build, **changes))
+    return replace(cell, job=replace(cell.job, recipe=recipe))
 
 
 @dataclass(frozen=True)

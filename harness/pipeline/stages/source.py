@@ -8,7 +8,7 @@ import sys
 import tarfile
 import tempfile
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,7 @@ from harness.executor.log import Log
 from harness.files import BUNDLED, digest, file_digest, remove_tree
 from harness.messages import clauses, listed, message
 from harness.pipeline.stages.checkout import asks_git, copy_history
-from harness.pipeline.stages.context import Caveat, CellContext, Findings
+from harness.pipeline.stages.context import Caveat, CellContext, Findings, with_build
 from harness.pipeline.stages.git import fetch_ref, resolve_ref, whole_tree
 from harness.plan.file_lists import (
     checkout_of,
@@ -118,8 +118,7 @@ def with_git(cell: CellContext, source: Snapshot) -> CellContext:
     """The cell, with git among its builder's packages if the source has its history."""
     if not source.has_history or "git" in cell.build.build_apt:
         return cell
-    build = replace(cell.build, build_apt=(*cell.build.build_apt, "git"))
-    return replace(cell, job=replace(cell.job, recipe=replace(cell.job.recipe, build=build)))
+    return with_build(cell, build_apt=(*cell.build.build_apt, "git"))
 
 
 def version_remedy(log: Log, source: Snapshot) -> str:

@@ -86,7 +86,7 @@ def above_real_cann(cell: CellContext, found: Findings, wheels: Mapping[str, str
     """The recording runtime takes the place of those libraries of CANN that the wheels use."""
     plain, tracer = with_no_device(cell, found, wheels), tracer_of(cell.job)
     helper = replace(cell, runner=cell.runner.within("test"))
-    vendors = {product.target.package for product in cell.services.catalog.products.values()}
+    vendors = cell.services.catalog.vendor_packages()
     own = installable(stack(found))
     users = [wheel.pair for wheel in stack(found)] + [
         (sha256, read_wheel(helper, WheelFile(layer=0, name=name, sha256=sha256), name))

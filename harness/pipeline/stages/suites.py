@@ -91,7 +91,7 @@ def run_suites_with_no_cann(cell: CellContext, found: Findings) -> Iterator[Suit
 def _modules_to_import(cell: CellContext, found: Findings) -> list[str]:
     """A vendor's published wheel is left to the trace and the probes, and so is a framework."""
     target, recipe = cell.job.definition, cell.job.recipe
-    vendors = {product.target.package for product in cell.services.catalog.products.values()}
+    vendors = cell.services.catalog.vendor_packages()
     own = [w for w in stack(found) if _is_built(w) or w.inspection.name not in vendors]
     modules = modules_of(cell, own) if target.test.import_check else []
     if recipe.framework.adapter and not (cell.build.cann and cell.card_lack):

@@ -16,7 +16,7 @@ from harness.executor.step import StageContext
 from harness.executor.store import Outcome
 from harness.matrix.requirements import name_and_version
 from harness.messages import labelled, message
-from harness.pipeline.stages.context import CellContext, Findings
+from harness.pipeline.stages.context import CellContext, Findings, with_build
 from harness.pipeline.stages.inspect import InspectedWheel, read_wheel
 from harness.pipeline.stages.source import Snapshot, build_requirements, with_git
 from harness.pipeline.stages.trace_environment import (
@@ -25,7 +25,6 @@ from harness.pipeline.stages.trace_environment import (
     plain_image,
     soc_of,
     tracer_of,
-    with_build,
 )
 from harness.pipeline.stages.wheel_files import fetch_published_wheels
 from harness.stops import SoftwareError, StageError, UnavailableError

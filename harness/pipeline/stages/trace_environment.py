@@ -26,7 +26,7 @@ from harness.executor.step import StageContext
 from harness.executor.store import Outcome
 from harness.messages import message
 from harness.payload.schema import Options, Request
-from harness.pipeline.stages.context import CellContext, Findings
+from harness.pipeline.stages.context import CellContext, Findings, with_build
 from harness.pipeline.stages.index import index_files, origins
 from harness.pipeline.stages.inspect import InspectedWheel, installable, stack
 from harness.pipeline.stages.payload import new_request
@@ -331,11 +331,6 @@ def on_plain_debian(cell: CellContext) -> CellContext:
     return replace(
         with_build(cell, **changes), services=services, runner=cell.runner.within("trace")
     )
-
-
-def with_build(cell: CellContext, **changes: Any) -> CellContext:
-    recipe = replace(cell.job.recipe, build=replace(cell.build, **changes))
-    return replace(cell, job=replace(cell.job, recipe=recipe))
 
 
 def plain_image(plain: CellContext, role: str) -> Environment:
