@@ -13,6 +13,10 @@ _NOTES = "seconds"
 _KINDS = ("download", "image", "build", "probes")
 
 
+def is_build(job: Job) -> bool:
+    return bool(job.build.source) and not job.recipe.unsupported
+
+
 class Forecast:
     """From the cell's last times. A cell that has none is judged by its deadlines."""
 
@@ -30,9 +34,16 @@ class Forecast:
                 seconds[kind] = last
         return {kind: sum(seconds[k] for k in _KINDS[n:]) for n, kind in enumerate(_KINDS)}
 
-    def longest_first(self, jobs: Sequence[Job]) -> list[Job]:
-        """But the cells that upstream rules out go before all, since they take no time."""
-        return sorted(jobs, key=lambda j: (not j.recipe.unsupported, -self.remaining(j)[_KINDS[0]]))
+    def in_order(self, jobs: Sequence[Job]) -> list[Job]:
+        """Builds first, then the cells that upstream rules out, and the longest first otherwise."""
+        return sorted(
+            jobs,
+            key=lambda j: (
+                not is_build(j),
+                not j.recipe.unsupported,
+                -self.remaining(j)[_KINDS[0]],
+            ),
+        )
 
     def learn(self, cells: Sequence[CellResult]) -> None:
         times = {

@@ -21,6 +21,7 @@ from harness.errors import InputError, Interrupted, suggest
 from harness.executor.runner import Listener
 from harness.pipeline.cell import run_cell
 from harness.pipeline.current import run_current
+from harness.pipeline.forecast import is_build
 from harness.pipeline.output import OutputFolder
 from harness.pipeline.session import Options, Session, open_session
 from harness.pipeline.stages.index import ask_ahead
@@ -38,7 +39,8 @@ from harness.text import plural
 # Most cells' threads only wait for a stage that another is running.
 _THREADS_PER_SLOT = 16
 _FEWEST_THREADS = 128  # So that quick cells can end while many others wait for the first image.
-# Threads only slow each other down when all is reused, so more start only if no cell ends this soon.
+# Threads only slow each other down when all is reused. So a cell starts when the one that started
+# last has ended, and more start only if no cell ends this soon.
 _QUICK = 0.05
 
 
@@ -225,15 +227,15 @@ def run_cells(
     with ThreadPoolExecutor(max(slots * _THREADS_PER_SLOT, _FEWEST_THREADS)) as pool:
         try:
             # All builds start at once, or the first would take the cores of those that are not known.
-            ordered = sorted(session.forecast.longest_first(jobs), key=_builds, reverse=True)
-            due, waiting, room = iter(ordered), len(jobs), 1 + sum(map(_builds, jobs))
+            due, waiting = iter(session.forecast.in_order(jobs)), len(jobs)
+            room = 1 + sum(map(is_build, jobs))
             while waiting:
                 for job in itertools.islice(due, room):
-                    pool.submit(attempt, job).add_done_callback(ended.put)
+                    (newest := pool.submit(attempt, job)).add_done_callback(ended.put)
                 cell, room = None, max(slots, 1)
                 with contextlib.suppress(queue.Empty, Interrupted):
                     future = ended.get(timeout=_QUICK)
-                    room = 1
+                    room = int(future is newest)
                     waiting -= 1
                     (cell,) = future.result().cells
                     wheels |= future.result().wheels
@@ -253,10 +255,6 @@ def run_cells(
             raise
     session.forecast.learn(list(cells.values()))
     return Results(cells=[cells[job.id] for job in jobs if job.id in cells], wheels=wheels)
-
-
-def _builds(job: Job) -> bool:
-    return bool(job.build.source) and not job.recipe.unsupported
 
 
 def _took_work(cell: CellResult) -> bool:

@@ -101,10 +101,10 @@ def test_cells_start_in_the_order_of_their_last_times(plan, tmp_path):
         """).jobs
     infer, train, legacy = jobs
     store = Store(tmp_path / "cache")
-    assert Forecast(store).longest_first(jobs) == [legacy, infer, train]
+    assert Forecast(store).in_order(jobs) == [legacy, infer, train]
     slow = {"name": "build", "status": "passed", "seconds": 5000, "reused": False, "log": None}
     Forecast(store).learn([result(id=train.id, stages=[{**slow, "key": "", "date": ""}])])
-    assert Forecast(store).longest_first(jobs) == [train, legacy, infer]
+    assert Forecast(store).in_order(jobs) == [train, legacy, infer]
 
 
 def test_eviction_keeps_shared_files_and_waits_for_the_last_run(tmp_path):
