@@ -158,6 +158,12 @@ EXCEPTIONS = (
         "probe.exception.moved",
         _says("to be on cpu"),
     ),
+    # Such an error comes and goes from run to run, with the contents of the plugin's stack.
+    _Exception(
+        "undecided",
+        "probe.exception.unset-size",
+        _says("calculation overflowed|integer multiplication overflow|more than 1EB"),
+    ),
     _Exception(
         "dispatched",
         "probe.exception.mask",

@@ -172,6 +172,8 @@ ENGLISH = {
     "so the plugin did not see this layer",
     "probe.exception.missed": "the plugin missed a function that a real CANN may have",
     "probe.exception.moved": "the trace may have moved an argument that belongs on the host",
+    "probe.exception.unset-size": "the plugin used an impossible size, probably from memory that it "
+    "never set, so this may also fail on a card",
     "probe.exception.mask": "the plugin only counted a mask, and got a number that was never computed",
     "probe.exception.own-values": "{names} read values that were never computed",
     "probe.exception.earlier-values": "the values of {names} were never computed",

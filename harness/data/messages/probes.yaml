@@ -120,6 +120,7 @@ probe.exception.peer: '另一个 rank 在此处执行不同的工作，而检查
 probe.exception.packed: '打包序列无法追踪，插件没有看到这一层'
 probe.exception.missed: '插件找不到某个函数，而真实的 CANN 可能有这个函数'
 probe.exception.moved: '追踪可能移动了本应留在主机上的参数'
+probe.exception.unset-size: '插件使用了不可能的尺寸，很可能来自未初始化的内存，因此在卡上也可能出错'
 probe.exception.mask: '插件只是统计了掩码，而得到的数值从未真正计算'
 probe.exception.own-values: '{names} 读取了从未真正计算的值'
 probe.exception.earlier-values: '{names} 的值从未真正计算'
