@@ -6,11 +6,12 @@ An adapter derives from Adapter, and from the class of each further ability that
 from __future__ import annotations
 
 import abc
+import contextlib
 import gc
 import importlib
 import os
 from dataclasses import dataclass
-from typing import Any, Callable, ContextManager, Iterable, NamedTuple
+from typing import Any, Callable, ContextManager, Iterable, Iterator, NamedTuple
 
 from .values import Array
 
@@ -180,15 +181,24 @@ def module(framework: str) -> Any:
     return importlib.import_module(f".{framework}.adapter", __package__)
 
 
-def import_all(framework: str, imports: list[str] | None) -> Any:
-    gc.disable()  # An import makes a million objects that all stay, so a search for garbage is waste.
+@contextlib.contextmanager
+def lasting_objects() -> Iterator[None]:
+    """What the block makes stays in use, so searching it for garbage would only take seconds."""
+    was_enabled = gc.isenabled()
+    gc.disable()
     try:
+        yield
+    finally:
+        gc.freeze()
+        if was_enabled:
+            gc.enable()
+
+
+def import_all(framework: str, imports: list[str] | None) -> Any:
+    with lasting_objects():
         package = module(framework).import_framework()
         for name in imports or ():
             importlib.import_module(name)
-    finally:
-        gc.freeze()
-        gc.enable()
     return package
 
 

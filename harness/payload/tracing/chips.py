@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import ctypes
 import functools
-import gc
 import importlib
 import json
 import os
@@ -34,10 +33,8 @@ def _prepare(request: Request) -> None:
     with cases.importing():
         adapters.load(request["framework"], request["device"], request["imports"])
     signal.alarm(0)
-    gc.disable()  # Nearly all that is made here stays in use.
-    cases.prepare(options)
-    gc.freeze()
-    gc.enable()
+    with adapters.lasting_objects():
+        cases.prepare(options)
     if ctypes.c_int.in_dll(library(), "recording_has_named_soc").value:
         sys.exit("trace: the import asks for the chip's name, so it cannot be shared")
     if _count_threads() > threads:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import functools
-import gc
 import importlib.util
 import inspect
 import os
@@ -13,20 +12,17 @@ import sys
 import threading
 from typing import Any, Iterator
 
+from ..adapters import lasting_objects
+
 
 @contextlib.contextmanager
 def importing_quickly(framework: str) -> Iterator[None]:
-    """The framework's objects live to the end, so searching them for garbage would only take seconds."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    if framework == "torch":
-        _find_modules_by_name()
-        with contextlib.suppress(Exception):  # The import itself will say what is wrong.
-            _load_on_two_cores()
-    yield
-    gc.freeze()
-    if was_enabled:
-        gc.enable()
+    with lasting_objects():
+        if framework == "torch":
+            _find_modules_by_name()
+            with contextlib.suppress(Exception):  # The import itself will say what is wrong.
+                _load_on_two_cores()
+        yield
 
 
 def _load_on_two_cores() -> None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import atexit
-import gc
 import json
 import os
 import signal
@@ -13,6 +12,7 @@ import traceback
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
+from ...adapters import lasting_objects
 from ...vllm import start as vllm_start
 from ...watch import describe_exit
 from .hooks import route_tokens_evenly, watch_recurrent_states
@@ -28,10 +28,8 @@ _RESULT = Path("start.json")
 
 def run(request: Request, options: Options) -> dict[str, Any]:
     """The options are a Question."""
-    gc.disable()  # The imports make many objects, and next to no garbage.
-    error = vllm_start.prepare()
-    gc.freeze()
-    gc.enable()
+    with lasting_objects():
+        error = vllm_start.prepare()
     atexit.register(os._exit, 0)  # To unload vLLM would take seconds.
     if error:
         return {"status": "failed", "summary": f"{error['type']}: {error['text']}"}
