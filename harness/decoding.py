@@ -8,6 +8,13 @@ import json
 import re
 from collections.abc import Iterator
 
+import yaml
+
+# PyYAML has its loaders in C only if it was built with libyaml.
+TEXT_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+"""It reads every value as text."""
+TYPED_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
 _LINE_THAT_IS_NOT_UTF8 = re.compile(r"(?<![^\r\n])[^\r\n\udc80-\udcff]*[\udc80-\udcff][^\r\n]*")
 
 

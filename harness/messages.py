@@ -22,6 +22,7 @@ from typing import Any, NamedTuple
 
 import yaml
 
+from harness.decoding import TEXT_LOADER
 from harness.files import DATA, precomputed
 from harness.payload.sentences import ENGLISH, listed
 from harness.payload.wording import (
@@ -64,11 +65,10 @@ class Entry(NamedTuple):
 
 @precomputed(yaml.__version__)
 def entries() -> dict[str, Entry]:
-    loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
     return {
         key: Entry(ENGLISH[key], entry) if isinstance(entry, str) else Entry(**entry)
         for path in sorted((DATA / "messages").glob("*.yaml"))
-        for key, entry in yaml.load(path.read_bytes(), loader).items()
+        for key, entry in yaml.load(path.read_bytes(), TEXT_LOADER).items()
     }
 
 

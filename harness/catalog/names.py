@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 import yaml
 
 from harness.catalog.versions import parse_cann
+from harness.decoding import TEXT_LOADER
 from harness.errors import suggest
 from harness.files import DATA
 
@@ -91,9 +92,8 @@ class Names:
 @functools.cache
 def built_in_names() -> Names:
     """For commands that have no matrix file, and so no catalog of the user's."""
-    loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-    chips = yaml.load((FOLDER / "chips.yaml").read_bytes(), loader)["chips"]
-    releases = yaml.load((FOLDER / "releases.yaml").read_bytes(), loader)["releases"]
+    chips = yaml.load((FOLDER / "chips.yaml").read_bytes(), TEXT_LOADER)["chips"]
+    releases = yaml.load((FOLDER / "releases.yaml").read_bytes(), TEXT_LOADER)["releases"]
     return Names(
         {f: _either(c["names"]) for f, c in chips.items()},
         {alias.lower(): r["cann"] for r in releases for alias in r.get("aliases", ())},

@@ -12,12 +12,12 @@ import yaml
 from harness.config import characters
 from harness.config.problems import Located, Problems
 from harness.config.source import Source, unmasked
+from harness.decoding import TYPED_LOADER
 
 MAX_DEPTH = 32
 MAX_VALUES = 500_000  # Counted with every alias written out.
 
 _TOO_DEEP = f"nesting is over the limit of {MAX_DEPTH} levels; flatten it"
-_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _PLAIN_TAGS = {None, "!"} | {
     f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "map", "seq")
 }
@@ -125,7 +125,7 @@ class _Composer:
         self.literal_lines: set[int] = set()
         """The indexes of the lines inside block scalars."""
         self._source = source
-        self._events: Iterator[Any] = yaml.parse(source.text, _LOADER)
+        self._events: Iterator[Any] = yaml.parse(source.text, TYPED_LOADER)
         self._path = path
         self._problems = problems
         self._anchors: dict[str, tuple[Any, int, int]] = {}

@@ -12,6 +12,7 @@ import yaml
 
 from harness.catalog.catalog import Catalog
 from harness.config.fields import as_list
+from harness.decoding import TYPED_LOADER
 from harness.diagnose.log_lines import Quote, shorten
 from harness.diagnose.ranking import Observations, facts_of
 from harness.diagnose.signatures import load_signatures
@@ -84,8 +85,7 @@ class Table(NamedTuple):
 
 @functools.cache
 def load_table() -> Table:
-    loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-    data: dict[str, Any] = yaml.load((DATA / "build_causes.yaml").read_bytes(), loader)
+    data: dict[str, Any] = yaml.load((DATA / "build_causes.yaml").read_bytes(), TYPED_LOADER)
     owners = {
         name: Owner(**{key: "".join(pattern.split()) for key, pattern in entry.items()})
         for name, entry in data["owners"].items()

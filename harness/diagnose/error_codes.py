@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import yaml
 
+from harness.decoding import TEXT_LOADER
 from harness.files import DATA
 
 
@@ -24,7 +25,7 @@ class Code(NamedTuple):
 @functools.cache
 def _families() -> Any:
     text = (DATA / "error_codes.yaml").read_bytes()
-    return yaml.load(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader))["families"]
+    return yaml.load(text, TEXT_LOADER)["families"]
 
 
 def _pattern(key: str) -> str:

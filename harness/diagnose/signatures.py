@@ -10,6 +10,7 @@ from typing import Any
 import yaml
 
 from harness.config.fields import as_list
+from harness.decoding import TEXT_LOADER
 from harness.diagnose.error_codes import code_signs
 from harness.files import DATA
 from harness.messages import translated
@@ -170,7 +171,7 @@ def load_signatures() -> Signatures:
     signs = [_sign(cause, entry) for cause, entry in code_signs()]
     causes: dict[str, Fault] = {}
     for path in sorted((DATA / "signatures").glob("*.yaml")):
-        data = yaml.load(path.read_bytes(), getattr(yaml, "CBaseLoader", yaml.BaseLoader))
+        data = yaml.load(path.read_bytes(), TEXT_LOADER)
         for name, entries in data.get("facts", {}).items():
             signs += [_sign(name, entry) for entry in entries]
         for name, cause in data.get("causes", {}).items():

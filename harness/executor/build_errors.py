@@ -12,6 +12,7 @@ from typing import Any
 
 import yaml
 
+from harness.decoding import TYPED_LOADER
 from harness.files import DATA
 
 _AROUND = 3000  # The text on each side of an error that is kept with it.
@@ -135,8 +136,9 @@ class _Tool:
 
 @functools.cache
 def _tools() -> list[_Tool]:
-    loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-    data: dict[str, Any] = yaml.load((DATA / "build_errors.yaml").read_bytes(), loader)["tools"]
+    data: dict[str, Any] = yaml.load((DATA / "build_errors.yaml").read_bytes(), TYPED_LOADER)[
+        "tools"
+    ]
     return [
         _Tool(name, **{**entry, "mark": re.compile(entry["mark"])}) for name, entry in data.items()
     ]

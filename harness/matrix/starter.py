@@ -10,6 +10,7 @@ from string import Template
 
 import yaml
 
+from harness.decoding import TEXT_LOADER
 from harness.errors import InputError
 from harness.files import DATA
 
@@ -47,7 +48,7 @@ def _project_matrix(folder: Path, path: Path) -> str:
         return ""
     name = re.sub(r"^[^a-z]+", "", re.sub(r"[^a-z0-9]+", "-", folder.resolve().name.lower()))
     name = name[:30].strip("-") or "mine"
-    built_in = yaml.load((DATA / "targets.yaml").read_bytes(), yaml.BaseLoader)["targets"]
+    built_in = yaml.load((DATA / "targets.yaml").read_bytes(), TEXT_LOADER)["targets"]
     on_torch = re.search(r"torch[-_]npu", "".join(found.values()))
     return Template((DATA / "starter-project.yaml").read_text(encoding="utf-8")).substitute(
         name=f"{name}-source" if name in built_in else name,

@@ -20,6 +20,7 @@ from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 from packaging.version import Version
 
 from harness.catalog.load import built_in_frameworks
+from harness.decoding import TEXT_LOADER
 from harness.errors import InfrastructureError, describe_os_error
 from harness.messages import labelled, message
 from harness.results.record import Inspection
@@ -241,11 +242,7 @@ def _operator_list(members: list[str]) -> str | None:
 def _listed_operators(wheel: zipfile.ZipFile, member: str | None) -> tuple[list[str], list[str]]:
     """A plugin's own list: the framework's operators that it supports, and those that it adds."""
     try:
-        lists = (
-            yaml.load(read_member(wheel, member), getattr(yaml, "CBaseLoader", yaml.BaseLoader))
-            if member
-            else {}
-        )
+        lists = yaml.load(read_member(wheel, member), TEXT_LOADER) if member else {}
         supported, custom = (
             [
                 str(entry["func"] if isinstance(entry, dict) else entry).partition("(")[0].strip()

@@ -20,6 +20,7 @@ from harness.advise.options import further_steps
 from harness.catalog.axes import sort_key
 from harness.catalog.catalog import Catalog
 from harness.catalog.memory import format_label
+from harness.decoding import TEXT_LOADER
 from harness.locks import say_on_stderr
 from harness.messages import bilingual, chinese, listed
 from harness.report.markdown import support_markdown
@@ -43,7 +44,6 @@ _TEMPLATES = files.BUNDLED / "templates" / "site"
 _FILTERS = ("target", "arch", "chip", "cann", "status")
 _LONGEST_REASON = 240
 _NAMED_TARGETS = 3
-_YAML = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 
 def write_site(
@@ -66,7 +66,7 @@ def _write_files(
     words = {
         key: pair
         for path in sorted(_TEMPLATES.glob("words/*.yaml"))
-        for key, pair in yaml.load(path.read_bytes(), _YAML).items()
+        for key, pair in yaml.load(path.read_bytes(), TEXT_LOADER).items()
     }
     if title:
         words["title"] = [title, title]

@@ -23,6 +23,7 @@ import yaml
 from harness.catalog.catalog import products_of
 from harness.catalog.load import built_in_frameworks
 from harness.catalog.names import built_in_names
+from harness.decoding import TEXT_LOADER
 from harness.files import DATA
 from harness.matrix.probe_options import TRACE_DTYPES as DTYPES
 from harness.messages import bilingual
@@ -226,4 +227,4 @@ def _kernel_names(op: str, framework: str) -> list[str]:
 
 @functools.cache
 def _aliases() -> dict[str, list[str]]:
-    return dict(yaml.load((DATA / "operator_aliases.yaml").read_bytes(), yaml.BaseLoader))
+    return dict(yaml.load((DATA / "operator_aliases.yaml").read_bytes(), TEXT_LOADER))
