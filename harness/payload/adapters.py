@@ -6,13 +6,12 @@ An adapter derives from Adapter, and from the class of each further ability that
 from __future__ import annotations
 
 import abc
-import contextlib
-import gc
 import importlib
 import os
 from dataclasses import dataclass
-from typing import Any, Callable, ContextManager, Iterable, Iterator, NamedTuple
+from typing import Any, Callable, ContextManager, Iterable, NamedTuple
 
+from .garbage import lasting_objects
 from .values import Array
 
 
@@ -179,19 +178,6 @@ def module(framework: str) -> Any:
     where `ports` has one for each rank and one more.
     """
     return importlib.import_module(f".{framework}.adapter", __package__)
-
-
-@contextlib.contextmanager
-def lasting_objects() -> Iterator[None]:
-    """What the block makes stays in use, so searching it for garbage would only take seconds."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        if was_enabled:
-            gc.enable()
 
 
 def import_all(framework: str, imports: list[str] | None) -> Any:

@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING
 
 from .. import adapters
 from ..__main__ import main as run_probe
+from ..garbage import lasting_objects
 from .events import library
 from .forked import fork
 
@@ -33,7 +34,7 @@ def _prepare(request: Request) -> None:
     with cases.importing():
         adapters.load(request["framework"], request["device"], request["imports"])
     signal.alarm(0)
-    with adapters.lasting_objects():
+    with lasting_objects():
         cases.prepare(options)
     if ctypes.c_int.in_dll(library(), "recording_has_named_soc").value:
         sys.exit("trace: the import asks for the chip's name, so it cannot be shared")

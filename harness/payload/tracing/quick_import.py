@@ -12,7 +12,7 @@ import sys
 import threading
 from typing import Any, Iterator
 
-from ..adapters import lasting_objects
+from ..garbage import lasting_objects
 
 
 @contextlib.contextmanager

@@ -12,7 +12,7 @@ import traceback
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
-from ...adapters import lasting_objects
+from ...garbage import lasting_objects
 from ...vllm import start as vllm_start
 from ...watch import describe_exit
 from .hooks import route_tokens_evenly, watch_recurrent_states
