@@ -30,6 +30,23 @@ def result(status="verified", ops=None, axes=None, target="t", date="2026-01-01T
     return CellResult(target=target, axes=axes, status=status, date=date, **more)
 
 
+def trace(ops, **more):
+    """`ops` maps "op dtype" to an outcome, or to all the keys of its result."""
+    cases = []
+    for key, outcome in ops.items():
+        op, dtype = key.split()
+        case = {"op": op, "dtype": dtype, "direction": "forward", "calls": ["aclnnAny"]}
+        cases.append(case | ({"outcome": outcome} if isinstance(outcome, str) else outcome))
+    return {"framework": "2.9.0", "soc": "any", "rules": "r", "cases": cases, **more}
+
+
+def plugin_cell(status, chip="910b", arch="x86_64", cann="8.5.0", plugin="2.9.0", **more):
+    """A cell of torch-npu, with its id in the default matrix."""
+    axes = {"cann": cann, "arch": arch, "chip": chip, "plugin": plugin, "python": "3.11"}
+    more.setdefault("id", f"torch-npu-cann{cann}-{arch}-{chip}")
+    return result(status, axes=axes, target="torch-npu", **more)
+
+
 def save(path, *cells, wheels=None):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(Results(cells=list(cells), wheels=wheels or {}).model_dump_json())

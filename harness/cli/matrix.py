@@ -82,6 +82,7 @@ def render(file: Path, select: Sequence[str], as_json: bool, **given: Any) -> in
 
 @command()
 @option("--shard", metavar="NAME", help="Run only this shard of a workflow, from `plan --github`.")
+@flag("--this-card", help="Run the one cell that suits this host's card. It needs no matrix file.")
 @shared("at", "require", "wheel_dir")
 @_RUN
 @fleet.client_options
@@ -91,7 +92,7 @@ def run(file: Path, select: Sequence[str], at: str | None, shard: str | None, **
     from harness.pipeline.run import drop_downloaded_wheels, narrow_run, run_matrix
     from harness.report.progress import Progress
 
-    planned, jobs = load_selection(file, select)
+    planned, jobs = load_selection(_card_matrix(given) if given["this_card"] else file, select)
     if at and (len(jobs) > 1 or not _is_typed("out")):
         raise InputError(
             "--at runs one cell and keeps its result out of the "
@@ -112,10 +113,27 @@ def run(file: Path, select: Sequence[str], at: str | None, shard: str | None, **
     if done.interrupted:
         raise Interrupted(f"interrupted; {len(cells)} of {len(jobs)} cells ended and are saved")
     tell(f"{wrote(options.out)}. For more: cann-matrix show CELL")
+    if given["this_card"]:
+        tell("To send us the result: cann-matrix share")
     if changes.regressions or changes.fixes:
         counts = f"{plural(len(changes.regressions), 'regression')}, {len(changes.fixes)} fixed"
         tell(f"Since the last run: {counts}. For the list: cann-matrix report")
     return conclude(cells, jobs, options.out, given["require"], given["wheel_dir"])
+
+
+def _card_matrix(given: Mapping[str, Any]) -> Path:
+    """The file is written once, so that a second run goes on with the same cell."""
+    from harness.ascend.host import AscendHost
+    from harness.pipeline.session import find_daemon
+    from harness.share.card import FILE, write_card_matrix
+
+    if _is_typed("file"):
+        raise InputError(f"--this-card runs {FILE}, and -f names another matrix; give only one")
+    if not FILE.exists():
+        has_images = bool(find_daemon(given["engine"], lambda _: None))
+        write_card_matrix(AscendHost.here(), has_images)
+        tell(f"Wrote {FILE}. To test other versions, edit it")
+    return FILE
 
 
 def _is_typed(name: str) -> bool:

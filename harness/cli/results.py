@@ -87,15 +87,27 @@ def diff(**given: Any) -> int:
 
 
 @command()
+@shared("select", "out")
+def share(select: Sequence[str], out: Path) -> None:
+    """Pack your card's results for us, and list them.
+
+    It sends nothing. You attach the archive to an issue yourself.
+    """
+    from harness.share.archive import describe_archive, write_archive
+
+    print(describe_archive(write_archive(out, select)))
+
+
+@command()
 @argument("sources", type=FILE, nargs=-1, metavar="[FILE]...")
 @flag("--expect", help="Read the matrix file, and mark each cell that has no result as an error.")
 @shared("require", "wheel_dir", "file", "select", "out", "history", "as_json")
 def merge(sources: Sequence[Path], expect: bool, file: Path, out: Path, **given: Any) -> int:
     """Merge the results of several hosts.
 
-    Each FILE is a results.json, or its folder. --require implies --expect.
+    Each FILE is a results.json, its folder, or an archive from `share`. --require implies --expect.
     """
-    from harness.pipeline.merge import merge_results, retention
+    from harness.pipeline.merge import merge_results, retention, unpacked
     from harness.pipeline.output import open_history
 
     required, wheel_dir = given["require"], given["wheel_dir"]
@@ -106,7 +118,8 @@ def merge(sources: Sequence[Path], expect: bool, file: Path, out: Path, **given:
     plan, jobs = load_selection(file, given["select"]) if expect else (None, [])
     keep_runs = plan.keep_runs if plan else retention(file)
     history = open_history(out, given["history"])
-    merged = merge_results(sources, out, history, plan, jobs, keep_runs=keep_runs)
+    with unpacked(sources) as readable:
+        merged = merge_results(readable, out, history, plan, jobs, keep_runs=keep_runs)
     print_results(merged.results, given["as_json"])
     if names := [cell.id for cell in merged.kept]:
         tell(f"Kept the newer or deeper result of {listed(names, 5)}")
@@ -135,7 +148,7 @@ def merge(sources: Sequence[Path], expect: bool, file: Path, out: Path, **given:
 def report(as_json: bool, require: str | None, **given: Any) -> int:
     """Write the site or a summary, or check for regressions."""
     from harness.pipeline.publish import publish
-    from harness.report.terminal import changes_text, support_table
+    from harness.report.terminal import agreement_text, changes_text, support_table
 
     jobs = load_selection(given["file"], given["select"])[1] if require else []
     done, site = publish(**given), given["site"]
@@ -146,7 +159,8 @@ def report(as_json: bool, require: str | None, **given: Any) -> int:
     elif given["gate"]:
         print(changes_text(done.changes))
     elif not (site or given["summary"]):
-        print(f"{support_table(done.results.cells)}\n\n{changes_text(done.changes)}")
+        parts = support_table(done.results.cells), *map(agreement_text, done.agreements)
+        print(*parts, changes_text(done.changes), sep="\n\n")
     unmet = meet_requirement(require, jobs, done.latest)
     return unmet or (close_gate(done.gate) if given["gate"] else 0)
 

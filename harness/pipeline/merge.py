@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
+import tempfile
+import zipfile
+import zlib
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -29,6 +33,8 @@ from harness.results.storage import read_results
 from harness.results.verdict import Evidence, judge
 from harness.stops import Stop, StopCause
 from harness.text import now, readable
+
+_LARGEST_ARCHIVE = 1 << 30
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -97,6 +103,29 @@ def merge_results(
     table = {cell.id: cell for cell in (*taken, *kept, *restored)}
     record.keep([table[identity] for identity in incoming])
     return Merged(results=record, kept=[*kept, *restored], changes=changes, misdated=misdated)
+
+
+@contextlib.contextmanager
+def unpacked(sources: Sequence[Path]) -> Iterator[list[Path]]:
+    """The sources, with a temporary folder in place of each archive from `share`."""
+    with tempfile.TemporaryDirectory() as temporary:
+        yield [
+            _unpack(path, Path(temporary, str(n), path.name)) if path.suffix == ".zip" else path
+            for n, path in enumerate(sources)
+        ]
+
+
+def _unpack(path: Path, folder: Path) -> Path:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if "results.json" not in archive.namelist():
+                raise InputError(f"{path} has no results.json; make it with `cann-matrix share`")
+            if sum(member.file_size for member in archive.infolist()) > _LARGEST_ARCHIVE:
+                raise InputError(f"{path} holds over 1 GiB; unpack it, and merge the folder")
+            archive.extractall(folder)
+    except (zipfile.BadZipFile, zlib.error, RuntimeError, FileNotFoundError) as error:
+        raise InputError(f"{path} cannot be read: {error}; get a whole copy") from None
+    return folder
 
 
 def retention(file: Path) -> int | None:

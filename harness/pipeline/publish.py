@@ -12,6 +12,7 @@ from harness.pipeline.output import last_results, open_history
 from harness.report.markdown import changes_markdown, support_markdown
 from harness.report.site.build import write_site
 from harness.report.site.view import make_view
+from harness.results.agreement import Agreement
 from harness.results.diff import Changes
 from harness.results.gate import Gate, judge_gate
 from harness.results.record import CellResult, Results
@@ -26,6 +27,7 @@ class Published:
     gate: Gate
     latest: Sequence[CellResult]
     """Each cell's latest result, also where `results` shows an earlier one that went further."""
+    agreements: Sequence[Agreement] = ()
 
 
 def publish(
@@ -55,4 +57,5 @@ def publish(
         cut = text[:_SUMMARY_LIMIT].rpartition(b"\n")[0] + b"\n\nThe rest is on the page.\n"
         with summary.open("ab") as stream:
             stream.write(text if len(text) <= _SUMMARY_LIMIT else cut)
-    return Published(view.results, changes, judge_gate(view.tonight, changes), view.tonight)
+    judged = judge_gate(view.tonight, changes)
+    return Published(view.results, changes, judged, view.tonight, list(view.agreements.values()))

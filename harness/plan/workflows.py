@@ -54,7 +54,7 @@ def write_workflows(
     if not matrix.resolve().is_relative_to(root):
         raise InputError(f"-f {matrix}: a workflow can read only files in {root}; move it there")
     relative = matrix.resolve().relative_to(root).as_posix()
-    package = (_origin() if package is None else package).strip()
+    package = (origin() if package is None else package).strip()
     for option, value in (("-f", relative), ("--package", package)):
         if "${{" in value or "}}" in value or not value.isprintable():
             raise InputError(
@@ -86,7 +86,7 @@ def write_workflows(
         warn(f"warning: {warning}")
 
 
-def _origin() -> str:
+def origin() -> str:
     """What pip can install this copy from on another host, if its installer recorded that."""
     with contextlib.suppress(metadata.PackageNotFoundError, ValueError, KeyError):
         found = json.loads(metadata.distribution("cann-matrix").read_text("direct_url.json") or "")

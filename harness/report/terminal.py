@@ -11,6 +11,7 @@ from harness.report.models import MODELS_KEY, ModelTable, left_to_the_night, mod
 from harness.report.pivot import COVERAGE_KEY, TRACE_KEY, Grid, describe_group, entry, grids, tally
 from harness.report.suites import remarks
 from harness.report.wrapping import WIDTH, wrap
+from harness.results.agreement import Agreement
 from harness.results.diff import BISECT, Changes, describe_changes
 from harness.results.record import Cause, CellResult
 from harness.text import printable
@@ -39,6 +40,15 @@ def support_table(cells: Sequence[CellResult]) -> str:
     key += [wrap(f"{MODELS_KEY} For the commands: cann-matrix show CELL")] if tables else []
     key += map(wrap, left_to_the_night(cells))
     return "\n\n".join([*parts, "\n".join([*key, wrap(tally(cells))])])
+
+
+def agreement_text(found: Agreement) -> str:
+    counts = found.counts
+    return wrap(
+        f"{found.card.id}: the card agrees with the trace of {found.traced.id} in {found.same} of "
+        f"{found.total} cases. Faults that only the card found: {counts['missed']}. Only the trace: "
+        f"{counts['false-alarm']}. Each found another fault: {counts['other-fault']}."
+    )
 
 
 def _notes(kind: str, notes: list[str]) -> list[str]:

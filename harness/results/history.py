@@ -29,7 +29,7 @@ from harness.results.models import compare_models, only_models
 from harness.results.ownership import MatrixFile
 from harness.results.precedence import depth, supersedes
 from harness.results.record import FORMAT, CellResult, Results, Trace
-from harness.results.storage import ResultsFile, write_results
+from harness.results.storage import ResultsFile, read_results, write_results
 from harness.text import now
 
 _ID = "%Y%m%dT%H%M%S.%fZ"
@@ -95,6 +95,13 @@ class History:
     def runs(self) -> list[RunSummary]:
         """Oldest first."""
         return list(map(_read_summary, self._summaries()))
+
+    def last_traces(self, runs: Sequence[RunSummary], cells: Collection[str]) -> list[CellResult]:
+        """The cells' last traced results, which the baseline drops when a card's result arrives."""
+        last = {c: run.id for run in runs for c in cells if c in run.cells and run.cells[c].traced}
+        paths = (self.folder / "runs" / f"{run}.results.json.gz" for run in set(last.values()))
+        found = (cell for path in paths if path.exists() for cell in read_results(path).cells)
+        return [cell for cell in found if cell.id in last]
 
     def check(self) -> None:
         """Raise now if a run could not be added, so that nothing is written before the refusal."""

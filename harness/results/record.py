@@ -549,6 +549,10 @@ class CellResult(_Record):
         return self.target in ("example-plugin", "example-extension")
 
     @property
+    def is_from_a_card(self) -> bool:
+        return self.device == "ascend" or any(suite["device"] == "card" for suite in self.tests)
+
+    @property
     def is_stand_in(self) -> bool:
         return self.device == "reference" and self.is_ascend
 

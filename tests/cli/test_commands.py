@@ -39,7 +39,7 @@ def test_no_help_imports_the_code_that_does_the_work():
     )
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, cwd=ROOT)
     assert done.returncode == 0, done.stderr
-    helpers = {"errors", "files", "messages", "payload", "text"}
+    helpers = {"decoding", "errors", "files", "messages", "payload", "text"}
     assert set(re.findall(r"\bharness\.(\w+)", done.stderr)) == {"cli", *helpers}
     assert not {"docker", "numpy", "pydantic", "requests"} & set(done.stderr.split())
 

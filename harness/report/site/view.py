@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.redaction.redactor import Redactor
+from harness.results.agreement import Agreement, agreements, from_cards
 from harness.results.history import History, RunSummary
 from harness.results.masking import mask_cell
 from harness.results.models import with_models_of
@@ -27,6 +28,8 @@ class View:
     """Tonight's result, for each cell that shows an earlier one."""
     roots: dict[str, Path]
     runs: list[RunSummary]
+    agreements: dict[str, Agreement]
+    """For each result from a card that has a trace to compare with."""
     redactor: Redactor
     """It has masked the records. The files under `roots` go through it as they are published."""
 
@@ -43,6 +46,9 @@ def make_view(results: Results, out: Path, history: History, secrets: Iterable[s
     shown.wheels = {sha256: redactor.model(wheel) for sha256, wheel in shown.wheels.items()}
     roots = {cell.id: history.folder if cell.id in stale else out for cell in tonight}
     runs = [r.model_copy(update={"changes": redactor.model(r.changes)}) for r in history.runs()]
+    cards = from_cards(shown.cells)
+    replaced = history.last_traces(runs, {cell.id for cell in cards} - stale.keys())
+    traces = [*tonight, *shown.cells, *replaced]
     return View(
         results=shown,
         tonight=tonight,
@@ -51,5 +57,6 @@ def make_view(results: Results, out: Path, history: History, secrets: Iterable[s
         stale=stale,
         roots=roots,
         runs=runs,
+        agreements={found.card.id: found for found in agreements(cards, traces)},
         redactor=redactor,
     )

@@ -1,0 +1,143 @@
+"""`share`: pack the results from a card without the host's names, and say what the archive holds."""
+
+from __future__ import annotations
+
+import contextlib
+import getpass
+import re
+import shlex
+import socket
+import tempfile
+import zipfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from harness import files
+from harness.advise.survey import is_in_catalog
+from harness.catalog.load import load_catalog
+from harness.errors import NothingToRunError
+from harness.pipeline.output import last_results
+from harness.plan.workflows import origin
+from harness.redaction.patterns import MASK
+from harness.redaction.redactor import Redactor
+from harness.report.pivot import entry
+from harness.report.wrapping import wrap
+from harness.results.attachments import copy_files
+from harness.results.record import CellResult, Results
+from harness.results.status import Status
+from harness.results.storage import json_pieces
+from harness.text import plural, printable
+
+FORM = "card-result.yml"
+_SERVER = re.compile(rb"https?://(?:[^/@\s]*@)?([\w.-]+)")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Archive:
+    path: Path
+    cells: list[CellResult]
+    sizes: dict[str, int]
+    servers: list[str]
+    """Those that any URL in it names."""
+
+
+def write_archive(out: Path, select: Sequence[str]) -> Archive:
+    results = last_results(out, select)
+    results.keep(list(_shareable(results.cells)))
+    if not results.cells:
+        raise NothingToRunError(
+            f"{out} has no result from a card for a vendor's wheel; "
+            "run `cann-matrix run --this-card` on the host that has the card"
+        )
+    path, contents = out / "card-results.zip", _contents(results, out)
+    with (
+        files.replacing(path) as partial,
+        zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED) as archive,
+    ):
+        for name, data in contents.items():
+            archive.writestr(name, data)
+    servers = {name.decode() for data in contents.values() for name in _SERVER.findall(data)}
+    sizes = {name: len(data) for name, data in contents.items()}
+    return Archive(path=path, cells=results.cells, sizes=sizes, servers=sorted(servers))
+
+
+def _shareable(cells: Sequence[CellResult]) -> Iterator[CellResult]:
+    """The user's own projects stay private. A cell that broke before the card is worth sending."""
+    catalog = load_catalog()
+    for cell in cells:
+        is_public = is_in_catalog(cell, catalog) and not cell.source_tree
+        has_broken = cell.status in (Status.FAILED, Status.ERROR) and cell.device == "none"
+        if is_public and (cell.device == "ascend" or has_broken):
+            yield cell
+
+
+def _contents(results: Results, out: Path) -> dict[str, bytes]:
+    hosts = {socket.gethostname(), *(cell.host.name for cell in results.cells if cell.host)}
+    names = {*hosts, *(host.partition(".")[0] for host in hosts), *_addresses()}
+    folders = {f"{Path.home()}/"} - {"//"}
+    with contextlib.suppress(KeyError, OSError):  # A container's user may have no name.
+        names.add(getpass.getuser())
+        folders.add(f"/{getpass.getuser()}/")
+    redactor = Redactor.of_host(values=names)
+    with tempfile.TemporaryDirectory() as temporary:
+        copy = Path(temporary)
+        cells = [
+            _without_its_host(copy_files(cell, out, copy, wheels=False, redactor=redactor))
+            for cell in results.cells
+        ]
+        paths = sorted(path for path in copy.rglob("*") if path.is_file())
+        contents = {path.relative_to(copy).as_posix(): path.read_bytes() for path in paths}
+    record = "".join(json_pieces(results.model_copy(update={"cells": cells}), indent=1))
+    contents = {"results.json": record.encode(), **contents}
+    for folder in sorted(folders, key=len, reverse=True):  # A redactor leaves a record's paths.
+        old, new = folder.encode(errors="surrogateescape"), f"/{MASK}/".encode()
+        contents = {name: data.replace(old, new) for name, data in contents.items()}
+    return contents
+
+
+def _addresses() -> Iterator[str]:
+    for addresses in psutil.net_if_addrs().values():
+        found = (one.address.partition("%")[0] for one in addresses)
+        yield from (
+            address for address in found if not address.startswith(("127.", "::1", "00:00"))
+        )
+
+
+def _without_its_host(cell: CellResult) -> CellResult:
+    host = cell.host and cell.host.model_copy(update={"name": MASK})
+    stages = [stage.model_copy(update={"host": None}) for stage in cell.stages]
+    return cell.model_copy(update={"host": host, "stages": stages})
+
+
+def describe_archive(archive: Archive) -> str:
+    lines = [f"Nothing has been sent. {archive.path} holds these results:", ""]
+    for cell in archive.cells:
+        card = ", ".join(cell.chips) if cell.device == "ascend" else "it stopped before the card"
+        facts = [entry(cell), card, cell.driver and f"driver {cell.driver}"]
+        lines.append(wrap(f"{cell.id}: {'; '.join(filter(None, facts))}", "  ", "  "))
+    lines += ["", f"It has {plural(len(archive.sizes), 'file')}, and no wheel:", ""]
+    for name, size in archive.sizes.items():
+        lines.append(f"  {files.format_size(size):>9}  {printable(name)}")
+    contents = (
+        "The record has the installed packages, the target's variables and flags, and each operator's "
+        "outcome. Secrets, your user name, your home folder, and this host's name and addresses are "
+        f"masked. These servers are still named: {', '.join(archive.servers) or 'none'}."
+    )
+    sending = (
+        "To send it, open an issue in the repository of cann-matrix, choose the form "
+        '"Result from a card", and attach the archive. The issue is public.'
+    )
+    reading = shlex.join(["python3", "-m", "zipfile", "-e", str(archive.path), "FOLDER"])
+    lines += [
+        "",
+        wrap(contents, hanging=""),
+        "",
+        f"To read it: {reading}",
+        wrap(sending, hanging=""),
+    ]
+    if repository := re.match(r"git\+(https://github\.com/[\w.-]+/[\w.-]+?)(\.git)?@", origin()):
+        lines.append(f"{repository[1]}/issues/new?template={FORM}")
+    return "\n".join(lines)
