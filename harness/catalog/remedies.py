@@ -1,10 +1,11 @@
-"""What to write in place of a call that falls back or is rejected. See docs/remedies.md."""
+"""What to write in place of a call that falls back or is rejected. See data/remedies.yaml."""
 
 from __future__ import annotations
 
 import ast
 import functools
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
@@ -53,12 +54,10 @@ class Conditions(Section):
     dtype: Pattern = ""
     error: Pattern = ""
 
-    def hold_for(self, case: Case) -> bool:
-        return all(
-            (re.search if key == "error" else re.fullmatch)(pattern, getattr(case, key))
-            for key, pattern in self
-            if pattern
-        )
+    def tests(self) -> list[tuple[str, Callable[[str], object]]]:
+        """Each field that has a condition, with its test."""
+        patterns = ((key, re.compile(pattern)) for key, pattern in self if pattern)
+        return [(key, p.search if key == "error" else p.fullmatch) for key, p in patterns]
 
 
 class Proof(Section):
@@ -128,6 +127,17 @@ def _needs(remedy: Remedy) -> list[str]:
     return [need for need, is_met in has.items() if not is_met]
 
 
+@functools.cache
+def _tests(framework: str) -> list[tuple[Remedy, list[tuple[str, Callable[[str], object]]]]]:
+    remedies: dict[str, Remedy] = dict(load_remedies()).get(framework, {})
+    return [(remedy, remedy.when.tests()) for remedy in remedies.values()]
+
+
 def find_remedy(framework: str, case: Case) -> Remedy | None:
-    remedies: dict[str, Remedy] = getattr(load_remedies(), framework)
-    return next((remedy for remedy in remedies.values() if remedy.when.hold_for(case)), None)
+    for remedy, tests in _tests(framework):
+        for key, test in tests:
+            if not test(getattr(case, key)):
+                break
+        else:
+            return remedy
+    return None

@@ -1,5 +1,5 @@
 # The ATen operators behind torch functions of another name. The site's operator page uses them to
-# search, and to put a wheel's declared operator in the row of the function that calls it.
+# search, to find remedies, and to put a wheel's declared operator in the row of its function.
 nn.functional.adaptive_avg_pool2d: [_adaptive_avg_pool2d]
 nn.functional.adaptive_avg_pool3d: [_adaptive_avg_pool3d]
 nn.functional.batch_norm: [native_batch_norm]
@@ -28,6 +28,7 @@ nn.functional.nll_loss: [nll_loss_forward]
 nn.functional.pad.constant: [constant_pad_nd]
 nn.functional.pad.reflect: [reflection_pad1d, reflection_pad2d, reflection_pad3d]
 nn.functional.pad.replicate: [replication_pad1d, replication_pad2d, replication_pad3d]
+nn.functional.scaled_dot_product_attention: [_safe_softmax]
 nn.functional.prelu: [_prelu_kernel]
 nn.functional.unfold: [im2col]
 log_softmax: [_log_softmax]

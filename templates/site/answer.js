@@ -106,7 +106,7 @@ const ANSWERS = {}; // Each script in answers/ adds its chip, architecture and P
   };
   const source = (text) => {
     const parts = text.split(/(https?:\/\/[^\s,;)]+)/).map((part, n) => (n % 2 ? make("a", { href: part, rel: "noopener" }, part) : part));
-    return text ? make("p", { className: "source" }, said("source"), ": ", ...parts) : "";
+    return text ? make("p", { className: "source" }, said("source"), said("colon"), ...parts) : "";
   };
 
   const tabs = (data, question, active) =>
@@ -127,13 +127,13 @@ const ANSWERS = {}; // Each script in answers/ adds its chip, architecture and P
   const stepsAs = (steps, open) => steps.map(([sentence, lines]) => make("details", { open }, make("summary", {}, both(sentence)), command(lines)));
 
   const aboutModel = (offer, question, serving) => {
-    if (!serving) return question.model ? [make("p", { className: "refusal" }, make("b", {}, question.model), ": ", said("models.bad-name"))] : [];
+    if (!serving) return question.model ? [make("p", { className: "refusal" }, make("b", {}, question.model), said("colon"), said("models.bad-name"))] : [];
     const sizes = servingsOf(offer, question.model).map(({ memory }) =>
       Object.assign(button("other", { release: question.release, memory }, memory), { ariaPressed: memory === serving.memory }),
     );
     const link = serving.cell ? make("a", { href: `cells/${serving.cell}.html#models` }, said("answer.evidence")) : "";
     return [
-      make("h3", {}, `${serving.model} `, tag(serving.verdict)),
+      make("h3", {}, `${serving.model} `, tag(serving.verdict), " ", serving.cell ? said("claim.trace", "source") : ""),
       make("div", { className: "others" }, said("models.card", "soft"), ...sizes, link),
       make("ul", { id: "serving", className: "why" }, ...serving.notes.map((text) => make("li", {}, both(text)))),
       ...stepsAs(serving.fitSteps, true),
@@ -151,7 +151,7 @@ const ANSWERS = {}; // Each script in answers/ adds its chip, architecture and P
       {},
       make("p", { className: "eyebrow" }, said(isBest ? "answer.best" : "answer.chosen"), ` · ${question.chip.toUpperCase()} · ${question.arch}`),
       make("h2", {}, `${releaseOf(offer)} + CANN ${offer.cann}`),
-      make("p", {}, tag(offer.pairing), " ", offer.status ? tag(offer.status) : ""),
+      make("p", {}, said(`pairing.${offer.pairing}`, `tag ${offer.pairing}`), " ", offer.status ? tag(offer.status) : ""),
       make("ul", { className: "versions" }, ...versions.map(([name, version]) => make("li", {}, `${name} `, make("b", {}, version)))),
       make("h3", {}, said("answer.why")),
       make("ul", { className: "why" }, ...offer.evidence.map((text) => make("li", {}, both(text))), driver),
@@ -213,10 +213,16 @@ const ANSWERS = {}; // Each script in answers/ adds its chip, architecture and P
     const question = (latest = { ...values, model, framework: model ? SERVER : values.framework, arch: values.arch || machine().arch || known.arch[0] });
     const field = document.getElementById("model");
     field.hidden = question.framework !== SERVER && !field.contains(document.activeElement);
+    for (const link of document.querySelectorAll(".questions a")) {
+      const [file, query] = link.getAttribute("href").split("?");
+      const kept = new URLSearchParams(query);
+      values.chip ? kept.set("chip", values.chip) : kept.delete("chip");
+      link.href = kept.size ? `${file}?${kept}` : file;
+    }
     const place = document.getElementById("answer");
     document.getElementById("chips").hidden = Boolean(values.chip);
     const unknown = Object.keys(known).filter((name) => values[name] && !known[name].includes(values[name]));
-    let parts = unknown.map((name) => make("p", { className: "apart" }, said(name), " ", make("b", {}, values[name]), ": ", said("answer.unknown")));
+    let parts = unknown.map((name) => make("p", { className: "apart" }, said(name), " ", make("b", {}, values[name]), said("colon"), said("answer.unknown")));
     if (values.chip && !unknown.length) {
       parts = await load(`${question.chip}-${question.arch}-${question.python || "any"}`).then(
         (data) => answer(data, question),

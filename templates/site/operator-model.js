@@ -32,8 +32,8 @@ const operatorModel = (() => {
     table.entries[number].forEach((index, place) => {
       const dtype = OPERATORS.dtypes[place];
       if (!index || (only && only !== dtype)) return;
-      const [outcome, calls, onCpu, detail, by] = table.cases[index];
-      found.push({ dtype, outcome, label: labelOf(table, table.cases[index]), calls, onCpu, by, detail: table.details[detail] });
+      const [outcome, calls, onCpu, detail, by, remedy] = table.cases[index];
+      found.push({ dtype, outcome, label: labelOf(table, table.cases[index]), calls, onCpu, by, detail: table.details[detail], remedy });
     });
     return found;
   };

@@ -6,6 +6,7 @@ const operatorWords = (() => {
   const { groupBy, labelOf, results, changedInRun } = operatorModel;
   const FRAMEWORKS = new Map([["torch", "PyTorch"], ["paddle", "Paddle"], ["mindspore", "MindSpore"]]);
   const MOST_LINES = 8;
+  const FAULTS = ["fallback", "rejected", "unsupported"];
 
   const say = (key, values = {}) => page.word(`op.${key}`).replace(/\{(\w+)\}/g, (_, name) => values[name]);
   const known = (key, otherwise) => (Object.hasOwn(WORDS, `op.${key}`) ? say(key) : otherwise);
@@ -40,6 +41,22 @@ const operatorWords = (() => {
     return sentences.join(say("space"));
   };
 
+  // What to write in place of a call that falls back or is refused. Code is between backticks.
+  const remedies = (table, told) => {
+    const faults = told.filter(({ column }) => !column.apart).flatMap(({ column, found }) =>
+      found.filter(({ outcome }) => FAULTS.includes(outcome)).map((result) => ({ ...result, column })),
+    );
+    const groups = groupBy(faults, (fault) => fault.remedy).sort((a, b) => !a[0].remedy - !b[0].remedy);
+    const lines = groups.map((same) => {
+      const [op, ...texts] = table.remedies[same[0].remedy];
+      const text = texts[+document.documentElement.lang.startsWith("zh")] || say("no-remedy");
+      const parts = text.split("`").map((part, n) => (n % 2 ? make("code", {}, part) : part));
+      const where = [op, list(same.map(({ column }) => subject(column))), list(same.map(({ dtype }) => dtype))];
+      return make("li", {}, ...parts, " ", make("small", {}, where.filter(Boolean).join(" · ")));
+    });
+    return lines.length ? [make("div", { className: "op-remedies" }, make("b", {}, say("remedies")), make("ul", {}, ...lines))] : [];
+  };
+
   // What the shown columns say about one operator. Chips with the same result share a line.
   const answer = (table, view, row, dtype) => {
     const all = view.columns.map((column) => ({ column, found: results(table, column, row, dtype) }));
@@ -57,7 +74,7 @@ const operatorWords = (() => {
     });
     if (groups.length > MOST_LINES) lines.push(make("li", {}, say("see-table")));
     if (!lines.length) lines.push(make("li", {}, say("says.nothing")));
-    return make("div", { className: "op-answer" }, make("code", {}, table.ops[row]), make("ul", {}, ...lines));
+    return [make("div", { className: "op-answer" }, make("code", {}, table.ops[row]), make("ul", {}, ...lines)), ...remedies(table, told)];
   };
 
   const comparison = (table, view, rows, dtype) => {

@@ -122,7 +122,7 @@
     const changes = view.pair ? rows.filter((row) => model.differs(table, view, row, dtype)) : [];
     if (isNew) opened = new Set(found.asked === undefined ? [] : [found.asked]);
     const answers = [
-      found.asked !== undefined && words.answer(table, view, found.asked, dtype),
+      ...(found.asked === undefined ? [] : words.answer(table, view, found.asked, dtype)),
       view.pair && view.columns.length && words.comparison(table, view, changes, dtype),
     ];
     drawControls(table);

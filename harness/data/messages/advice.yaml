@@ -34,10 +34,10 @@ release.no_latest:
   zh: "软件包索引中没有任何适用于此单元的 {package} wheel 包"
 release.newer:
   en: "CANN {cann} is newer than the catalog's {newest}, so its installers and defaults are guessed; `settings.catalog` can add it"
-  zh: "CANN {cann} 比目录中最新的 {newest} 还新，因此其安装包和默认值是推测的；可以用 `settings.catalog` 添加该版本"
+  zh: "CANN {cann} 比版本配套表中最新的 {newest} 还新，因此其安装包和默认值是推测的；可以用 `settings.catalog` 添加该版本"
 release.unlisted:
   en: "CANN {cann} is not in the catalog, so its installers and defaults are guessed; `settings.catalog` can add it"
-  zh: "目录中没有 CANN {cann}，因此其安装包和默认值是推测的；可以用 `settings.catalog` 添加该版本"
+  zh: "版本配套表中没有 CANN {cann}，因此其安装包和默认值是推测的；可以用 `settings.catalog` 添加该版本"
 
 driver.too-old:
   en: "driver {driver} is too old for CANN {cann}, which needs {oldest}"
@@ -65,13 +65,13 @@ driver.nearest:
   zh: "文档没有说明此 CANN 需要哪个驱动；与 CANN {other} 配套的是 {paired}"
 driver.newer-cann:
   en: "the catalog does not know this CANN's driver; CANN {other} needs {needed} or later"
-  zh: "目录中没有此 CANN 所需的驱动；CANN {other} 需要 {needed} 或更高版本"
+  zh: "版本配套表中没有此 CANN 所需的驱动；CANN {other} 需要 {needed} 或更高版本"
 
 option.verified: {en: "verified on {date}", zh: "已于 {date} 验证通过"}
 option.degraded: {en: "degraded on {date}", zh: "于 {date} 运行，但存在缺陷"}
 option.built: {en: "built on {date}", zh: "已于 {date} 完成安装和链接"}
 option.traced: {en: "traced on {date}", zh: "已于 {date} 追踪"}
-option.inspected: {en: "inspected on {date}", zh: "已于 {date} 检视其 wheel 包，未运行"}
+option.inspected: {en: "inspected on {date}", zh: "已于 {date} 静态检查其 wheel 包，未运行"}
 option.native:
   en: "{native}/{total} operator cases native"
   zh: "{total} 个算子用例中有 {native} 个在设备上原生运行"

@@ -55,7 +55,7 @@ run.pip_configuration:
   zh: "无法读取 pip 的配置；请查看 `pip config list`"
 run.no_image:
   en: "the catalog has no image for this cell ({wanted}); set the target's `image`"
-  zh: "目录中没有适用于该组合的镜像（{wanted}）；请设置目标的 `image`"
+  zh: "版本配套表中没有适用于该组合的镜像（{wanted}）；请设置目标的 `image`"
 run.trace_note:
   en: "dispatched does not mean that it works on a card"
   zh: "已下发不代表能在卡上正常运行"

@@ -46,7 +46,7 @@ stages.own_requirements:
   zh: "wheel 包自身声明的依赖"
 stages.versions_guessed:
   en: "the catalog lacks this release, so those versions were guessed: add its pair to `settings.catalog`"
-  zh: "目录中没有这个版本，因此上述版本是推测的：请把它的配套关系加入 `settings.catalog`"
+  zh: "版本配套表中没有这个版本，因此上述版本是推测的：请把它的配套关系加入 `settings.catalog`"
 stages.conflict:
   en: "the requirements conflict"
   zh: "依赖冲突"

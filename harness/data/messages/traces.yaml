@@ -16,7 +16,7 @@ trace.jit_compile:
   zh: "追踪时设置了 jit_compile={value}。"
 trace.extra_dtypes:
   en: "The nightly job added cases in {dtypes} ({count}). They are listed, but are in none of these figures."
-  zh: "每夜任务增加了 {dtypes} 的用例（{count} 个）。这些用例会列出，但不计入以上数字。"
+  zh: "每日构建增加了 {dtypes} 的用例（{count} 个）。这些用例会列出，但不计入以上数字。"
 run.on_recording:
   en: "on the recording runtime, {started}"
   zh: "在记录运行时上，{started}"

@@ -7,13 +7,13 @@ vllm.too_old:
   zh: "vllm-ascend {version} 太旧：从 {oldest} 起才能在无卡环境下运行 vLLM，紧邻其前的版本启动时需要 CANN 的图编译器"
 vllm.version_guessed:
   en: "vLLM's version was guessed, since the catalog lacks this release; add vllm==VERSION to the target's `pip`"
-  zh: "目录中没有此版本，因此 vLLM 的版本是推测的；请在目标的 `pip` 中添加 vllm==VERSION"
+  zh: "版本配套表中没有此版本，因此 vLLM 的版本是推测的；请在目标的 `pip` 中添加 vllm==VERSION"
 trace.other_python:
   en: "the trace used {wheel}, since no CPU build of {framework} was found for Python {python}"
   zh: "由于没有找到适用于 Python {python} 的 CPU 版 {framework}，跟踪使用的是 {wheel}"
 trace.left_to_nightly:
   en: "it is left to the nightly job; to make it now, run cann-matrix run --select id={cell}"
-  zh: "该追踪留给每夜任务；如需立即追踪，请运行 cann-matrix run --select id={cell}"
+  zh: "该追踪留给每日构建；如需立即追踪，请运行 cann-matrix run --select id={cell}"
 probe.vllm.left-out: "记录运行时的环境中没有安装模块 {name}"
 probe.vllm.version: "其他安装方式可能会得到另一个版本的 {name}"
 probe.vllm.stand-in: "该错误涉及 CANN、Triton 或模型文件的替身"

@@ -161,6 +161,7 @@ def _environment(words: dict[str, list[str]], view: View, written: str) -> jinja
         sizes_of=sizes_of,
         age=age,
         stale=view.stale,
+        agreements=view.agreements,
         runs=view.runs,
         written=written,
         pages={cell.id for cell in view.results.cells},
@@ -191,9 +192,7 @@ def _index(
         "tables": tables,
         "others": others,
         "choices": choices,
-        "on_cards": any(
-            c.device == "ascend" or any(s["device"] == "card" for s in c.tests) for c in cells
-        ),
+        "on_cards": any(cell.is_from_a_card for cell in cells),
         "reasons": {reason: number for number, reason in enumerate(reasons)},
         "reason_texts": [
             [text[:_LONGEST_REASON] for text in dict.fromkeys(bilingual(reason))]

@@ -2,7 +2,7 @@
 
 Most results repeat, so each distinct value is written once and then named by its number:
 
-- a *case* is [outcome, CANN's operators, operators on the CPU, detail, who rejected it];
+- a *case* is [outcome, CANN's operators, operators on the CPU, detail, who rejected it, remedy];
 - an *entry* has a case for each dtype, and is one operator in one column;
 - a *sheet* has an entry for each operator, and is one column.
 
@@ -23,6 +23,8 @@ import yaml
 from harness.catalog.catalog import products_of
 from harness.catalog.load import built_in_frameworks
 from harness.catalog.names import built_in_names
+from harness.catalog.remedies import Case as Finding
+from harness.catalog.remedies import find_remedy
 from harness.decoding import TEXT_LOADER
 from harness.files import DATA
 from harness.matrix.probe_options import TRACE_DTYPES as DTYPES
@@ -44,9 +46,10 @@ from harness.results.record import CellResult, Inspection, shown_outcome
 
 _LONGEST_DETAIL = 300
 _MOST_DETAILS = 2000
+_FAULTS = {"fallback": "fallback", "rejected": "rejected", "unsupported": "rejected"}
 _DTYPE_PLACES = {dtype: place for place, dtype in enumerate(DTYPES)}
 _Value = TypeVar("_Value", bound=Hashable)
-_Case = tuple[str, tuple[str, ...], tuple[str, ...], int, str]
+_Case = tuple[str, tuple[str, ...], tuple[str, ...], int, str, int]
 
 
 def operator_files(cells: Sequence[CellResult], wheels: Mapping[str, Inspection]) -> dict[str, str]:
@@ -81,7 +84,9 @@ class _Table:
         self._releases = {cell.id: release_of(cell, wheels, framework) for cell in cells}
         self._ops: dict[str, int] = {}
         self._details = {"": 0}
-        self._cases: dict[_Case, int] = {("", (), (), 0, ""): 0}
+        self._cases: dict[_Case, int] = {("", (), (), 0, "", 0): 0}
+        self._remedies = {("", "", ""): 0}
+        self._remedy = functools.cache(self._find_remedy)
         self._entries: dict[tuple[int, ...], int] = {(0,) * len(DTYPES): 0}
         self._sheets: dict[tuple[int, ...], int] = {}
         self.columns: dict[tuple[Heading, int], Column] = {}
@@ -123,7 +128,22 @@ class _Table:
         calls, on_cpu = tuple(case.get("calls", ())), tuple(case.get("fell_back", ()))
         outcome = shown_outcome(cast(TraceCase, case))
         said = self._details.get(detail, 0)
-        return _number(self._cases, (outcome, calls, on_cpu, said, case.get("by", "")))
+        remedy = 0
+        if fault := _FAULTS.get(outcome):
+            chip = cell.axes.get("chip", "")
+            remedy = self._remedy(case["op"], on_cpu, fault, chip, case["dtype"], detail)
+        return _number(self._cases, (outcome, calls, on_cpu, said, case.get("by", ""), remedy))
+
+    def _find_remedy(
+        self, op: str, on_cpu: tuple[str, ...], outcome: str, chip: str, dtype: str, error: str
+    ) -> int:
+        """The remedy that `check` gives. If it is for an inner operator, that one is named too."""
+        for name in on_cpu or _kernel_names(op, self._framework):
+            finding = Finding(op=name, outcome=outcome, chip=chip, dtype=dtype, error=error)
+            if chip and (remedy := find_remedy(self._framework, finding)):
+                subject = name if on_cpu and remedy.when.op and name != op else ""
+                return _number(self._remedies, (subject, remedy.english, remedy.chinese))
+        return 0
 
     def _add_declarations(
         self, cells: Sequence[CellResult], wheels: Mapping[str, Inspection]
@@ -175,6 +195,7 @@ class _Table:
             "details": [
                 [text[:_LONGEST_DETAIL] for text in bilingual(detail)] for detail in self._details
             ],
+            "remedies": list(self._remedies),
             "cases": list(self._cases),
             "entries": list(self._entries),
             "sheets": list(self._sheets),

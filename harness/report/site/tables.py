@@ -33,6 +33,20 @@ class Tile:
     reason: str = ""
     source: str = ""
 
+    @property
+    def claim(self) -> str:
+        """Whose word it is: upstream, wheel, trace, card, test for our other results, or none."""
+        cell = self.cell
+        if not cell or cell.status != self.word or cell.status == Status.UNSUPPORTED:
+            return "upstream"
+        if cell.status in _NO_VERDICT:
+            return "none"
+        if cell.status == Status.INSPECTED:
+            return "wheel"
+        if cell.is_from_a_card:
+            return "card"
+        return "trace" if cell.trace and cell.status != Status.BUILT else "test"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Row:
@@ -61,8 +75,9 @@ def ascend_tables(cells: Sequence[CellResult], catalog: Catalog) -> list[Table]:
     own = [cell for cell in cells if cell.is_ascend]
     has_products = any(is_in_catalog(cell, catalog) for cell in own)
     targets = dict.fromkeys([*(c.target for c in own), *(catalog.products if has_products else ())])
+    examples = {cell.target for cell in own if cell.is_example}
     tables = []
-    for target in targets:
+    for target in sorted(targets, key=examples.__contains__):
         group = [cell for cell in own if cell.target == target]
         group += list(_untried(target, group, catalog)) if has_products else []
         tables += [_table(grid, catalog) for grid in grids(group)]
@@ -147,7 +162,7 @@ def _has_cell(tile: Tile) -> bool:
 
 def _tile(cell: CellResult, catalog: Catalog) -> Tile:
     product, page = catalog.products.get(cell.target), f"cells/{cell.id}.html"
-    level = cell.pairing.get("level", "") if cell.pairing else ""
+    level = cell.pairing.get("level", "") if cell.pairing and not cell.is_example else ""
     if cell.status not in _NO_VERDICT or not product or not is_in_catalog(cell, catalog):
         is_worth_saying = cell.status != Status.UNSUPPORTED and (
             level != "recommended" or not (cell.trace or cell.cases)

@@ -37,6 +37,8 @@ op.elsewhere: ["See the matches in {name}", "查看 {name} 中的匹配项"]
 op.no-columns: ["There are no operator results for this choice. It was not tested, which does not mean that it is unsupported.", 所选条件下没有算子结果。这表示尚未测试，并非不支持。]
 op.no-ascend: ["No result for {name} here is from an Ascend chip. The columns below only test the method.", "这里没有 {name} 在昇腾芯片上的结果，以下各列仅用于检验测试方法。"]
 op.too-many: ["The first {shown} of {total} columns are shown. Choose fewer chips or releases to see the others.", "共 {total} 列，当前显示前 {shown} 列。减少所选芯片或版本即可查看其余各列。"]
+op.remedies: [What to write instead, 应该怎么改写]
+op.no-remedy: [No remedy is known., 暂无已知的改写方法。]
 op.see-table: [The table has the other results., 其余结果见下表。]
 
 op.changed: ["From {from} to {to}", "从 {from} 到 {to}"]
