@@ -12,6 +12,8 @@ Any other value, such as a quoted error or a line of a log, is evidence and is n
 - Store a dictionary with `json.dumps(pack(record))`, and read it with `unpack(json.loads(text))`.
   The strings stay as they are, and one more key, `messages`, has `{key, values}` for each of them.
 - Change its text, as redaction does, with `edited(text, function)`.
+- An entry is `KEY: {en: ..., zh: ...}`, with two `str.format` templates that have the same names.
+  Reword it freely, but give it a new key if its meaning changes, because stored results have the key.
 """
 
 from __future__ import annotations

@@ -4,12 +4,15 @@ import fcntl
 import functools
 import json
 import os
+import re
 import shutil
+import subprocess
+import sys
 import textwrap
 
 import pytest
 import standin
-from support import ROOT, Project, wheel_bytes
+from support import ROOT, Project, locked_pip_install, wheel_bytes
 
 from harness.engines.docker import volumes
 from harness.engines.docker.daemon import Daemon, NoDaemonError
@@ -54,6 +57,28 @@ def cache(tmp_path_factory):
             return
         remove_tree(folder)
         volumes.remove_unused(Daemon(), Store(folder), ())
+
+
+@pytest.fixture(scope="session", params=["wheel", pytest.param("git", marks=pytest.mark.slow)])
+def installed(request, tmp_path_factory):
+    """The command of a copy that pip has installed, from a built wheel or from a git URL."""
+    folder = tmp_path_factory.mktemp("installed")
+    clone = folder / "clone"
+    setup = """git ls-files -coz --exclude-standard | tar -cf - --ignore-failed-read --null -T - | tar -xf - -C "$0"
+        cd "$0" && git init -q && git add -A && git -c user.name=t -c user.email=t@t.test commit -qm t"""
+    clone.mkdir()
+    subprocess.run(["sh", "-ec", setup, clone], cwd=ROOT, check=True)
+    source = f"git+{clone.as_uri()}"
+    if request.param == "wheel":  # By way of the source archive, which must hold everything too.
+        build = [sys.executable, "-m", "build", "--no-isolation", "-o", folder, clone]
+        subprocess.run(build, check=True)
+        (source,) = folder.glob("*.whl")
+    subprocess.run([sys.executable, "-m", "venv", folder / "venv"], check=True)
+    pins = re.findall(r"(?m)^(\w.*==.*) \\$", (ROOT / "requirements.lock").read_text())
+    python = folder / "venv/bin/python"
+    locked_pip_install(python, folder, "--no-compile", source, lock="\n".join(pins))
+    remove_tree(clone)
+    return folder / "venv/bin/cann-matrix"
 
 
 @pytest.fixture

@@ -1,4 +1,13 @@
-"""What each aclnn function accepts, by chip and CANN release. See docs/limits.md."""
+"""What each aclnn function accepts, by chip and CANN release. docs/validation.md has the method.
+
+data/cann_limits.json has one line for each function. `files` names its source for each release.
+Each of its `entries` has `chips` for each release, and either `absent` (it refuses every call) or
+`tensors`: [name, dtypes, least rank, greatest rank] by position, where null or missing is unknown.
+
+A position counts from 0 among the parameters of aclnnXGetWorkspaceSize, without any float or double
+that is passed by value. The table's `dtypes` explains the letters, and rank 64 means no known limit.
+To correct a rule, edit its line, and add the fact to tests/catalog/test_limits.py.
+"""
 
 from __future__ import annotations
 

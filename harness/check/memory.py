@@ -1,4 +1,4 @@
-"""Whether a job fits in a card's memory. docs/memory.md gives the evidence for the margin."""
+"""Whether a job fits in a card's memory. docs/validation.md has the evidence for the margin."""
 
 from __future__ import annotations
 

@@ -1,4 +1,7 @@
-# The error codes of CANN, its driver and torch-npu. docs/diagnose.md describes the format.
+# The error codes of CANN, its driver and torch-npu.
+# A family has `find`, a pattern whose group is the code, and may have `within`, which the line must hold.
+# `look` says where to find out more. A row of `codes` is a meaning. To make it a sign too, write the meaning
+# as `means`, and add `cause`, `weight` and any other key of a sign (see signatures/facts.yaml).
 # The meanings are in our own words. An x stands for any digit, and the row with the fewest x wins.
 # Give a row a `cause` only if the code has no other usual cause.
 x-plog: &plog >-

@@ -1,4 +1,12 @@
-# What to write in place of a call that falls back or is rejected. docs/remedies.md explains the keys.
+# What to write in place of a call that falls back or is rejected.
+#   when     Conditions that must all hold. `op`, `api`, `module`, `dtype` and `chip` are patterns for the whole
+#            value, and `error` is one for a part of the error. `outcome` is fallback or rejected.
+#   en, zh   The text, in which {before} and {after} quote the proof. `source` documents the cause.
+#   proof    `given` runs first, with the framework, `F`, `transformers`, `device`, `rand(SHAPE)`, and
+#            `weights(SHAPE)` for a tensor whose gradient is compared. `before` and `after` each end in a tensor.
+#            `before` must get this remedy on each of `chips` (910b, 310p and 910), `after` must have no finding,
+#            and both must agree within `tolerance` (0.0001).
+# Run the proofs with: pytest -m "" tests/check/test_check_remedies.py
 # The first remedy that applies is given, so the causes that any operator can meet come first.
 x-older: &older [310p, "910"]
 x-newer: &newer [910b]

@@ -1,5 +1,6 @@
 # What `cann-matrix upstream` compares the catalog with. `title` starts the `source` of a proposed row.
 # A table of pairs has the name of its target, and `columns` has a pattern for the heading of each column.
+# If upstream moves a table or renames a column, the command exits with 4. Then change the URL or the pattern.
 pairs:
   torch-npu:
     title: Ascend/pytorch COMPATIBILITY.en.md

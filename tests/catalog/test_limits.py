@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import pytest
+from records import plugin_cell, save, trace
 from support import ROOT, SHARED, needs_shared
 
 from harness.catalog import limits
@@ -189,8 +190,31 @@ def test_a_file_that_cannot_be_scored_is_an_error(tmp_path, text):
     assert "reports.json" in done.stderr
 
 
+def test_a_reported_fallback_is_scored_against_its_own_release_if_that_was_traced(tmp_path):
+    on_cpu = {"outcome": "fallback", "fell_back": ["isin"]}
+    old = plugin_cell("traced", trace=trace({"isin bool": on_cpu}))
+    new = plugin_cell(
+        "traced", cann="9.1.0", plugin="2.12.0", trace=trace({"isin bool": "dispatched"})
+    )
+    report = {
+        "kind": "fallback",
+        "op": "aten::isin.Tensor",
+        "observed": "fallback",
+        "chip": "910B3",
+    }
+    others = ({"torch_npu": "2.9.0"}, {"torch_npu": "2.12.0"}, {}, {"op": "vllm::all_reduce"})
+    (tmp_path / "reports.json").write_text(json.dumps([report | other for other in others]))
+    files = tmp_path / "reports.json", save(tmp_path / "results.json", old, new)
+    printed = subprocess.check_output(
+        [sys.executable, ROOT / "scripts/score-fallbacks", *files], text=True
+    )
+    assert [line[:12].strip() for line in printed.splitlines()[:4]] == [
+        *("all agree", "none agrees", "some agree", "no case")
+    ]
+
+
 @needs_shared
 def test_the_manual_gives_the_score_on_the_public_reports():
     done = score_cards(SHARED / "samples" / "cards" / "observations.json")
-    assert done.stdout.splitlines()[-2] in (ROOT / "docs" / "limits.md").read_text()
+    assert done.stdout.splitlines()[-2] in (ROOT / "docs" / "validation.md").read_text()
     assert done.returncode == 0

@@ -74,7 +74,7 @@ def test_the_verdict_and_its_exit_code(memory, facts, verdict, code, words):
     ("needed", "ranks"), [(55.91 + 2, 4), (56.05 + 0.07, 16), (49.47 + 5.03, 4), (59.57 + 0.38, 1)]
 )
 def test_a_peak_at_which_a_real_card_ran_out_does_not_fit(needed, ranks):
-    """docs/memory.md lists these reports."""
+    """docs/validation.md lists these reports."""
     assert measured(use(needed), world_size=ranks).memory.verdict == "near"
 
 

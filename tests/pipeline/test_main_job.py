@@ -3,12 +3,9 @@
 import hashlib
 import json
 import os
-import re
-import subprocess
-import sys
 
 import pytest
-from support import ROOT, Project, docker, locked_pip_install, missing_keys, outcomes, ran
+from support import ROOT, Project, docker, missing_keys, outcomes, ran
 
 from harness.plan.lock import constraints
 
@@ -163,27 +160,9 @@ def test_every_package_of_the_default_run_is_locked(default_run):
         assert not [warning for warning in cell["warnings"] if "package lock" in warning]
 
 
-@pytest.mark.parametrize("route", ["wheel", pytest.param("git", marks=pytest.mark.slow)])
-def test_an_installed_copy_does_the_main_job(default_run, tmp_path, route):
-    clone = tmp_path / "clone"
-    setup = """git ls-files -coz --exclude-standard | tar -cf - --ignore-failed-read --null -T - | tar -xf - -C "$0"
-        cd "$0" && git init -q && git add -A && git -c user.name=t -c user.email=t@t.test commit -qm t"""
-    clone.mkdir()
-    subprocess.run(["sh", "-ec", setup, clone], cwd=ROOT, check=True)
-    source = f"git+{clone.as_uri()}"
-    if route == "wheel":  # By way of the source archive, which must hold everything too.
-        subprocess.run(
-            [sys.executable, "-m", "build", "--no-isolation", "-o", tmp_path, clone], check=True
-        )
-        (source,) = tmp_path.glob("*.whl")
-    subprocess.run([sys.executable, "-m", "venv", tmp_path / "venv"], check=True)
-    pins = re.findall(r"(?m)^(\w.*==.*) \\$", (ROOT / "requirements.lock").read_text())
-    python = tmp_path / "venv/bin/python"
-    locked_pip_install(python, tmp_path, "--no-compile", source, lock="\n".join(pins))
-    clone.rename(tmp_path / "gone")
+def test_an_installed_copy_does_the_main_job(default_run, installed, tmp_path):
     (tmp_path / "work").mkdir()
-    user = Project(tmp_path / "work", default_run.cache)
-    command = [tmp_path / "venv/bin/cann-matrix"]
+    user, command = Project(tmp_path / "work", default_run.cache), [installed]
     user.cli("init", command=command)
     user.cli("run", "--select", "target=reference", command=command)
     cells = user.saved()

@@ -50,7 +50,7 @@ def broken_links(page):
 
 @pytest.mark.parametrize(
     "page",
-    [*READMES, ROOT / "CONTRIBUTING.md", ROOT / "CHANGELOG.md", *MANUAL],
+    [*READMES, *ROOT.glob("C*.md"), ROOT / "reports/README.md", *MANUAL],
     ids=lambda page: page.name,
 )
 def test_every_relative_link_resolves(page):
@@ -77,8 +77,33 @@ def test_broken_links_are_found(project):
 @pytest.mark.parametrize("readme", READMES, ids=lambda page: page.name)
 def test_each_readme_links_to_every_other_page(readme):
     linked = {file for _, file, _ in relative_links(readme)}
-    pages = {page.resolve() for page in (*READMES, *MANUAL) if page != readme}
-    assert pages - linked == set()
+    suffix = "".join(readme.suffixes)
+    english = (page for page in MANUAL if page.suffixes == [".md"])
+    pages = {own if (own := page.with_suffix(suffix)).exists() else page for page in english}
+    assert {page.resolve() for page in (*pages, *READMES) if page != readme} - linked == set()
+
+
+def test_the_readme_starts_with_how_to_install_it_and_three_examples():
+    start = "\n".join((ROOT / "README.md").read_text("utf-8").splitlines()[:45])
+    parts = (
+        "./noxw -s matrix",
+        "./noxw -s tests",
+        "pip install",
+        "dispatched",
+        "$ cann-matrix fit",
+    )
+    assert [part for part in (*parts, "$ cann-matrix check") if part not in start] == []
+    assert start.count("```") == 8
+
+
+def test_the_english_manual_is_no_longer_than_that_of_release_0_2():
+    pages = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *MANUAL]
+    text = "".join(page.read_text("utf-8") for page in pages if page.suffixes == [".md"])
+    assert len(text.split()) <= 26_884
+
+
+def test_the_committed_table_says_nothing_of_one_host():
+    assert "this host" not in (ROOT / "reports/README.md").read_text("utf-8")
 
 
 def test_the_readmes_show_the_same_output():

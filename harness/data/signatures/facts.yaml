@@ -1,5 +1,28 @@
 # Facts about a log. They decide whether a sign counts, and which fix is given.
-# docs/diagnose.md describes the format of the files in this folder.
+#
+# The files in this folder define `facts` and `causes`. A sign is a pattern to look for in a log, and a
+# fact is a list of signs. A cause has these keys:
+#   summary, source, signs  what it is, a public report of it, and what shows it in a log
+#   fixes, fix              the first of `fixes` whose facts (`with`) hold gives its `text`; otherwise `fix`
+#   summary_zh, fix_zh, text_zh  the Chinese, for the page
+#   value                   a pattern for the best line of evidence, whose group replaces {value} in a fix
+#   harmless, any_host      it is no fault; it also applies to a host with no Ascend card
+# Patterns are matched in lower case, with line prefixes and all white space removed. + and * match at
+# most 80 characters. A sign has these keys:
+#   match          the patterns, each of which starts with at least three literal bytes
+#   codes          error numbers in place of `match`, which must follow a word such as "code"
+#   weight         1 to 100, and 70 makes the cause `likely`. In a warning it is halved, or void under 60.
+#                  If no cause reaches 40, only the best is offered
+#   before         a pattern that must end just before the match
+#   near, unless   a pattern that must, or must not, occur within 400 characters
+#   with, without  facts that must, or must not, be true
+#   capitals       the log must have the match in capitals
+#   check          a test in diagnose/scanner.py, for what a pattern cannot express
+#   noise          a healthy run prints this too, so it is removed before any other search
+#   in_prefix      for a fact: its literal start is enough, even in a line's prefix
+#   fix, fix_zh    a fix that replaces the cause's
+# For a new sign, add a log that matches and one that does not to tests/diagnose/test_diagnose.py.
+# The errors of builds are in ../build_errors.yaml and ../build_causes.yaml.
 #
 # The command line and the cell can also give `ascend`, `chip-310`, `chip-other`, `chip=FAMILY`, `built-here`
 # and the name of a framework.

@@ -1,6 +1,6 @@
 """Decide how a model is tried: the numbers of cards, vLLM's options, and the margins.
 
-docs/fit.md gives the logs of real cards that these figures come from.
+docs/validation.md gives the logs of real cards that these figures come from.
 """
 
 from __future__ import annotations
