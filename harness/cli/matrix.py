@@ -91,8 +91,12 @@ def run(file: Path, select: Sequence[str], at: str | None, shard: str | None, **
     from harness.pipeline.output import open_history
     from harness.pipeline.run import drop_downloaded_wheels, narrow_run, run_matrix
     from harness.report.progress import Progress
+    from harness.share.card import is_shareable
 
-    planned, jobs = load_selection(_card_matrix(given) if given["this_card"] else file, select)
+    if given["this_card"]:  # A run that never reached the card is no success.
+        file = _card_matrix(given)
+        given |= {"trace": False, "require": given["require"] or "verified"}
+    planned, jobs = load_selection(file, select)
     if at and (len(jobs) > 1 or not _is_typed("out")):
         raise InputError(
             "--at runs one cell and keeps its result out of the "
@@ -113,7 +117,7 @@ def run(file: Path, select: Sequence[str], at: str | None, shard: str | None, **
     if done.interrupted:
         raise Interrupted(f"interrupted; {len(cells)} of {len(jobs)} cells ended and are saved")
     tell(f"{wrote(options.out)}. For more: cann-matrix show CELL")
-    if given["this_card"]:
+    if given["this_card"] and any(map(is_shareable, cells)):
         tell("To send us the result: cann-matrix share")
     if changes.regressions or changes.fixes:
         counts = f"{plural(len(changes.regressions), 'regression')}, {len(changes.fixes)} fixed"

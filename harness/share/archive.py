@@ -16,19 +16,17 @@ from pathlib import Path
 import psutil
 
 from harness import files
-from harness.advise.survey import is_in_catalog
-from harness.catalog.load import load_catalog
 from harness.errors import NothingToRunError
 from harness.pipeline.output import last_results
 from harness.plan.workflows import origin
-from harness.redaction.patterns import MASK
+from harness.redaction.patterns import MASK, SHORTEST
 from harness.redaction.redactor import Redactor
 from harness.report.pivot import entry
 from harness.report.wrapping import wrap
 from harness.results.attachments import copy_files
 from harness.results.record import CellResult, Results
-from harness.results.status import Status
 from harness.results.storage import json_pieces
+from harness.share.card import is_shareable
 from harness.text import plural, printable
 
 FORM = "card-result.yml"
@@ -42,17 +40,20 @@ class Archive:
     sizes: dict[str, int]
     servers: list[str]
     """Those that any URL in it names."""
+    unmasked: list[str]
+    """Names of the user or the host that are too short to mask in a log."""
 
 
 def write_archive(out: Path, select: Sequence[str]) -> Archive:
     results = last_results(out, select)
-    results.keep(list(_shareable(results.cells)))
+    results.keep(list(filter(is_shareable, results.cells)))
     if not results.cells:
         raise NothingToRunError(
             f"{out} has no result from a card for a vendor's wheel; "
-            "run `cann-matrix run --this-card` on the host that has the card"
+            "`cann-matrix run --this-card` makes one, or says why it cannot reach the card"
         )
-    path, contents = out / "card-results.zip", _contents(results, out)
+    path, names = out / "card-results.zip", _private_names(results.cells)
+    contents = _contents(results, out, Redactor.of_host(values=names))
     with (
         files.replacing(path) as partial,
         zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED) as archive,
@@ -61,27 +62,24 @@ def write_archive(out: Path, select: Sequence[str]) -> Archive:
             archive.writestr(name, data)
     servers = {name.decode() for data in contents.values() for name in _SERVER.findall(data)}
     sizes = {name: len(data) for name, data in contents.items()}
-    return Archive(path=path, cells=results.cells, sizes=sizes, servers=sorted(servers))
+    short = sorted(name for name in names if 0 < len(name) < SHORTEST)
+    return Archive(
+        path=path, cells=results.cells, sizes=sizes, servers=sorted(servers), unmasked=short
+    )
 
 
-def _shareable(cells: Sequence[CellResult]) -> Iterator[CellResult]:
-    """The user's own projects stay private. A cell that broke before the card is worth sending."""
-    catalog = load_catalog()
-    for cell in cells:
-        is_public = is_in_catalog(cell, catalog) and not cell.source_tree
-        has_broken = cell.status in (Status.FAILED, Status.ERROR) and cell.device == "none"
-        if is_public and (cell.device == "ascend" or has_broken):
-            yield cell
+def _private_names(cells: Sequence[CellResult]) -> set[str]:
+    hosts = {socket.gethostname(), *(cell.host.name for cell in cells if cell.host)}
+    return {*hosts, *(host.partition(".")[0] for host in hosts), *_addresses(), *_user()}
 
 
-def _contents(results: Results, out: Path) -> dict[str, bytes]:
-    hosts = {socket.gethostname(), *(cell.host.name for cell in results.cells if cell.host)}
-    names = {*hosts, *(host.partition(".")[0] for host in hosts), *_addresses()}
-    folders = {f"{Path.home()}/"} - {"//"}
+def _user() -> Iterator[str]:
     with contextlib.suppress(KeyError, OSError):  # A container's user may have no name.
-        names.add(getpass.getuser())
-        folders.add(f"/{getpass.getuser()}/")
-    redactor = Redactor.of_host(values=names)
+        yield getpass.getuser()
+
+
+def _contents(results: Results, out: Path, redactor: Redactor) -> dict[str, bytes]:
+    folders = {f"{Path.home()}/", *(f"/{user}/" for user in _user())} - {"//"}
     with tempfile.TemporaryDirectory() as temporary:
         copy = Path(temporary)
         cells = [
@@ -126,6 +124,10 @@ def describe_archive(archive: Archive) -> str:
         "outcome. Secrets, your user name, your home folder, and this host's name and addresses are "
         f"masked. These servers are still named: {', '.join(archive.servers) or 'none'}."
     )
+    if archive.unmasked:
+        contents += (
+            f" These names are too short to mask in the logs: {', '.join(archive.unmasked)}."
+        )
     sending = (
         "To send it, open an issue in the repository of cann-matrix, choose the form "
         '"Result from a card", and attach the archive. The issue is public.'

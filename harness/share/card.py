@@ -1,4 +1,4 @@
-"""`run --this-card`: a matrix of the one cell that suits this host's card."""
+"""`run --this-card`: the one cell that suits this host's card, and which results are worth sending."""
 
 from __future__ import annotations
 
@@ -7,14 +7,25 @@ from pathlib import Path
 
 from harness import files
 from harness.advise.question import read_axis
+from harness.advise.survey import is_in_catalog
 from harness.ascend.host import AscendHost
 from harness.catalog.catalog import Catalog
+from harness.catalog.load import load_catalog
 from harness.catalog.versions import parse_cann
 from harness.errors import NothingToRunError
 from harness.plan.plan import Job, make_plan
+from harness.results.record import CellResult
+from harness.results.status import Status
 
 FILE = Path("card.yaml")
 _TARGET = "torch-npu"
+
+
+def is_shareable(cell: CellResult) -> bool:
+    """The user's own projects stay private. A cell that broke before the card is worth sending."""
+    has_broken = cell.status in (Status.FAILED, Status.ERROR) and cell.device == "none"
+    is_news = (cell.device == "ascend" or has_broken) and not cell.source_tree
+    return is_news and is_in_catalog(cell, load_catalog())
 
 
 def write_card_matrix(host: AscendHost, has_images: bool) -> None:

@@ -71,12 +71,14 @@ def test_this_card_needs_a_card_and_no_other_matrix(project):
     assert list(project.path.iterdir()) == []
 
 
-def test_this_card_runs_the_file_as_its_owner_left_it(project):
-    text = "matrix: {target: torch-npu, cann: 8.5.0, arch: x86, chip: 310}"
+def test_this_card_runs_the_owners_file_and_fails_if_it_never_reaches_a_card(project):
+    text = "matrix: {target: reference, arch: arm, paddle: 3.2.2, profile: infer}"
     project.write("card.yaml", text)
-    done = project.cli("run", "--this-card", "--engine", "local", code=3)
-    assert "cann-matrix share" in done.stderr
-    assert list(project.saved()) == ["torch-npu-cann8.5.0-x86_64-310"]
+    project.env = {"PIP_NO_INDEX": "1"}
+    done = project.cli("run", "--this-card", "--engine", "local", code=1)
+    assert "verified" in done.stdout + done.stderr
+    assert "cann-matrix share" not in done.stderr
+    assert list(project.saved()) == ["reference-aarch64-paddle3.2.2-infer"]
     assert (project.path / "card.yaml").read_text() == text
 
 
@@ -125,6 +127,12 @@ def test_the_owner_sees_all_that_the_archive_holds_and_it_has_no_names(owner):
     assert [cell["id"] for cell in json.loads(contents["results.json"])["cells"]] == [ID]
     for private in ("zhangsan", "lab-npu", TOKEN, "pw1234", "secret-project"):
         assert [name for name, text in contents.items() if private in text] == [], private
+
+
+def test_a_name_that_is_too_short_to_mask_is_pointed_out(owner):
+    owner.env |= {"USER": "li", "LOGNAME": "li"}
+    printed = " ".join(owner.cli("share").stdout.split())
+    assert re.search(r"too short to mask in the logs: [^.]*\bli\b", printed)
 
 
 def test_a_cell_that_broke_before_the_card_can_be_sent_but_a_stand_in_cannot(project):
