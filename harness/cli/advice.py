@@ -8,8 +8,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import IO, Any
 
-from click import argument, command, get_current_context, option
-from click.core import ParameterSource
+from click import argument, command, option
 
 from harness.cli.options import (
     CANN,
@@ -18,6 +17,7 @@ from harness.cli.options import (
     Value,
     fill,
     flag,
+    is_typed,
     named,
     print_json,
     repeated,
@@ -117,8 +117,7 @@ def advise(results: Sequence[str], file: Path, out: Path, **given: Any) -> None:
     from harness.pipeline.output import own_records
     from harness.results.storage import read_results
 
-    is_named = get_current_context().get_parameter_source("file") != ParameterSource.DEFAULT
-    _, catalog, notices = read_settings(file, is_named)
+    _, catalog, notices = read_settings(file, is_typed("file"))
     for notice in notices:
         tell(f"cann-matrix: {notice.text}")
     question = make_question(fill(TypedQuestion, {**given, "file": file}), catalog, pip_settings())

@@ -7,8 +7,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from click import argument, command, get_current_context, option
-from click.core import ParameterSource
+from click import argument, command, option
 
 from harness.cli import fleet
 from harness.cli.gates import check_wheel_folder, close_gate, conclude, meet_requirement
@@ -19,6 +18,7 @@ from harness.cli.options import (
     Value,
     fill,
     flag,
+    is_typed,
     load_selection,
     print_json,
     run_options,
@@ -91,13 +91,12 @@ def run(file: Path, select: Sequence[str], at: str | None, shard: str | None, **
     from harness.pipeline.output import open_history
     from harness.pipeline.run import drop_downloaded_wheels, narrow_run, run_matrix
     from harness.report.progress import Progress
-    from harness.share.card import is_shareable
 
     if given["this_card"]:  # A run that never reached the card is no success.
         file = _card_matrix(given)
         given |= {"trace": False, "require": given["require"] or "verified"}
     planned, jobs = load_selection(file, select)
-    if at and (len(jobs) > 1 or not _is_typed("out")):
+    if at and (len(jobs) > 1 or not is_typed("out")):
         raise InputError(
             "--at runs one cell and keeps its result out of the "
             "support table; give --select id=CELL and --out DIR"
@@ -117,8 +116,11 @@ def run(file: Path, select: Sequence[str], at: str | None, shard: str | None, **
     if done.interrupted:
         raise Interrupted(f"interrupted; {len(cells)} of {len(jobs)} cells ended and are saved")
     tell(f"{wrote(options.out)}. For more: cann-matrix show CELL")
-    if given["this_card"] and any(map(is_shareable, cells)):
-        tell("To send us the result: cann-matrix share")
+    if given["this_card"]:
+        from harness.share.card import is_shareable
+
+        if any(map(is_shareable, cells)):
+            tell("To send us the result: cann-matrix share")
     if changes.regressions or changes.fixes:
         counts = f"{plural(len(changes.regressions), 'regression')}, {len(changes.fixes)} fixed"
         tell(f"Since the last run: {counts}. For the list: cann-matrix report")
@@ -131,17 +133,13 @@ def _card_matrix(given: Mapping[str, Any]) -> Path:
     from harness.pipeline.session import find_daemon
     from harness.share.card import FILE, write_card_matrix
 
-    if _is_typed("file"):
+    if is_typed("file"):
         raise InputError(f"--this-card runs {FILE}, and -f names another matrix; give only one")
     if not FILE.exists():
         has_images = bool(find_daemon(given["engine"], lambda _: None))
         write_card_matrix(AscendHost.here(), has_images)
         tell(f"Wrote {FILE}. To test other versions, edit it")
     return FILE
-
-
-def _is_typed(name: str) -> bool:
-    return get_current_context().get_parameter_source(name) == ParameterSource.COMMANDLINE
 
 
 @command(context_settings={"default_map": {"retries": 1}})

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 import platformdirs
 from click import option
+from click.core import ParameterSource
 from click.shell_completion import CompletionItem
 
 from harness.errors import HarnessError, suggest
@@ -217,6 +218,11 @@ def together(*options: Decorator) -> Decorator:
 
 def shared(*names: str) -> Decorator:
     return together(*(_SHARED[name] for name in names))
+
+
+def is_typed(name: str) -> bool:
+    """Whether the user gave this option, even with its default value."""
+    return click.get_current_context().get_parameter_source(name) == ParameterSource.COMMANDLINE
 
 
 def fill(request: type[T], given: Mapping[str, Any]) -> T:

@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import contextlib
-import getpass
 import re
-import socket
 from dataclasses import asdict
 from typing import Any
 
@@ -14,6 +11,7 @@ from harness.ascend.smi import Report
 from harness.catalog.catalog import Catalog
 from harness.diagnose.finding import Finding
 from harness.doctor.checkup import Checkup
+from harness.redaction.identity import host_names, user_names
 from harness.report.markdown import escape
 from harness.report.wrapping import wrap
 
@@ -64,9 +62,7 @@ def as_text(findings: list[Finding]) -> str:
 def _anonymous(text: str) -> str:
     text = re.sub(r"[\w.-]+@[\w.-]+", "USER@HOST", text)
     text = re.sub(r"/(home|Users)/[^/\s]+", r"/\1/USER", text)
-    names = {socket.gethostname(): "HOST", socket.gethostname().split(".")[0]: "HOST"}
-    with contextlib.suppress(KeyError, OSError):
-        names[getpass.getuser()] = "USER"
+    names = dict.fromkeys(host_names(), "HOST") | dict.fromkeys(user_names(), "USER")
     for name, mask in names.items():
         text = (
             re.sub(rf"(?<![A-Za-z0-9]){re.escape(name)}(?![A-Za-z0-9])", mask, text)

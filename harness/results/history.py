@@ -99,7 +99,7 @@ class History:
     def last_traces(self, runs: Sequence[RunSummary], cells: Collection[str]) -> list[CellResult]:
         """The cells' last traced results, which the baseline drops when a card's result arrives."""
         last = {c: run.id for run in runs for c in cells if c in run.cells and run.cells[c].traced}
-        paths = (self.folder / "runs" / f"{run}.results.json.gz" for run in set(last.values()))
+        paths = map(self._full_results, set(last.values()))
         found = (cell for path in paths if path.exists() for cell in read_results(path).cells)
         return [cell for cell in found if cell.id in last]
 
@@ -173,7 +173,7 @@ class History:
                 ),
                 keep_runs=keep or (last.keep_runs if last else None),
             )
-            write_results(results, self.folder / "runs" / f"{summary.id}.results.json.gz")
+            write_results(results, self._full_results(summary.id))
             files.write_text(self.folder / "runs" / f"{summary.id}.json", summary.model_dump_json())
             baseline.wheels |= results.wheels
             baseline.keep(list((known | newer).values()))
@@ -183,9 +183,12 @@ class History:
                 remove_stale_files(cell, self.folder)
             if most := summary.keep_runs or (matrix and DEFAULT_KEEP_RUNS):
                 for old in self._summaries()[:-most]:
-                    old.with_suffix(".results.json.gz").unlink(missing_ok=True)
+                    self._full_results(old.stem).unlink(missing_ok=True)
                     old.unlink()
         return summary
+
+    def _full_results(self, run: str) -> Path:
+        return self.folder / "runs" / f"{run}.results.json.gz"
 
     def _save_answers(self, known: dict[str, CellResult], cells: Sequence[CellResult]) -> None:
         latest = known | {cell.id: only_models(cell) for cell in cells if cell.models}

@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import contextlib
-import getpass
 import re
 import shlex
-import socket
 import tempfile
 import zipfile
 from collections.abc import Iterator, Sequence
@@ -19,6 +16,7 @@ from harness import files
 from harness.errors import NothingToRunError
 from harness.pipeline.output import last_results
 from harness.plan.workflows import origin
+from harness.redaction.identity import host_names, user_names
 from harness.redaction.patterns import MASK, SHORTEST
 from harness.redaction.redactor import Redactor
 from harness.report.pivot import entry
@@ -69,17 +67,12 @@ def write_archive(out: Path, select: Sequence[str]) -> Archive:
 
 
 def _private_names(cells: Sequence[CellResult]) -> set[str]:
-    hosts = {socket.gethostname(), *(cell.host.name for cell in cells if cell.host)}
-    return {*hosts, *(host.partition(".")[0] for host in hosts), *_addresses(), *_user()}
-
-
-def _user() -> Iterator[str]:
-    with contextlib.suppress(KeyError, OSError):  # A container's user may have no name.
-        yield getpass.getuser()
+    hosts = host_names(*(cell.host.name for cell in cells if cell.host))
+    return {*hosts, *_addresses(), *user_names()}
 
 
 def _contents(results: Results, out: Path, redactor: Redactor) -> dict[str, bytes]:
-    folders = {f"{Path.home()}/", *(f"/{user}/" for user in _user())} - {"//"}
+    folders = {f"{Path.home()}/", *(f"/{user}/" for user in user_names())} - {"//"}
     with tempfile.TemporaryDirectory() as temporary:
         copy = Path(temporary)
         cells = [

@@ -60,16 +60,17 @@ def _chip_of(host: AscendHost, catalog: Catalog) -> str:
 
 def _newest(jobs: list[Job], chip: str, host: AscendHost, catalog: Catalog) -> str:
     """An official image needs no licence to be accepted."""
+    driver = host.driver_version()
     usable = [
         job.axes["cann"]
         for job in jobs
         if job.build.cann and not job.build.cann.installers and not job.recipe.obstacle
-        if not catalog.drivers(job.axes["cann"], chip).problem(host.driver_version())
+        if not catalog.drivers(job.axes["cann"], chip).problem(driver)
     ]
     if not usable:
         raise NothingToRunError(
             f"--this-card: no official image of the default matrix suits the {chip} with driver "
-            f"{host.driver_version()}; see `cann-matrix advise`, and write that cell in {FILE}"
+            f"{driver}; see `cann-matrix advise`, and write that cell in {FILE}"
         )
     return max(usable, key=parse_cann)
 

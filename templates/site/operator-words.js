@@ -69,7 +69,7 @@ const operatorWords = (() => {
       const { column, found } = group[0];
       const release = list([releaseName(column.release), remarks(column)].filter(Boolean));
       const grounds = say(`grounds.${kindOf(column)}`, { release });
-      const who = make("b", {}, list(group.map((item) => subject(item.column))), say("colon"));
+      const who = make("b", {}, list(group.map((item) => subject(item.column))), page.word("colon"));
       return make("li", {}, who, verdict(column, found), " ", make("small", {}, grounds));
     });
     if (groups.length > MOST_LINES) lines.push(make("li", {}, say("see-table")));

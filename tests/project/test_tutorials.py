@@ -36,7 +36,7 @@ def test_the_readmes_examples_are_real_output():
     known = [text for name in TUTORIALS for _, _, text in blocks(name)]
     known.append((ROOT / "reports/README.md").read_text("utf-8").replace("|", " "))
     lines = [set(line.split()) for text in known for line in text.splitlines()]
-    (*examples,) = re.findall(r"(?s)```text\n(.*?)```", (ROOT / "README.md").read_text("utf-8"))
+    examples = re.findall(r"(?s)```text\n(.*?)```", (ROOT / "README.md").read_text("utf-8"))
     shown = [set(line.removeprefix("$ ").split()) for line in "".join(examples).splitlines()]
     assert [words for words in shown if not any(words <= line for line in lines)] == []
     assert len(examples) == 3

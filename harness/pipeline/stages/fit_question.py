@@ -1,6 +1,6 @@
 """Decide how a model is tried: the numbers of cards, vLLM's options, and the margins.
 
-docs/validation.md gives the logs of real cards that these figures come from.
+These figures come from public logs of real cards, which docs/validation.md summarises.
 """
 
 from __future__ import annotations

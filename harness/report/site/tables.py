@@ -31,7 +31,6 @@ class Tile:
     pairing: str = ""
     """Upstream's level, beside a status."""
     reason: str = ""
-    source: str = ""
 
     @property
     def claim(self) -> str:
@@ -173,13 +172,12 @@ def _tile(cell: CellResult, catalog: Catalog) -> Tile:
             cell=cell,
             pairing=level if is_worth_saying else "",
             reason=cell.worded(cell.reason) if cell.status in _FOR_READERS else "",
-            source=cell.source or "",
         )
     question = {"chip": cell.axes.get("chip", ""), "framework": product.choice}
     question |= {"cann": cell.axes["cann"], "release": cell.axes.get("plugin", "")}
     link, tried = (page, cell) if cell.id else (f"?{urlencode(question)}", None)
     if rule := catalog.statement(cell.target, cell.axes):
         word = Status.UNSUPPORTED.value
-        return Tile(word=word, link=link, cell=tried, reason=rule.reason, source=rule.source)
+        return Tile(word=word, link=link, cell=tried, reason=rule.reason)
     pairing = catalog.pairing(cell.target, cell.axes)
     return Tile(word=pairing.level if pairing else "unknown", link=link, cell=tried)
